@@ -1,0 +1,1 @@
+"""trawl against its peers, on loopback. Run with `python -m benchmarks`."""

@@ -1,0 +1,56 @@
+"""An SVG bar chart, with a panel for each workload."""
+
+from html import escape
+
+from .figures import Figures, Results
+
+_WIDTH, _MARGIN, _LEFT, _LONGEST, _ROW = 780, 20, 220, 430, 24
+_TRAWL, _PEER = ("#1565c0", "#a6c8f0"), ("#6b7280", "#d1d5db")
+
+
+def draw(results: Results, caption: str) -> str:
+    shapes = [
+        _text(_MARGIN, 26, "Dark: the whole process, start-up included. Light: the crawl alone."),
+        _text(_MARGIN, 44, caption),
+    ]
+    y = 52
+    for workload, entries in results.items():
+        if entries:
+            shapes += _panel(workload, entries, y)
+            y += 40 + _ROW * len(entries)
+    height = y + _MARGIN
+    return "\n".join(
+        [
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{_WIDTH}" height="{height}" '
+            f'viewBox="0 0 {_WIDTH} {height}" font-family="sans-serif" font-size="12" role="img">',
+            "<title>trawl benchmark results</title>",
+            # A background of its own keeps the text readable on a dark page.
+            f'<rect width="{_WIDTH}" height="{height}" fill="#ffffff"/>',
+            *shapes,
+            "</svg>\n",
+        ]
+    )
+
+
+def _panel(workload: str, entries: dict[str, Figures], top: int) -> list[str]:
+    rates = all("rate" in figures for figures in entries.values())
+    names, unit = (("rate", "crawl_rate"), "pages per second") if rates else (("peak_mib",), "peak MiB")
+    scale = _LONGEST / max(figures[name] for figures in entries.values() for name in names)
+    shapes = [_text(_MARGIN, top + 28, f"{workload}: {unit}", 'font-weight="bold" font-size="14"')]
+    for row, (entry, figures) in enumerate(entries.items()):
+        y = top + 40 + row * _ROW
+        values = [figures[name] for name in names]
+        bars = zip(values, _TRAWL if entry.startswith("trawl") else _PEER, strict=False)
+        shapes.append(_text(_LEFT - 8, y + 13, entry, 'text-anchor="end"'))
+        # The crawl alone is the higher rate, so it goes behind.
+        for value, colour in reversed(list(bars)):
+            shapes.append(
+                f'<rect x="{_LEFT}" y="{y}" width="{value * scale:.1f}" height="18" fill="{colour}"/>'
+            )
+        label = " / ".join(f"{value:,.0f}" for value in values)
+        shapes.append(_text(_LEFT + round(max(values) * scale) + 6, y + 13, label))
+    return shapes
+
+
+def _text(x: int, y: int, content: str, attributes: str = "") -> str:
+    return f'<text x="{x}" y="{y}" fill="#1f2937" {attributes}>{escape(content)}</text>'

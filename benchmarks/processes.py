@@ -1,0 +1,96 @@
+"""Run a contestant, bounded in time, and measure it from outside."""
+
+import os
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from .errors import BenchmarkError
+from .installs import DEBIAN
+
+TIME_LIMIT = 600
+Command = Sequence[str | Path]
+
+
+@dataclass(frozen=True)
+class Usage:
+    started: float
+    ended: float
+    cpu_seconds: float
+    peak_mib: float
+
+
+def clean_environment(home: Path) -> dict[str, str]:
+    """Pass on almost nothing, so that no proxy, certificate store or dotfile changes the job."""
+    kept = {name: os.environ[name] for name in ("PATH", "PYTHONPATH", "TMPDIR") if name in os.environ}
+    return kept | {"HOME": str(home), "LANG": "C.UTF-8"}
+
+
+def run(
+    command: Command, directory: Path, *, env: Mapping[str, str] | None = None, ok: Collection[int] = (0,)
+) -> Usage:
+    with started(command, directory, env=env) as process:
+        return process.wait(ok)
+
+
+@contextmanager
+def started(
+    command: Command, directory: Path, *, env: Mapping[str, str] | None = None
+) -> Iterator["Process"]:
+    process = Process(command, directory, env or {})
+    deadline = threading.Timer(TIME_LIMIT, process.kill)
+    deadline.start()
+    try:
+        yield process
+    finally:
+        deadline.cancel()
+        process.close()
+
+
+class Process:
+    def __init__(self, command: Command, directory: Path, env: Mapping[str, str]) -> None:
+        self._command = " ".join(map(str, command))
+        self._log = directory / "process.log"
+        self._peak = directory / "peak.txt"
+        # A child's ru_maxrss starts at its parent's size, so the parent has to be small: GNU time is.
+        timed = [DEBIAN["time"], "--quiet", "--format=%M", f"--output={self._peak}", *command]
+        with self._log.open("wb") as log:
+            self._started = time.time()
+            self._child = subprocess.Popen(
+                timed,
+                cwd=directory,
+                env=clean_environment(directory) | dict(env),
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+
+    def wait(self, ok: Collection[int] = (0,)) -> Usage:
+        _, status, resources = os.wait4(self._child.pid, 0)
+        ended = time.time()
+        code = self._child.returncode = os.waitstatus_to_exitcode(status)
+        if code not in ok:
+            late = ended - self._started >= TIME_LIMIT
+            cause = f"was stopped after {TIME_LIMIT} s" if late else f"exited with {code}"
+            raise BenchmarkError(f"`{self._command}` {cause}:\n{tail(self._log)}")
+        cpu = resources.ru_utime + resources.ru_stime
+        return Usage(self._started, ended, cpu, int(self._peak.read_text()) / 1024)
+
+    def kill(self) -> None:
+        if self._child.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(self._child.pid, signal.SIGKILL)
+
+    def close(self) -> None:
+        self.kill()
+        self._child.wait()
+
+
+def tail(log: Path) -> str:
+    return log.read_text(errors="replace")[-2000:].strip()
