@@ -1,0 +1,49 @@
+"""A structured-concurrency crawl framework on trio."""
+
+import logging
+
+from ._engine.handle import Run
+from ._engine.login import LoginSession
+from ._http.session import BrowserSession, Session, SessionManager
+from ._model.config import AutoThrottle, CrawlConfig
+from ._model.errors import ConfigError, FetchError, StateError, TrawlError
+from ._model.forms import Form
+from ._model.request import Request
+from ._model.response import Response
+from ._model.results import CrawlResult, Failure, Stats
+from ._model.scope import CrawlScope
+from ._model.urls import url_key
+from ._model.version import __version__
+from ._spider.crawlers import LinkSpider, Rule, SitemapSpider
+from ._spider.engine import CrawlerEngine
+from ._spider.spider import Spider
+
+__all__ = [
+    "AutoThrottle",
+    "BrowserSession",
+    "ConfigError",
+    "CrawlConfig",
+    "CrawlResult",
+    "CrawlScope",
+    "CrawlerEngine",
+    "Failure",
+    "FetchError",
+    "Form",
+    "LinkSpider",
+    "LoginSession",
+    "Request",
+    "Response",
+    "Rule",
+    "Run",
+    "Session",
+    "SessionManager",
+    "SitemapSpider",
+    "Spider",
+    "StateError",
+    "Stats",
+    "TrawlError",
+    "__version__",
+    "url_key",
+]
+
+logging.getLogger("trawl").addHandler(logging.NullHandler())

@@ -1,0 +1,1 @@
+"""The one engine under the three front ends."""

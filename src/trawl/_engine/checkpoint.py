@@ -1,0 +1,46 @@
+"""checkpoint.json: what a pause adds to the store. After a kill it is only stale."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from .._model.errors import StateError
+from .._model.files import PRIVATE, replacing
+from .._model.results import Stats
+from .._store.ledger import check_format
+from .detail import converter
+
+
+@attrs.frozen
+class Checkpoint:
+    format: int
+    identity: dict[str, Any]
+    stats: Stats
+    state: dict[str, Any]
+
+
+def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
+    try:
+        with replacing(path, PRIVATE) as file:
+            file.write(json.dumps(converter().unstructure(checkpoint), indent=1).encode())
+    except OSError as error:
+        raise StateError(
+            f"{path} cannot be written: {error.strerror}. The crawl can still be resumed."
+        ) from None
+
+
+def read_checkpoint(path: Path) -> Checkpoint | None:
+    try:
+        data = json.loads(path.read_bytes())
+        check_format(str(path), data["format"])
+        return converter().structure(data, Checkpoint)  # type: ignore[no-any-return]
+    except FileNotFoundError:
+        return None
+    except (OSError, ValueError, TypeError, KeyError, ExceptionGroup) as error:
+        raise StateError(
+            f"{path} is damaged ({error}). Restore a copy, or delete it to resume without the spider's state."
+        ) from None

@@ -1,0 +1,192 @@
+"""A run's hold on its directory, store and outputs. The plain methods block, and run in `threads`."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import attrs
+
+from .._model.plain import ITEMS, Record, dumps
+from .._model.results import CrawlResult, Reason, Spool, Stats, read_failure, update_stats
+from .._model.threads import Threads
+from .._output.outputs import Outputs, check_all, export_all
+from .._output.sink import Sink
+from .._store.directory import CACHE, CHECKPOINT, Directory, home_of, is_unfinished
+from .._store.ledger import Ledger
+from .._store.protocol import FORMAT, Batch, Limits, Outcome, Receipt, State
+from .._store.store import Store
+from .checkpoint import Checkpoint, read_checkpoint, write_checkpoint
+from .detail import unpack
+from .plan import Plan
+from .visit import failure_of
+
+if TYPE_CHECKING:
+    from .._store.shared import Signal
+
+MOST_CRASHES = 5
+
+log = logging.getLogger("trawl")
+
+
+@attrs.frozen
+class Where:
+    """Where a run keeps its state, and what it writes."""
+
+    crawl_dir: Path | None = None
+    store: str | None = attrs.field(default=None, repr=False)
+    fresh: bool = False
+    sinks: Sequence[Sink] = ()
+    command: Sequence[str] | None = attrs.field(default=None, repr=False)  # for `trawl retry`
+    keeps_items: bool = True  # in the result
+
+
+class Ending(NamedTuple):
+    reason: Reason
+    error: str | None
+    delivered: int | None  # by a stream
+    state: dict[str, Any]
+    wanted: bool  # someone will see the result
+
+
+class CrawlState:
+    store: Store
+
+    def __init__(self, plan: Plan, where: Where, stats: Stats) -> None:
+        self._plan = plan
+        self._where = where
+        self._directory: Directory | None = None
+        self._home = home_of(plan.name).absolute()
+        self._outputs: Outputs | None = None
+        self._exits = contextlib.ExitStack()
+        self.threads = Threads(1)
+        self.stats = stats
+        self.cache_folder = (where.crawl_dir or self._home) / CACHE
+        self.resuming = False
+        self.notes: dict[str, str] = {}
+        self.cookies: dict[str, str] = {}
+        self.saved: dict[str, Any] | None = None  # the plan's state at the last checkpoint
+        self.mark: Callable[[int], None] | None = None
+
+    def open(self) -> None:
+        """Every check comes before the first change."""
+        plan, where, config = self._plan, self._where, self._plan.config
+        check_all(where.sinks)
+        self.store = store = self._open_directory() if where.store is None else self._open_shared(where.store)
+        self._exits.callback(store.close)
+        identity = plan.identity()
+        resuming = store.check(identity)
+        if self._directory is not None:
+            checkpoint = self._directory.path / CHECKPOINT
+            if resuming and (found := read_checkpoint(checkpoint)):
+                self.saved = found.state
+            elif not resuming:
+                checkpoint.unlink(missing_ok=True)
+        limits = Limits(config.max_pages, config.max_items, config.max_depth is not None, plan.remembers)
+        self.resuming = store.begin(identity, limits, resuming=resuming)
+        notes = {"name": plan.name}
+        if where.command is not None:
+            notes["command"] = json.dumps(where.command)
+        if self._directory is not None and self._directory.scratch:
+            notes["scratch"] = ""
+        store.note(notes)
+        self.notes, self.cookies = store.ledger.notes(), store.ledger.cookies()
+        if self._directory is not None:
+            self._outputs = Outputs(where.sinks, store.ledger.records, store.note)
+            self._exits.callback(self._outputs.close)
+            self._outputs.open(self.notes)
+            if self.resuming and self._directory.crashed_in:
+                self._count_crash(self._directory.crashed_in)
+            self._directory.mark(0)
+        update_stats(self.stats, store.totals())
+
+    def _open_directory(self) -> Store:
+        path = self._where.crawl_dir
+        if path is None and self._home.exists() and (self._where.fresh or is_unfinished(self._home)):
+            path = self._home
+        self._directory = directory = Directory(path)
+        self._exits.callback(directory.close)
+        if self._where.fresh:
+            directory.discard()
+        self.mark = None if directory.scratch else directory.mark
+        return Store(directory.database())
+
+    def _open_shared(self, address: str) -> Store:
+        from .._store.shared import open_shared
+
+        return open_shared(address, self._plan.name, fresh=self._where.fresh)
+
+    def _count_crash(self, job_id: int) -> None:
+        if (blamed := self.store.blame(job_id)) and blamed[0] >= MOST_CRASHES:
+            crashes, job = blamed
+            message = f"The process died {crashes} times while it read this page, so the page is set aside."
+            log.error("%s failed. %s", job.url, message)
+            failure = failure_of(job, unpack(job.extra), "crashed", message)
+            self.commit(
+                Batch([Outcome(job, State.FAILED, "crashed", dumps(attrs.asdict(failure)), counts=["gaps"])])
+            )
+
+    @property
+    def place(self) -> str:
+        return self.store.db.name
+
+    def commit(self, batch: Batch) -> Receipt:
+        receipt = self.store.commit(batch)
+        if self._outputs is not None and self._where.sinks:
+            self._outputs.write([record for outcome in receipt.kept for record in outcome.records])
+        return receipt
+
+    async def watch(self, on_signal: Signal) -> None:
+        await self.store.watch(on_signal)  # type: ignore[attr-defined]
+
+    def close_crawl(self) -> list[Record]:
+        """Returns the items that this added, if no stream could find them in the store."""
+        added: list[Record] = []
+
+        def closing(ledger: Ledger, complete: bool) -> Iterator[tuple[str | None, Sequence[Record]]]:
+            for key, records in self._plan.closing(ledger, complete):
+                added.extend(record for record in records if self.store.shared and record.channel == ITEMS)
+                yield key, records
+
+        self.store.close_crawl(closing)
+        update_stats(self.stats, self.store.totals())
+        return added
+
+    def conclude(self, ending: Ending) -> CrawlResult[Any]:
+        """Finish the outputs and gather the result, and only then mark the crawl as finished or paused."""
+        reason, error, delivered, state, wanted = ending
+        store, ledger, keeps = self.store, self.store.ledger, wanted and self._where.keeps_items
+        if self._outputs is not None:
+            self._outputs.finish()
+        with store.db.snapshot():
+            if store.shared:
+                export_all(self._where.sinks, ledger.records)
+            items = Spool(ledger.records(ITEMS) if keeps else (), self._plan.revive)
+            failures = Spool(ledger.failures() if wanted else (), read_failure)
+            result = CrawlResult(items, self.stats, reason in ("paused", "login"), failures, reason, error)
+            result = self._plan.result(result, ledger) if keeps else result
+        finished = reason not in ("paused", "login", "stopped")
+        directory = self._directory
+        if directory is not None and finished:
+            (directory.path / CHECKPOINT).unlink(missing_ok=True)
+        elif directory is not None:
+            store.note({"delivered": str(self.stats.items if delivered is None else delivered)})
+            write_checkpoint(
+                directory.path / CHECKPOINT, Checkpoint(FORMAT, self._plan.identity(), self.stats, state)
+            )
+        if finished:
+            store.note({"finished": reason})
+        if directory is not None and self._where.crawl_dir is None:
+            store.close()
+            if directory.scratch and result.paused:
+                directory.move_home(self._home)
+            elif finished and not directory.scratch and "scratch" in self.notes:
+                directory.remove()
+        return result
+
+    def close(self) -> None:
+        self._exits.close()

@@ -1,0 +1,135 @@
+"""Content codings, undone in pieces so that a limit holds while decoding."""
+
+from __future__ import annotations
+
+import mmap
+import sys
+import zlib
+from collections.abc import Callable, Generator, Iterator
+from typing import Any, TypeAlias
+
+from .._model.errors import FetchError
+
+ACCEPTED = "gzip, deflate, br, zstd"
+MAX_CODINGS = 4
+_STEP = 256 * 1024
+_ZSTD_WINDOW_LOG = 23  # RFC 9659
+_GZIP = b"\x1f\x8b"
+Source: TypeAlias = bytes | mmap.mmap
+
+
+def codings(header: str | None) -> list[str]:
+    """The codings to undo, in that order."""
+    if not header:
+        return []
+    names = [name for piece in header.lower().split(",") if (name := piece.strip()) not in ("", "identity")]
+    if len(names) > MAX_CODINGS:
+        raise FetchError("too_large", f"The body has more than {MAX_CODINGS} content codings.")
+    # Servers put charsets and "none" here. A browser then takes the body as it is.
+    return names[::-1] if all(name in _DECODERS for name in names) else []
+
+
+def too_large(limit: float) -> FetchError:
+    return FetchError("too_large", f"The body is larger than max_bytes ({limit:,.0f}).")
+
+
+def decoded(data: Source, names: list[str], limit: float) -> Iterator[bytes]:
+    for name in names[:-1]:
+        data = b"".join(_limited(data, name, limit))
+    return _limited(data, names[-1], limit)
+
+
+def _limited(data: Source, name: str, limit: float) -> Iterator[bytes]:
+    size = 0
+    try:
+        for piece in _DECODERS[name](data) if len(data) else ():
+            if (size := size + len(piece)) > limit:
+                raise too_large(limit)
+            yield piece
+    except EOFError:
+        raise FetchError("decode", f"The {name} stream is cut short.", passing=True) from None
+    except (ValueError, zlib.error) as error:
+        raise FetchError("decode", f"The body is not valid {name}: {error}.") from None
+
+
+def _inflate(data: Source, start: int) -> Generator[bytes, None, int]:
+    """Returns where the stream ends."""
+    inflater = zlib.decompressobj(-zlib.MAX_WBITS)
+    while not inflater.eof:
+        if not (pending := inflater.unconsumed_tail):
+            pending = data[start : start + 16_384]
+            start += len(pending)
+        piece = inflater.decompress(pending, _STEP)
+        if not (piece or pending or inflater.eof):
+            raise EOFError
+        yield piece
+    return start - len(inflater.unused_data)
+
+
+def _gzip(data: Source) -> Iterator[bytes]:
+    # zlib could read the header, but could not then tell a cut stream from a missing checksum, which
+    # browsers forgive.
+    start = 0
+    if data[:2] != _GZIP:
+        raise ValueError("it lacks the gzip header")
+    while data[start : start + 2] == _GZIP:
+        flags = int.from_bytes(data[start + 3 : start + 4])
+        start += 10
+        if flags & 4:
+            start += 2 + int.from_bytes(data[start : start + 2], "little")
+        for text_field in (8, 16):
+            if flags & text_field:
+                start = data.find(b"\0", start) + 1 or len(data)
+        start = 8 + (yield from _inflate(data, start + (flags & 2)))
+
+
+def _deflate(data: Source) -> Iterator[bytes]:
+    wrapped = data[0] & 0x0F == 8 and int.from_bytes(data[:2]) % 31 == 0
+    return _inflate(data, 2 if wrapped else 0)
+
+
+def _brotli(data: Source) -> Iterator[bytes]:
+    import brotli
+
+    decoder, start = brotli.Decompressor(), 0
+    try:
+        while not decoder.is_finished():
+            pending = data[start : start + _STEP] if decoder.can_accept_more_data() else b""
+            start += len(pending)
+            piece = decoder.process(pending, output_buffer_limit=_STEP)
+            if not (piece or pending or decoder.is_finished()):
+                raise EOFError
+            yield piece
+    except brotli.error as error:
+        raise ValueError(error) from None
+
+
+def _zstd(data: Source) -> Iterator[bytes]:
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+
+    options: Any = {zstd.DecompressionParameter.window_log_max: _ZSTD_WINDOW_LOG}
+    start = 0
+    try:
+        while start < len(data):
+            frame = zstd.ZstdDecompressor(options=options)
+            while not frame.eof:
+                pending = data[start : start + 16_384] if frame.needs_input else b""
+                if frame.needs_input and not pending:
+                    raise EOFError
+                start += len(pending)
+                yield frame.decompress(pending, _STEP)
+            start -= len(frame.unused_data)
+    except zstd.ZstdError as error:
+        raise ValueError(error) from None
+
+
+_DECODERS: dict[str, Callable[[Source], Iterator[bytes]]] = {
+    "gzip": _gzip,
+    "x-gzip": _gzip,
+    "deflate": _deflate,
+    "br": _brotli,
+    "zstd": _zstd,
+}

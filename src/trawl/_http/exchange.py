@@ -1,0 +1,41 @@
+"""One request and its answer, as the engine and the network layer pass them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+
+import attrs
+
+from .._model.headers import Headers
+from .._model.request import DEFAULT_SESSION
+from .proxies import Proxy
+
+
+@attrs.define
+class Call:
+    url: str
+    method: str = "GET"
+    headers: Mapping[str, str] = attrs.Factory(dict)
+    body: bytes = b""
+    session: str = DEFAULT_SESSION
+    trusted: bool = False  # the session's secrets are meant for this origin
+    idempotent: bool = True
+    save_to: str | None = None
+    wants_body: Callable[[int, Headers], bool] | None = None
+    on_sent: Callable[[], None] | None = None
+    first_bytes: int | None = None  # cut the body here, whatever max_bytes is
+    render: bool = False
+    conditional: bool = False
+
+
+@attrs.define
+class Reply:
+    status: int
+    headers: Headers
+    body: bytes = b""
+    raw: bytes | None = None  # as received, before decoding; None if it was not read whole
+    size: int = 0
+    elapsed: float = 0.0
+    status_line: bytes = b""
+    proxy: Proxy | None = None
+    cached: bool = False

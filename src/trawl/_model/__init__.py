@@ -1,0 +1,1 @@
+"""Plain data, pure rules and the few helpers that every layer needs."""

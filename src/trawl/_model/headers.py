@@ -1,0 +1,71 @@
+"""Header fields: checked on the way out, and case-insensitive on the way in."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+from .errors import ConfigError
+
+TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_UNSAFE = re.compile("[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
+_FRAMING = frozenset({"content-length", "transfer-encoding"})
+# These say nothing secret, so they go to every origin.
+HARMLESS = frozenset({"user-agent", "accept", "accept-language", "accept-encoding", "from"})
+
+
+def checked_value(what: str, value: object) -> str:
+    # The value may be a secret, so the message never shows it.
+    if not isinstance(value, str):
+        raise ConfigError(f"{what} must be a string, not {type(value).__name__}.")
+    if _UNSAFE.search(value):
+        raise ConfigError(f"{what} holds a line break or another control character.")
+    return value.strip()
+
+
+def checked_headers(headers: Mapping[str, str] | None) -> dict[str, str]:
+    if headers is None:
+        return {}
+    if not isinstance(headers, Mapping):
+        raise ConfigError(f"headers must be a mapping of names to values, not {type(headers).__name__}.")
+    for name in headers:
+        if not isinstance(name, str) or not TOKEN.fullmatch(name):
+            start = re.split(r"[:\s]", str(name))[0]
+            raise ConfigError(f"The header name that starts {start!r} is not valid.")
+        if name.lower() in _FRAMING:
+            raise ConfigError(f"The header {name} is set by trawl, from the body.")
+    return {name: checked_value(f"The header {name}", value) for name, value in headers.items()}
+
+
+class Headers(Mapping[str, str]):
+    """A response's header fields, whatever their case. Repeated fields are joined by commas."""
+
+    __slots__ = ("_values", "fields")
+
+    def __init__(self, fields: Iterable[tuple[str, str]] = ()) -> None:
+        self.fields = list(fields)
+        self._values: dict[str, str] = {}
+        for name, value in self.fields:
+            name = name.lower()
+            self._values[name] = f"{self._values[name]}, {value}" if name in self._values else value
+
+    def get_list(self, name: str) -> list[str]:
+        """The value of each field of this name."""
+        name = name.lower()
+        return [value for key, value in self.fields if key.lower() == name] if name in self._values else []
+
+    def get(self, name: str, default: str | None = None) -> str | None:  # type: ignore[override]
+        return self._values.get(name.lower(), default)
+
+    def __getitem__(self, name: str) -> str:
+        return self._values[name.lower()]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __repr__(self) -> str:
+        visible = {name: "..." if name == "set-cookie" else value for name, value in self._values.items()}
+        return f"Headers({visible})"

@@ -1,0 +1,134 @@
+"""A request, as plain data."""
+
+from __future__ import annotations
+
+import json as jsonlib
+import os
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import PurePath
+from typing import Any, TypeAlias, TypedDict
+from urllib.parse import urlencode
+
+import attrs
+
+from . import urls
+from .errors import ConfigError
+from .headers import TOKEN, checked_headers
+from .plain import check_json
+
+DEFAULT_SESSION = "default"
+SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
+IDEMPOTENT_METHODS = SAFE_METHODS | {"PUT", "DELETE"}
+
+Callback: TypeAlias = Callable[..., Any] | str | None
+FormData: TypeAlias = Mapping[str, Any] | Iterable[tuple[str, Any]]
+
+
+class FollowOptions(TypedDict, total=False):
+    """What `follow`, `follow_all` and `submit` pass on to each Request."""
+
+    callback: Callback
+    headers: Mapping[str, str] | None
+    meta: Mapping[str, Any] | None
+    priority: int
+    session: str
+    dont_filter: bool
+    idempotent: bool | None
+    save_to: str | os.PathLike[str] | None
+
+
+@attrs.frozen(init=False, repr=False)
+class Request:
+    """A page to fetch, and the spider's method that reads it.
+
+    Give at most one of `body`, `data` (a form) and `json`; with one, the method defaults to POST.
+    `idempotent=True` lets a POST be sent again after a fault. `save_to` streams the body to a file.
+    """
+
+    url: str
+    callback: Callback
+    method: str
+    headers: Mapping[str, str]
+    body: bytes
+    meta: dict[str, Any]
+    priority: int
+    session: str
+    dont_filter: bool
+    idempotent: bool
+    save_to: str | None
+
+    def __init__(
+        self,
+        url: str,
+        *,
+        callback: Callback = None,
+        method: str | None = None,
+        headers: Mapping[str, str] | None = None,
+        body: bytes | str | None = None,
+        data: FormData | None = None,
+        json: Any = None,
+        meta: Mapping[str, Any] | None = None,
+        priority: int = 0,
+        session: str = DEFAULT_SESSION,
+        dont_filter: bool = False,
+        idempotent: bool | None = None,
+        save_to: str | os.PathLike[str] | None = None,
+    ) -> None:
+        fields = checked_headers(headers)
+        content, content_type = _content(body, data, json)
+        if content_type and not any(name.lower() == "content-type" for name in fields):
+            fields["Content-Type"] = content_type
+        if method is None:
+            method = "POST" if content or content_type else "GET"
+        if not isinstance(method, str) or not TOKEN.fullmatch(method):
+            raise ConfigError(f"method must be an HTTP method such as 'GET', not {method!r}.")
+        if not (callback is None or isinstance(callback, str) or callable(callback)):
+            raise ConfigError(f"callback must be a method of the spider or its name, not {callback!r}.")
+        if not isinstance(priority, int) or abs(priority) >= 2**53:
+            raise ConfigError(f"priority must be a whole number below 2**53, not {priority!r}.")
+        if not isinstance(session, str):
+            raise ConfigError(f"session must be a session's name, not a {type(session).__name__}.")
+        if not (meta is None or isinstance(meta, Mapping)):
+            raise ConfigError(f"meta must be a dict, not a {type(meta).__name__}.")
+        check_json(meta := dict(meta or {}), "meta")
+        method = method.upper()
+        self.__attrs_init__(  # type: ignore[attr-defined]
+            urls.absolute(url),
+            callback,
+            method,
+            fields,
+            content,
+            meta,
+            int(priority),
+            session,
+            bool(dont_filter),
+            method in IDEMPOTENT_METHODS if idempotent is None else bool(idempotent),
+            None if save_to is None else _file(save_to),
+        )
+
+    def __repr__(self) -> str:
+        return f"<Request {self.method} {urls.bare(self.url)}>"
+
+
+def _content(body: bytes | str | None, data: FormData | None, json: Any) -> tuple[bytes, str | None]:
+    if (body is not None) + (data is not None) + (json is not None) > 1:
+        raise ConfigError("A request takes only one of body, data and json.")
+    try:
+        if data is not None:
+            pairs = list(data.items() if isinstance(data, Mapping) else data)
+            pairs = [(name, "" if value is None else value) for name, value in pairs]
+            return urlencode(pairs, doseq=True).encode(), "application/x-www-form-urlencoded"
+        if json is not None:
+            return jsonlib.dumps(json, allow_nan=False).encode(), "application/json"
+        return (body.encode() if isinstance(body, str) else bytes(memoryview(body or b""))), None
+    except (TypeError, ValueError) as error:
+        name = "data" if data is not None else "json" if json is not None else "body"
+        raise ConfigError(f"The request's {name} cannot be sent: {error}.") from None
+
+
+def _file(path: str | os.PathLike[str]) -> str:
+    # File names are often made from a page's text, which must not lead out of the folder.
+    written = os.fspath(path)
+    if ".." in PurePath(written).parts or "\0" in written or not PurePath(written).name:
+        raise ConfigError(f"save_to must name a file, with no '..' in its path, not {written!r}.")
+    return written

@@ -1,0 +1,242 @@
+"""A fetched page. Everything derived from the body is made on first use, once."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, overload
+
+from w3lib.encoding import html_to_unicode
+
+from . import urls
+from .document import Document, is_media, refresh_target, resolved
+from .errors import ConfigError
+from .headers import Headers
+from .kinds import Kind, is_xml, kind_of, media_type
+from .request import FollowOptions, Request
+
+if TYPE_CHECKING:
+    from parsel import Selector, SelectorList
+
+    from .forms import Form
+
+Patterns: TypeAlias = str | re.Pattern[str] | Iterable[str | re.Pattern[str]]
+
+_LINKS_WITHIN = (
+    "@href | @src | self::*[not(@href or @src)]/descendant::*/@*["
+    "name() = 'href' and (parent::a or parent::area) or name() = 'src' and (parent::frame or parent::iframe)]"
+)
+
+
+class Links(Sequence[Request]):
+    """Requests that differ only in their URL. The engine never builds those that it has seen."""
+
+    def __init__(self, found: list[str], options: FollowOptions) -> None:
+        self.urls = found
+        self.options = options
+
+    def __len__(self) -> int:
+        return len(self.urls)
+
+    def __iter__(self) -> Iterator[Request]:
+        return (Request(url, **self.options) for url in self.urls)
+
+    @overload
+    def __getitem__(self, index: int) -> Request: ...
+    @overload
+    def __getitem__(self, index: slice) -> Links: ...
+    def __getitem__(self, index: int | slice) -> Request | Links:
+        if isinstance(index, slice):
+            return Links(self.urls[index], self.options)
+        return Request(self.urls[index], **self.options)
+
+    def __repr__(self) -> str:
+        return f"<Requests for {self.urls}>"
+
+
+def compiled(patterns: Patterns, name: str) -> list[re.Pattern[str]]:
+    try:
+        return [
+            re.compile(each) for each in ([patterns] if isinstance(patterns, str | re.Pattern) else patterns)
+        ]
+    except (re.error, TypeError) as error:
+        raise ConfigError(f"{name} must be regular expressions, but {patterns!r} is not: {error}.") from None
+
+
+def matching(found: list[str], allow: Patterns, deny: Patterns) -> list[str]:
+    if allow and (wanted := compiled(allow, "allow")):
+        found = [url for url in found if any(pattern.search(url) for pattern in wanted)]
+    if deny and (unwanted := compiled(deny, "deny")):
+        found = [url for url in found if not any(pattern.search(url) for pattern in unwanted)]
+    return found
+
+
+class Response:
+    """A page. `url` is where it was found, after redirects; `request` is what was asked for."""
+
+    def __init__(
+        self,
+        url: str,
+        *,
+        status: int = 200,
+        headers: Mapping[str, str] | None = None,
+        body: bytes = b"",
+        request: Request | None = None,
+        depth: int = 0,
+    ) -> None:
+        self.url = url
+        self.status = status
+        self.headers = headers if isinstance(headers, Headers) else Headers((headers or {}).items())
+        self.body = body
+        self.request = request or Request(url)
+        self.depth = depth
+        self._decoded: tuple[str, str] | None = None
+        self._parsed: Document | None = None
+        self._selector: Selector | None = None
+
+    def __repr__(self) -> str:
+        return f"<Response {self.status} {self.url}>"
+
+    @property
+    def meta(self) -> dict[str, Any]:
+        return self.request.meta
+
+    @property
+    def path(self) -> Path | None:
+        """The file that holds the body, if the request had `save_to`."""
+        return None if self.request.save_to is None else Path(self.request.save_to)
+
+    @property
+    def text(self) -> str:
+        return self._decode()[1]
+
+    def json(self) -> Any:
+        return json.loads(self.text)
+
+    @property
+    def selector(self) -> Selector:
+        """The parsel selector behind `css` and `xpath`."""
+        if self._selector is None:
+            from parsel import Selector
+
+            from .trees import html_tree, xml_tree
+
+            if is_xml(self._media):
+                self._selector = Selector(root=xml_tree(self.text, self.url), type="xml")
+            else:
+                binary = self._kind in ("pdf", "other") and b"\0" in self.body[:1024]
+                self._selector = Selector(root=html_tree("" if binary else self.text, self.url), type="html")
+        return self._selector
+
+    def css(self, query: str) -> SelectorList[Selector]:
+        return self.selector.css(query)
+
+    def xpath(self, query: str, **variables: Any) -> SelectorList[Selector]:
+        return self.selector.xpath(query, **variables)
+
+    def links(
+        self, css: str | Iterable[str | Selector] | None = None, *, allow: Patterns = (), deny: Patterns = ()
+    ) -> list[str]:
+        """The absolute http(s) URLs that the page links to, each once and without fragment.
+
+        `css` picks links, attributes or the elements around links; it may also be a list of
+        selectors or hrefs. Without it, images, media and archives are left out.
+        """
+        if css is None:
+            found = [url for url in self._all_links() if not is_media(url)]
+        else:
+            chosen = self.css(css) if isinstance(css, str) else css
+            document = self._document
+            found = resolved(
+                (href for each in chosen for href in _hrefs(each)), document.base, document.encoding
+            )
+        return matching(found, allow, deny)
+
+    def follow(
+        self, target: str | Selector | SelectorList[Selector] | None, **options: Unpack[FollowOptions]
+    ) -> Request | None:
+        """A request for one link, in this page's session.
+
+        It is None, which a callback may yield, if there is no such link or it leads off the web.
+        """
+        if isinstance(target, list):
+            target = target[0] if target else None
+        hrefs = [] if target is None else _hrefs(target)
+        url = self._document.resolve(hrefs[0]) if hrefs else None
+        return None if url is None else Request(url, **self._inherit(options))
+
+    def follow_all(
+        self,
+        css: str | Iterable[str | Selector] | None = None,
+        *,
+        allow: Patterns = (),
+        deny: Patterns = (),
+        **options: Unpack[FollowOptions],
+    ) -> Sequence[Request]:
+        """A request for each of `links`. A callback can yield the result whole."""
+        return Links(self.links(css, allow=allow, deny=deny), self._inherit(options))
+
+    def form(self, css: str | None = None) -> Form:
+        """The first form, or the first that `css` matches, filled in as a browser would send it."""
+        from .forms import find_form
+
+        return find_form(self._document, self.url, self.request.session, css)
+
+    def markdown(self, css: str | None = None) -> str:
+        """The main content, or what `css` matches, as Markdown with absolute links."""
+        if self._kind != "html":
+            return "" if self._kind in ("pdf", "other") else self.text
+        from .markdown import joined, sections
+
+        return joined(sections(self._parse(), css))
+
+    @property
+    def _media(self) -> str:
+        return media_type(self.headers.get("content-type"))
+
+    @property
+    def _kind(self) -> Kind:
+        return kind_of(self._media, self.url, self.body)
+
+    @property
+    def _document(self) -> Document:
+        if self._parsed is None:
+            self._parsed = self._parse()
+        return self._parsed
+
+    def _parse(self) -> Document:
+        kind = self._kind
+        if kind == "html":
+            encoding, text = self._decode()
+            return Document(text, self.url, encoding)
+        if kind == "markdown":
+            from markdown_it import MarkdownIt
+
+            return Document(MarkdownIt().enable("table").render(self.text), self.url, "utf-8")
+        return Document("", self.url, "utf-8")
+
+    def _decode(self) -> tuple[str, str]:
+        if self._decoded is None:
+            self._decoded = html_to_unicode(self.headers.get("content-type"), self.body)
+        return self._decoded
+
+    def _all_links(self) -> list[str]:
+        document = self._document
+        hrefs = document.hrefs()
+        refresh = self.headers.get("refresh")
+        if refresh and (target := refresh_target(refresh)) and (url := urls.resolve(target, self.url)):
+            hrefs.append(url)
+        return resolved(hrefs, document.base, document.encoding)
+
+    def _inherit(self, options: FollowOptions) -> FollowOptions:
+        return {"session": self.request.session, **options}
+
+
+def _hrefs(target: str | Selector) -> list[str]:
+    if isinstance(target, str):
+        return [target]
+    if not hasattr(target, "root"):
+        raise ConfigError(f"A link must be a string or a selector, not a {type(target).__name__}.")
+    return [target.root] if isinstance(target.root, str) else target.xpath(_LINKS_WITHIN).getall()

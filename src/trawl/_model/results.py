@@ -1,0 +1,142 @@
+"""What a crawl reports."""
+
+from __future__ import annotations
+
+import json
+import os
+import struct
+import tempfile
+import weakref
+from array import array
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Generic, Literal, TypeAlias, TypeVar, overload
+
+import attrs
+
+from .errors import Cause
+from .plain import ITEMS, Record
+
+T = TypeVar("T")
+Reason: TypeAlias = Literal["finished", "max_pages", "max_items", "robots", "paused", "login", "stopped"]
+
+
+@attrs.frozen
+class Failure:
+    """A page that gave no result, and why."""
+
+    url: str
+    cause: Cause
+    message: str
+    status: int | None = None
+    parent: str | None = None
+    depth: int = 0
+    traceback: str | None = attrs.field(default=None, repr=False)
+
+
+def read_failure(record: Record) -> Failure:
+    return Failure(**json.loads(record.text))
+
+
+@attrs.define
+class Stats:
+    """The counts of a whole crawl, across pauses and kills."""
+
+    pages: int = 0
+    requests: int = 0
+    retries: int = 0
+    bytes: int = 0
+    items: int = 0
+    dropped: int = 0
+    offsite: int = 0
+    robots_denied: int = 0
+    blocked: int = 0
+    cache_hits: int = 0
+    logins: int = 0
+    pending: int = 0
+    statuses: dict[int, int] = attrs.Factory(dict)
+    failures: dict[str, int] = attrs.Factory(dict)
+    elapsed: float = 0.0
+
+    @property
+    def rate(self) -> float:
+        """Pages a second."""
+        return self.pages / self.elapsed if self.elapsed else 0.0
+
+
+_PLAIN_COUNTS = frozenset(attrs.fields_dict(Stats)) - {"statuses", "failures"}
+
+
+def update_stats(stats: Stats, counts: Mapping[str, float]) -> Stats:
+    """Fill in `stats` from the store's counters, where "status:404" stands for `statuses[404]`."""
+    for name, count in counts.items():
+        if name in _PLAIN_COUNTS:
+            setattr(stats, name, count)
+        elif name.startswith("status:"):
+            stats.statuses[int(name[7:])] = int(count)
+        elif name.startswith("failure:"):
+            stats.failures[name[8:]] = int(count)
+            if not count:
+                del stats.failures[name[8:]]
+    return stats
+
+
+class Spool(Sequence[T]):
+    """Records in a file that has no name, so that they outlive their crawl and leave nothing behind."""
+
+    _SIZES = struct.Struct("<Iq")
+    _IN_MEMORY = 2**18
+
+    def __init__(self, records: Iterable[Record], read: Callable[[Record], T]) -> None:
+        self._read = read
+        self._offsets = array("Q")
+        self._file = tempfile.SpooledTemporaryFile(self._IN_MEMORY)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        for record in records:
+            text, blob = record.text.encode(), record.blob
+            self._offsets.append(self._file.tell())
+            self._file.write(
+                self._SIZES.pack(len(text), -1 if blob is None else len(blob)) + text + (blob or b"")
+            )
+
+    def __len__(self) -> int:
+        return len(self._offsets)
+
+    @overload
+    def __getitem__(self, index: int) -> T: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[T]: ...
+    def __getitem__(self, index: int | slice) -> T | list[T]:
+        if isinstance(index, slice):
+            return [self[each] for each in range(len(self))[index]]
+        self._file.seek(self._offsets[index], os.SEEK_SET)
+        text, blob = self._SIZES.unpack(self._file.read(self._SIZES.size))
+        return self._read(
+            Record(ITEMS, self._file.read(text).decode(), None if blob < 0 else self._file.read(blob))
+        )
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Sequence):
+            return NotImplemented
+        return len(self) == len(other) and all(a == b for a, b in zip(self, other, strict=True))
+
+    def __repr__(self) -> str:
+        return repr(list(self)) if len(self) <= 10 else f"<{len(self)} entries, from {self[0]!r}>"
+
+
+@attrs.frozen
+class CrawlResult(Generic[T]):
+    """The whole crawl so far, earlier runs included. `items` and `failures` are read from disk.
+
+    `error` says what went wrong when `reason` is "login" or "robots".
+    """
+
+    items: Sequence[T]
+    stats: Stats
+    paused: bool
+    failures: Sequence[Failure]
+    reason: Reason
+    error: str | None = None
+
+
+def read_json(record: Record) -> Any:
+    return json.loads(record.text)

@@ -1,0 +1,163 @@
+"""URLs by the WHATWG standard. Past `resolve`, the functions here take its serialised form."""
+
+from __future__ import annotations
+
+import re
+from urllib.parse import quote, unquote_to_bytes
+
+from upa_url import URL
+
+from .errors import ConfigError
+
+MAX_URL_LENGTH = 16_384
+MAX_REPEATS = 8
+_MAX_PERIOD = 8
+_WEB = ("http://", "https://")
+_USERINFO = re.compile(r"(?<=//)[^/]*@")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def resolve(href: str, base: str | None = None, encoding: str = "utf-8") -> str | None:
+    """The absolute http(s) URL that a browser makes of `href`, or None."""
+    if not href.isascii():
+        href = _SURROGATE.sub("\ufffd", href)
+        if not encoding.startswith("utf"):
+            href = _with_legacy_query(href, encoding)
+    parsed = URL.parse(href, base)
+    if parsed is None:
+        return None
+    url: str = parsed.href
+    return url if url.startswith(_WEB) else None
+
+
+def resolve_base(href: str, page: str) -> str:
+    """What a base element makes of the page's address. A browser keeps the page's if it is no use."""
+    parsed = URL.parse(href, page)
+    return page if parsed is None or parsed.protocol in ("data:", "javascript:") else parsed.href
+
+
+def _with_legacy_query(href: str, encoding: str) -> str:
+    """Browsers write the path in UTF-8, but the query in the encoding of the page."""
+
+    def encode(run: re.Match[str]) -> str:
+        pieces = []
+        for character in run[0]:
+            try:
+                pieces.append(quote(character.encode(encoding), safe=""))
+            except UnicodeError:
+                pieces.append(f"%26%23{ord(character)}%3B")
+        return "".join(pieces)
+
+    rest, mark, fragment = href.partition("#")
+    path, question, query = rest.partition("?")
+    return path + question + _NOT_ASCII.sub(encode, query) + mark + fragment
+
+
+def absolute(url: object) -> str:
+    """Normalise a URL that a user gave, or say what is wrong with it."""
+    if not isinstance(url, str):
+        raise ConfigError(f"A URL must be a string, not {type(url).__name__}.")
+    if (found := resolve(url)) is None:
+        hint = "" if re.match(r"\s*[a-zA-Z]+:(?!\d)", url) else " It needs a scheme, such as https://."
+        raise ConfigError(f"{shown(url)!r} is not a valid http or https URL.{hint}")
+    return found
+
+
+def shown(url: str) -> str:
+    """Any text that was meant as a URL, made fit for a message: short, and with no password."""
+    if "@" in url:
+        scheme, slashes, rest = url.partition("//")
+        url = scheme + slashes + rest.rpartition("@")[2] if slashes else url.rpartition("@")[2]
+    return url if len(url) <= 200 else url[:200] + "..."
+
+
+def bare(url: str) -> str:
+    """The URL without fragment or credentials."""
+    if "#" in url:
+        url = url.partition("#")[0]
+    if "@" in url and "@" in host_of(url):
+        url = _USERINFO.sub("", url, count=1)
+    return url
+
+
+def credentials_of(url: str) -> bytes | None:
+    """The user:password written in a URL."""
+    userinfo, at, _ = host_of(url).rpartition("@")
+    return unquote_to_bytes(userinfo if ":" in userinfo else userinfo + ":") if at else None
+
+
+def url_key(url: str) -> str:
+    """The canonical form by which two URLs count as one page.
+
+    It is the WHATWG form without fragment, credentials or default port, with the pieces of the
+    query sorted. It is only a key: the URL that is fetched is the one that was found.
+    """
+    return key_of(bare(absolute(url)))
+
+
+def key_of(url: str) -> str:
+    """`url_key` for a URL that is already `bare`."""
+    if "?" not in url:
+        return url
+    path, _, query = url.partition("?")
+    query = "&".join(sorted(filter(None, query.split("&"))))
+    return f"{path}?{query}" if query else path
+
+
+def origin_of(url: str) -> str:
+    return url[: url.index("/", 8)]
+
+
+def host_of(url: str) -> str:
+    """The host name and any port that is not the default. Politeness goes by this."""
+    return url.split("/", 3)[2]
+
+
+def hostname(host: str) -> str:
+    return host if host.endswith("]") else host.rsplit(":", 1)[0]
+
+
+def target_of(url: str) -> str:
+    """The path and the query."""
+    return url[url.index("/", 8) :]
+
+
+def path_of(url: str) -> str:
+    return url[url.index("/", 8) :].partition("?")[0]
+
+
+def extension_of(url: str) -> str:
+    _, dot, extension = url.partition("?")[0].rpartition("/")[2].rpartition(".")
+    return extension.lower() if dot else ""
+
+
+def same_party(meant: str, origin: str) -> bool:
+    """Whether what was meant for one origin may go to another: itself, or its https twin."""
+    return origin == meant or (meant.startswith("http://") and origin == "https" + meant[4:])
+
+
+def domain(text: object) -> str:
+    """A host name as URLs spell it, from what people write: any case, Unicode, a port, a whole URL."""
+    if isinstance(text, str):
+        written = text.strip().removeprefix("*").lstrip(".")
+        if written.count(":") > 1 and "/" not in written and "[" not in written:
+            written = f"[{written}]"
+        if url := resolve(written if "://" in written else f"http://{written}"):
+            return hostname(host_of(bare(url))).rstrip(".")
+    raise ConfigError(f"{text!r} is not a host name.")
+
+
+def beyond_limits(url: str) -> str | None:
+    """Why a URL looks like a trap that would never end, if it does."""
+    if len(url) > MAX_URL_LENGTH:
+        return f"the URL is longer than {MAX_URL_LENGTH} characters"
+    if url.count("/") > MAX_REPEATS + 2:
+        segments = path_of(url).split("/")[1:]
+        for period in range(1, _MAX_PERIOD + 1):
+            run = 0
+            for earlier, later in zip(segments, segments[period:], strict=False):
+                run = run + 1 if earlier == later else 0
+                if run >= period * MAX_REPEATS:
+                    return f"the path repeats itself more than {MAX_REPEATS} times"
+    return None

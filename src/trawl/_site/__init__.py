@@ -1,0 +1,1 @@
+"""The front end for crawls given as configuration."""

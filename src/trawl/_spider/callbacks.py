@@ -1,0 +1,64 @@
+"""Calling a spider's methods, whichever of the four kinds of function they are."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable, Iterator
+from typing import Any
+
+from .._model.errors import ConfigError
+from .._model.plain import is_item
+from .._model.request import Callback, Request
+from .._model.response import Links
+from .spider import Spider
+
+
+def method_name(spider: Spider, callback: Callback) -> str:
+    """A request is stored, so its callback must be something that a name finds again."""
+    name = callback if isinstance(callback, str) else getattr(callback, "__name__", "")
+    if not isinstance(callback, str):
+        if name.startswith("__") and not name.endswith("__"):
+            name = f"_{callback.__qualname__.split('.')[-2].lstrip('_')}{name}"  # type: ignore[union-attr]
+        if callback not in (getattr(spider, name, None), getattr(type(spider), name, None)):
+            raise ConfigError(
+                f"The callback {callback!r} is not a method of {type(spider).__name__}. Requests are stored, so a "
+                "callback must be a method or its name; pass other values in meta."
+            )
+    if not callable(getattr(spider, name, None)):
+        raise ConfigError(f"The callback {name!r} is not a method of {type(spider).__name__}.")
+    return name
+
+
+async def produced(function: Callable[..., Any], *arguments: Any) -> AsyncGenerator[Any]:
+    """Each value that a generator yields, or that a function returns, alone or in a list."""
+    result = function(*arguments)
+    if inspect.isawaitable(result):
+        result = await result
+    if isinstance(result, AsyncGenerator):
+        async with contextlib.aclosing(result):
+            async for value in result:
+                yield value
+    elif isinstance(result, AsyncIterable):
+        async for value in result:
+            yield value
+    elif isinstance(result, Iterable) and not isinstance(result, str | bytes | Links) and not is_item(result):
+        for value in result:
+            yield value
+    elif result is not None:
+        yield result
+
+
+def flattened(value: object, source: str) -> Iterator[Any]:
+    """The items, Requests and Links in one yielded value."""
+    if isinstance(value, dict | Request | Links) or is_item(value):
+        yield value
+    elif isinstance(value, list | Iterator):
+        for inner in value:
+            yield from flattened(inner, source)
+    elif value is not None:
+        hint = " To follow a link, yield response.follow(link)." if isinstance(value, str) else ""
+        raise ConfigError(
+            f"{source} yielded a {type(value).__name__}. A callback yields dicts, attrs classes, dataclasses "
+            f"and Requests.{hint}"
+        )

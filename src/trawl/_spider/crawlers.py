@@ -1,0 +1,106 @@
+"""Spiders that find their pages by rules: from links, or from sitemaps."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import AsyncIterator, Iterator, Sequence
+from typing import Any
+
+import attrs
+
+from .._model import urls
+from .._model.errors import ConfigError
+from .._model.request import Callback, Request
+from .._model.response import Links, Patterns, Response, compiled, matching
+from .._model.sitemap import read_sitemap
+from .callbacks import method_name, produced
+from .spider import Spider, listed
+
+SITEMAP_STEP = "_read_sitemap"
+
+
+@attrs.frozen(kw_only=True)
+class Rule:
+    """Which links to take, and the method that reads their pages. The first rule that matches wins.
+
+    `follow` applies the rules again on those pages. By default it is on when there is no callback.
+    """
+
+    allow: Patterns = attrs.field(default=(), converter=lambda given: compiled(given, "allow"))
+    deny: Patterns = attrs.field(default=(), converter=lambda given: compiled(given, "deny"))
+    css: str | None = None
+    callback: Callback = None
+    follow: bool | None = None
+    priority: int = 0
+
+
+def _checked_rules(spider: LinkSpider | SitemapSpider) -> None:
+    for rule in spider.rules:
+        if not isinstance(rule, Rule):
+            raise ConfigError(f"rules must be a list of Rule, and holds {rule!r}.")
+        if rule.callback is not None:
+            method_name(spider, rule.callback)
+
+
+class LinkSpider(Spider):
+    """Follows the links that its `rules` match. `parse`, if defined, reads the start pages."""
+
+    rules: Sequence[Rule] = (Rule(),)
+
+    def parse(self, response: Response) -> Any:
+        return None
+
+    def start_requests(self) -> Any:
+        return (Request(url, callback="_apply_rules") for url in super().start_requests())
+
+    def _check(self) -> list[str]:
+        _checked_rules(self)
+        return []
+
+    async def _apply_rules(self, response: Response) -> AsyncIterator[Any]:
+        callback, follow = response.meta.get("rule", ["parse", True])
+        if callback is not None:
+            async with contextlib.aclosing(produced(getattr(self, callback), response)) as values:
+                async for value in values:
+                    yield value
+        for rule in self.rules if follow else ():
+            name = None if rule.callback is None else method_name(self, rule.callback)
+            yield response.follow_all(
+                rule.css,
+                allow=rule.allow,
+                deny=rule.deny,
+                callback="_apply_rules",
+                meta={"rule": [name, name is None if rule.follow is None else rule.follow]},
+                priority=rule.priority,
+            )
+
+
+class SitemapSpider(Spider):
+    """Reads the pages that `sitemap_urls` list: sitemaps, indexes, or a robots.txt that names them.
+
+    `rules` choose among the pages by `allow` and `deny`. A rule with no callback uses `parse`.
+    """
+
+    sitemap_urls: str | Sequence[str] = ()
+    rules: Sequence[Rule] = (Rule(),)
+
+    def start_requests(self) -> Any:
+        yield from (Request(url, callback=SITEMAP_STEP) for url in listed(self.sitemap_urls, "sitemap_urls"))
+        yield from super().start_requests()
+
+    def _check(self) -> list[str]:
+        """Returns the sites of the sitemaps, which are where the crawl starts."""
+        _checked_rules(self)
+        if any(rule.css is not None or rule.follow is not None for rule in self.rules):
+            raise ConfigError("css and follow have no meaning in the rules of a SitemapSpider.")
+        sitemaps = (urls.bare(urls.absolute(url)) for url in listed(self.sitemap_urls, "sitemap_urls"))
+        return [urls.origin_of(url) + "/" for url in sitemaps]
+
+    def _read_sitemap(self, response: Response) -> Iterator[Links]:
+        sitemap = read_sitemap(response.url, response.body)
+        yield Links(sitemap.sitemaps, {"callback": SITEMAP_STEP})
+        for rule in self.rules:
+            yield Links(
+                matching(sitemap.pages, rule.allow, rule.deny),
+                {"callback": rule.callback, "priority": rule.priority},
+            )

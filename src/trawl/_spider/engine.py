@@ -1,0 +1,50 @@
+"""Running a Spider."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from .._engine.handle import Run
+from .._engine.runner import Runner
+from .._http.session import SessionManager
+from .._model.results import CrawlResult
+from .._output.outputs import PathLike
+from .plan import SpiderPlan
+from .spider import Spider
+
+
+class CrawlerEngine:
+    """Runs a spider. With `crawl_dir`, every page is durable, and an unfinished crawl there is resumed.
+
+    `output` is one path or several, ending in .jsonl, .json, .csv or .xml. `store` is a postgresql://
+    URL that several workers share. `fresh` discards the stored crawl before the first run.
+    """
+
+    def __init__(
+        self,
+        spider: Spider,
+        session_manager: SessionManager | None = None,
+        crawl_dir: PathLike | None = None,
+        *,
+        output: PathLike | Iterable[PathLike] | None = None,
+        store: str | None = None,
+        progress: bool = False,
+        fresh: bool = False,
+    ) -> None:
+        SpiderPlan(spider)  # so that a bad spider fails here
+        self.spider = spider
+        self._runner = Runner(session_manager, crawl_dir, output, store, fresh)
+        self._progress = progress
+
+    async def crawl(self) -> CrawlResult[Any]:
+        """Run to the end or to a pause. The result's items are in their JSON form."""
+        return await self._runner.crawl(SpiderPlan(self.spider), self._progress)
+
+    def stream(self) -> Run[Any]:
+        """For `async with`. A slow reader slows the crawl, and leaving the block stops it."""
+        return self._runner.stream(SpiderPlan(self.spider), self._progress)
+
+    def request_pause(self) -> None:
+        """Let the fetches in flight finish, and write the checkpoint. A second call cancels them."""
+        self._runner.request_pause()

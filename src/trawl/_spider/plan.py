@@ -1,0 +1,126 @@
+"""A Spider as a plan."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import logging
+from collections.abc import AsyncGenerator, Mapping
+from typing import Any
+
+from .._engine.harvest import Harvest
+from .._engine.login import LoginSession
+from .._engine.plan import Plan, called, digest, refuse_recrawl_settings
+from .._model import urls
+from .._model.config import checked_config
+from .._model.errors import ConfigError
+from .._model.request import Callback, Request
+from .._model.response import Links, Response
+from .._model.results import CrawlResult, Failure
+from .callbacks import flattened, method_name, produced
+from .crawlers import SITEMAP_STEP, LinkSpider, SitemapSpider
+from .spider import Spider, listed
+
+log = logging.getLogger("trawl")
+
+
+def name_of(spider: Spider) -> str:
+    if not isinstance(spider.name, str):
+        raise ConfigError(f"A spider's name must be a string, not {spider.name!r}.")
+    return spider.name or type(spider).__name__.lower()
+
+
+class SpiderPlan(Plan):
+    def __init__(self, spider: Spider, arguments: Mapping[str, str] | None = None) -> None:
+        if not isinstance(spider, Spider):
+            hint = f" Write {spider.__name__}()." if isinstance(spider, type) else ""
+            raise ConfigError(f"CrawlerEngine needs an instance of a Spider, not {spider!r}.{hint}")
+        self._spider = spider
+        self._arguments = sorted((arguments or {}).items())
+        self.name = name_of(spider)
+        self.kind = f"the spider {self.name!r}"
+        self.config = checked_config(spider.config)
+        refuse_recrawl_settings(self.config, "a Spider")
+        self.allowed_domains = frozenset(map(urls.domain, listed(spider.allowed_domains, "allowed_domains")))
+        if not isinstance(spider.start_urls, str | list | tuple):
+            spider.start_urls = listed(spider.start_urls, "start_urls")  # it is read more than once
+        self.starts = [urls.absolute(url) for url in listed(spider.start_urls, "start_urls")]
+        self.lazy_seeds = self._overrides("start_requests")
+        self.logs_in = self._overrides("login")
+        self.notices_logout = self._overrides("is_logged_out")
+        self._filters_items = self._overrides("on_scraped_item")
+        self._judges_blocks = self._overrides("is_blocked")
+        if isinstance(spider, LinkSpider | SitemapSpider):
+            self.starts += spider._check()
+        elif not self.lazy_seeds and self.starts and not self._overrides("parse"):
+            raise ConfigError(f"{type(spider).__name__} has start_urls, and no parse method to read them.")
+
+    def _overrides(self, name: str) -> bool:
+        return getattr(getattr(self._spider, name), "__func__", None) is not getattr(Spider, name)
+
+    def identity(self) -> dict[str, Any]:
+        return {**super().identity(), "arguments": digest(self._arguments)}
+
+    async def seeds(self) -> AsyncGenerator[Request]:
+        async with contextlib.aclosing(produced(self._spider.start_requests)) as values:
+            async for value in values:
+                if not isinstance(value, str | Request):
+                    raise ConfigError(
+                        f"start_requests yielded a {type(value).__name__}, not a Request or a URL."
+                    )
+                yield Request(value) if isinstance(value, str) else value
+
+    def step(self, callback: Callback) -> str:
+        name = "" if callback is None else method_name(self._spider, callback)
+        return "" if name == "parse" else name
+
+    def is_page(self, step: str) -> bool:
+        return step != SITEMAP_STEP
+
+    async def handle(self, response: Response, harvest: Harvest) -> None:
+        name = harvest.step or "parse"
+        async with contextlib.aclosing(produced(getattr(self._spider, name), response)) as values:
+            async for yielded in values:
+                for value in flattened(yielded, name):
+                    if isinstance(value, Links):
+                        harvest.follow(value.urls, starts=name == SITEMAP_STEP, **value.options)
+                    elif isinstance(value, Request):
+                        harvest.request(value)
+                    elif harvest.indexed:
+                        if self._filters_items:
+                            value = await called(self._spider.on_scraped_item, value)
+                        if value is None:
+                            harvest.counts.append("dropped")
+                        else:
+                            harvest.item(value)
+
+    async def missed(self, failure: Failure, response: Response | None, harvest: Harvest) -> None:
+        try:
+            await called(self._spider.on_error, failure)
+        except Exception:
+            log.exception("on_error raised for %s.", failure.url)
+            harvest.counts.append("hook_errors")
+
+    async def is_blocked(self, response: Response) -> bool:
+        hook = self._spider.is_blocked
+        return bool(await called(hook, response) if self._judges_blocks else hook(response))
+
+    async def login(self, session: LoginSession) -> None:
+        await called(self._spider.login, session)
+
+    async def is_logged_out(self, response: Response) -> bool:
+        return bool(await called(self._spider.is_logged_out, response))
+
+    def save_state(self) -> dict[str, Any]:
+        return self._spider.state
+
+    async def started(self, resuming: bool, state: dict[str, Any] | None) -> None:
+        spider = self._spider
+        if state is not None:
+            spider.state = state
+        elif spider.state is getattr(type(spider), "state", None):
+            spider.state = copy.deepcopy(spider.state)  # a dict on the class is every instance's
+        await called(spider.on_start, resuming)
+
+    async def closed(self, result: CrawlResult[Any]) -> None:
+        await called(self._spider.on_close, result)

@@ -1,0 +1,78 @@
+"""The base class of spiders."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable
+from typing import Any
+
+from .._engine.login import LoginSession
+from .._engine.plan import BLOCKED_STATUSES
+from .._model.config import CrawlConfig
+from .._model.errors import ConfigError
+from .._model.response import Response
+from .._model.results import CrawlResult, Failure
+
+
+class Spider:
+    """A crawl written as code. Every method may be sync or async.
+
+    Callbacks yield items (dicts, attrs classes, dataclasses), Requests, or what `follow_all` returns.
+    Keyword arguments become attributes.
+    """
+
+    name: str = ""  # the class's name in lower case, if left empty
+    start_urls: str | Iterable[str] = ()
+    allowed_domains: str | Iterable[str] = ()
+    config: CrawlConfig = CrawlConfig()
+
+    def __init__(self, **attributes: Any) -> None:
+        for name, value in attributes.items():
+            setattr(self, name, value)
+
+    @functools.cached_property
+    def state(self) -> dict[str, Any]:
+        """A JSON dict that is saved with the checkpoint, and restored before `on_start`."""
+        return {}
+
+    def start_requests(self) -> Any:
+        """Yield Requests or URLs, in place of `start_urls`. It is read only a little ahead of the crawl."""
+        return listed(self.start_urls, "start_urls")
+
+    def parse(self, response: Response) -> Any:
+        """The callback of requests that name none."""
+        raise NotImplementedError(f"{type(self).__name__} has no parse method.")
+
+    def on_scraped_item(self, item: Any) -> Any:
+        """Return the item to keep, or None to drop it."""
+        return item
+
+    def is_blocked(self, response: Response) -> Any:
+        """A blocked response is tried again, and is never parsed or cached."""
+        return (
+            response.status in BLOCKED_STATUSES and response.status not in self.config.allowed_response_codes
+        )
+
+    def login(self, session: LoginSession) -> Any:
+        """Runs before the start requests, and again when `is_logged_out` says so."""
+
+    def is_logged_out(self, response: Response) -> Any:
+        """Whether a response shows that the login has lapsed. Its request is then made again."""
+        return False
+
+    def on_start(self, resuming: bool) -> Any:
+        """Runs before the first request of each run."""
+
+    def on_error(self, failure: Failure) -> Any:
+        """Runs for each page that has failed for good."""
+
+    def on_close(self, result: CrawlResult[Any]) -> Any:
+        """Runs when a run finishes, pauses or is left, but not when it is cancelled."""
+
+
+def listed(value: object, name: str) -> list[Any]:
+    if isinstance(value, str):
+        return [value]
+    if not isinstance(value, Iterable):
+        raise ConfigError(f"{name} must be a list of strings, not {type(value).__name__}.")
+    return list(value)

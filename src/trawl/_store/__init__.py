@@ -1,0 +1,1 @@
+"""The only truth about a crawl: its requests, items and counters."""

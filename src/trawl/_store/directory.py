@@ -1,0 +1,144 @@
+"""A crawl's directory: its lock, its files, and the scratch space that stands in for one."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import hashlib
+import logging
+import mmap
+import os
+import re
+import shutil
+import struct
+import tempfile
+from pathlib import Path
+
+from .._model.errors import StateError
+from .._model.files import PRIVATE
+from .ledger import Ledger
+from .sqlite import SqliteDatabase
+
+HOME = Path(".trawl")
+DATABASE = "state.sqlite3"
+CHECKPOINT = "checkpoint.json"
+CACHE = "cache"
+_LOCK = "lock"
+_STATE_FILES = (CHECKPOINT, DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm")
+_MARK = struct.Struct("<q")
+
+log = logging.getLogger("trawl")
+
+
+def slug(name: str) -> str:
+    """A crawl's name as a folder's or a schema's. A name that had to change gets a digest, to stay its own."""
+    safe = re.sub(r"[^A-Za-z0-9_.-]+", "-", name).strip(".-")[:40]
+    return (
+        name if safe == name else f"{safe}-{hashlib.sha256(ascii(name).encode()).hexdigest()[:8]}".lstrip("-")
+    )
+
+
+def home_of(name: str) -> Path:
+    return HOME / slug(name)
+
+
+def is_unfinished(path: Path) -> bool:
+    if not (path / DATABASE).exists():
+        return (path / CHECKPOINT).exists()
+    with contextlib.closing(SqliteDatabase(path / DATABASE, read_only=True)) as database:
+        notes = Ledger(database).notes()
+    return "identity" in notes and "finished" not in notes
+
+
+def is_running(path: Path) -> bool:
+    try:
+        with open(path / _LOCK, "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+class Directory:
+    """Held from construction to `close`.
+
+    The lock file also holds the id of the request whose callback is running. It is mapped, so marking
+    costs no system call, and it outlives the process that a callback kills.
+    """
+
+    def __init__(self, path: Path | None) -> None:
+        self.scratch = path is None
+        try:
+            self.path = Path(tempfile.mkdtemp(prefix="trawl-")) if path is None else path
+            self.path.mkdir(0o700, parents=True, exist_ok=True)
+            self._lock = os.open(self.path / _LOCK, os.O_RDWR | os.O_CREAT, PRIVATE)
+            try:
+                fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                left = os.pread(self._lock, _MARK.size, 0).ljust(_MARK.size, b"\0")
+                os.pwrite(self._lock, left, 0)
+                self._mark = mmap.mmap(self._lock, _MARK.size)
+            except OSError:
+                os.close(self._lock)
+                raise
+        except BlockingIOError:
+            raise StateError(
+                f"{path} is in use by a crawl that is running. Stop it, or wait for it."
+            ) from None
+        except OSError as error:
+            raise StateError(
+                f"The crawl directory {path or ''} cannot be written: {error.strerror}."
+            ) from None
+        self.crashed_in: int = _MARK.unpack(left)[0]
+
+    def mark(self, job_id: int) -> None:
+        _MARK.pack_into(self._mark, 0, job_id)
+
+    def database(self) -> SqliteDatabase:
+        if (self.path / CHECKPOINT).exists() and not (self.path / DATABASE).exists():
+            raise StateError(
+                f"{self.path} is damaged: it has {CHECKPOINT} but no {DATABASE}. "
+                "Restore a copy, or pass --fresh to start over."
+            )
+        return SqliteDatabase(self.path / DATABASE, durable=not self.scratch)
+
+    def discard(self) -> None:
+        """Delete the state, and nothing else that may be in the directory."""
+        self.crashed_in = 0
+        for name in _STATE_FILES:
+            (self.path / name).unlink(missing_ok=True)
+
+    def move_home(self, home: Path) -> None:
+        """Keep a paused scratch crawl where the next run will look. Its database must be closed."""
+        self.scratch = False  # if this fails, the state must at least stay where it is
+        try:
+            if is_running(home) or is_unfinished(home):
+                raise StateError(f"{home} holds another unfinished crawl.")
+            with contextlib.closing(Directory(home)):
+                if (home / DATABASE).exists():
+                    (home / DATABASE).replace(home / f"{DATABASE}.finished")
+                    log.warning("The finished crawl in %s is now %s.finished.", home, DATABASE)
+                for name in (f"{DATABASE}-wal", f"{DATABASE}-shm"):
+                    (home / name).unlink(missing_ok=True)
+                for name in (DATABASE, CHECKPOINT):
+                    shutil.move(self.path / name, home / f"{name}.part")
+                    (home / f"{name}.part").replace(home / name)
+        except (OSError, StateError) as error:
+            raise StateError(
+                f"The paused crawl could not be moved to {home}: {error} "
+                f"It is whole in {self.path}; give that as the crawl directory to resume it."
+            ) from None
+        self.scratch = True
+
+    def remove(self) -> None:
+        """Leave nothing of a scratch crawl that was paused into this directory and is now finished."""
+        self.discard()
+        (self.path / _LOCK).unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            self.path.rmdir()
+            self.path.parent.rmdir()
+
+    def close(self) -> None:
+        self._mark.close()
+        os.close(self._lock)
+        if self.scratch:
+            shutil.rmtree(self.path, ignore_errors=True)

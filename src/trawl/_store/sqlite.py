@@ -1,0 +1,158 @@
+"""The default database: one SQLite file, with one connection that writes."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from .._model.errors import StateError
+from .._model.files import PRIVATE
+from .database import SCHEMA, parse_columns
+from .ledger import check_format
+from .protocol import FORMAT
+
+_APPLICATION_ID = int.from_bytes(b"trwl")
+_CHECKED_UP_TO = 64 * 2**20  # a larger file would hold up a resume; its damage shows when it is read
+
+
+class SqliteDatabase:
+    """SQLite releases the GIL at every row, and getting it back from a busy crawl is slow. So rows go in
+    and out as one JSON value wherever there may be many."""
+
+    now = "((julianday('now') - 2440587.5) * 86400.0)"
+
+    def __init__(self, path: Path, *, durable: bool = True, read_only: bool = False) -> None:
+        self.name = str(path.parent)
+        self._path = path
+        self._tables: dict[str, str] = {}
+        if sqlite3.sqlite_version_info < (3, 35):
+            raise StateError(
+                f"trawl needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}."
+            )
+        with self._errors():
+            if not read_only and not path.exists():
+                _create(path, durable=durable)
+            self._connection = sqlite3.connect(
+                f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rw'}",
+                uri=True,
+                timeout=10,
+                isolation_level=None,
+                check_same_thread=False,
+            )
+        try:
+            self._verify(thorough=not read_only and path.stat().st_size < _CHECKED_UP_TO)
+            if not read_only:
+                self.run("PRAGMA journal_mode = WAL")
+                self.run(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
+                self.run("PRAGMA cache_size = -16000")
+                self.run("PRAGMA wal_autocheckpoint = 8000")
+        except BaseException:
+            self._connection.close()
+            raise
+
+    def _verify(self, *, thorough: bool) -> None:
+        if self.rows("PRAGMA application_id")[0][0] != _APPLICATION_ID:
+            raise self._damaged("it is not a crawl's state")
+        check_format(str(self._path), self.rows("PRAGMA user_version")[0][0])
+        if thorough and (verdict := self.rows("PRAGMA quick_check(1)")[0][0]) != "ok":
+            raise self._damaged(verdict.splitlines()[-1])
+
+    def _damaged(self, why: str) -> StateError:
+        return StateError(f"{self._path} is damaged ({why}). Restore a copy, or pass --fresh to start over.")
+
+    @contextlib.contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            raise self._explained(error) from error
+
+    def _explained(self, error: sqlite3.Error | OSError) -> StateError:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
+            return self._damaged(str(error))
+        why = error.strerror if isinstance(error, OSError) else str(error)
+        if code == sqlite3.SQLITE_IOERR:
+            why = f"{why}; the disk may be full"
+        return StateError(
+            f"{self._path} cannot be used: {why}. What was kept is intact; mend that and run again."
+        )
+
+    def run(self, sql: str, *parameters: Any) -> int:
+        try:
+            return self._connection.execute(sql, parameters).rowcount
+        except sqlite3.Error as error:
+            raise self._explained(error) from error
+
+    def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        with self._errors():
+            self._connection.executemany(sql, rows)
+
+    def rows(self, sql: str, *parameters: Any) -> list[Any]:
+        try:
+            return self._connection.execute(sql, parameters).fetchall()
+        except sqlite3.Error as error:
+            raise self._explained(error) from error
+
+    def table(self, columns: str) -> str:
+        if columns not in self._tables:
+            names = [name for name, _ in parse_columns(columns)]
+            picks = ", ".join(f"json_extract(j.value, '$[{at}]') AS {name}" for at, name in enumerate(names))
+            self._tables[columns] = f"SELECT j.key AS position, {picks} FROM json_each(?) j"
+        return self._tables[columns]
+
+    def insert_requests(self, names: str, columns: str, rows: str) -> int:
+        return self.run(
+            f"INSERT OR IGNORE INTO requests ({names}) SELECT {names} FROM ({self.table(columns)})", rows
+        )
+
+    def best_pending(self, columns: str, wants: str, limit: int) -> list[Any]:
+        found = self.rows(
+            f"""SELECT json_group_array(json_array({columns})) FROM json_each(?1) want CROSS JOIN requests r
+            WHERE r.id IN (
+                SELECT id FROM requests WHERE state = 0 AND host = json_extract(want.value, '$[0]')
+                AND id NOT IN (SELECT held.value FROM json_each(?1) h, json_each(h.value, '$[1]') held)
+                ORDER BY priority DESC, id LIMIT ?2)""",
+            wants,
+            limit,
+        )
+        rows: list[Any] = json.loads(found[0][0])
+        return rows
+
+    @contextlib.contextmanager
+    def transaction(self, begin: str = "BEGIN IMMEDIATE") -> Iterator[None]:
+        self.run(begin)
+        try:
+            yield
+            self.run("COMMIT")
+        finally:
+            if self._connection.in_transaction:
+                with contextlib.suppress(sqlite3.Error):
+                    self._connection.execute("ROLLBACK")
+
+    def snapshot(self) -> contextlib.AbstractContextManager[None]:
+        return self.transaction("BEGIN")
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+def _create(path: Path, *, durable: bool) -> None:
+    """The file gets its name only when it is whole, so an empty one is always damage."""
+    part = path.with_name(path.name + ".part")
+    for leftover in (part, *(path.with_name(path.name + suffix) for suffix in ("-wal", "-shm"))):
+        leftover.unlink(missing_ok=True)
+    os.close(os.open(part, os.O_CREAT | os.O_WRONLY, PRIVATE))
+    with contextlib.closing(sqlite3.connect(part, isolation_level=None)) as connection:
+        connection.executescript(
+            f"""PRAGMA journal_mode = OFF; PRAGMA synchronous = {"FULL" if durable else "OFF"}; BEGIN;
+            PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {FORMAT};
+            {SCHEMA.format(text="TEXT", serial="INTEGER", blob="BLOB")}; COMMIT;
+            PRAGMA journal_mode = WAL;"""
+        )
+    part.replace(path)
