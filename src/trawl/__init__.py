@@ -14,9 +14,16 @@ from ._model.results import CrawlResult, Failure, Stats
 from ._model.scope import CrawlScope
 from ._model.urls import url_key
 from ._model.version import __version__
+from ._site.page import Page, SiteResult
+from ._site.source import CrawlSource
 from ._spider.crawlers import LinkSpider, Rule, SitemapSpider
 from ._spider.engine import CrawlerEngine
 from ._spider.spider import Spider
+from ._wxpath.crawler import Crawler
+from ._wxpath.engine import WXPathEngine
+from ._wxpath.errors import ExpressionError
+from ._wxpath.hooks import CrawlTask, HookedEngineBase
+from ._wxpath.values import WxStr
 
 __all__ = [
     "AutoThrottle",
@@ -25,23 +32,32 @@ __all__ = [
     "CrawlConfig",
     "CrawlResult",
     "CrawlScope",
+    "CrawlSource",
+    "CrawlTask",
+    "Crawler",
     "CrawlerEngine",
+    "ExpressionError",
     "Failure",
     "FetchError",
     "Form",
+    "HookedEngineBase",
     "LinkSpider",
     "LoginSession",
+    "Page",
     "Request",
     "Response",
     "Rule",
     "Run",
     "Session",
     "SessionManager",
+    "SiteResult",
     "SitemapSpider",
     "Spider",
     "StateError",
     "Stats",
     "TrawlError",
+    "WXPathEngine",
+    "WxStr",
     "__version__",
     "url_key",
 ]

@@ -1,0 +1,67 @@
+"""The command line, one file a command."""
+
+from __future__ import annotations
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from .._engine.crawl import NOTICE
+from .._model.errors import TrawlError
+from .._model.version import __version__
+from . import demo, export, links, query, retry, run, shell, site, status, why
+from .running import PAUSED, UNUSABLE
+from .terminal import LogToTerminal, say
+
+_COMMANDS = {
+    "run": (run, "run a spider"),
+    "site": (site, "crawl a site, or crawl it again for what changed"),
+    "links": (links, "find broken links, with every page that holds each"),
+    "query": (query, "run a wxpath expression"),
+    "shell": (shell, "try selectors on one page"),
+    "status": (status, "show a crawl's counts, hosts and failures"),
+    "why": (why, "show what became of a URL"),
+    "retry": (retry, "fetch a crawl's failed pages again"),
+    "export": (export, "write a crawl's items"),
+    "demo": (demo, "crawl a small site that is served on loopback"),
+}
+
+
+def _parser() -> argparse.ArgumentParser:
+    # An abbreviation that works today could become ambiguous with any new flag.
+    parser = argparse.ArgumentParser(prog="trawl", description="Crawl the web.", allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=f"trawl {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, (module, summary) in _COMMANDS.items():
+        description = f"{summary[0].upper()}{summary[1:]}."
+        command = commands.add_parser(name, help=summary, description=description, allow_abbrev=False)
+        module.configure(command)
+        command.add_argument("-v", "--verbose", action="store_true", help="log each page that fails")
+        command.set_defaults(main=module.main)
+    return parser
+
+
+def _dispatch(arguments: Sequence[str]) -> int:
+    options = _parser().parse_args(arguments)
+    options.arguments, options.dispatch = list(arguments), _dispatch
+    logging.getLogger("trawl").setLevel(logging.INFO if options.verbose else NOTICE)
+    return int(options.main(options))
+
+
+def main() -> int:
+    log = logging.getLogger("trawl")
+    log.addHandler(LogToTerminal())
+    log.propagate = False
+    try:
+        return _dispatch(sys.argv[1:])
+    except TrawlError as error:
+        say(f"trawl: {error}")
+        return UNUSABLE
+    except KeyboardInterrupt:
+        return PAUSED
+    except BrokenPipeError:
+        # The reader has had enough. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0

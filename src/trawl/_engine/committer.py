@@ -12,7 +12,7 @@ import trio
 from .._model.errors import StateError
 from .._model.plain import ITEMS
 from .._model.results import update_stats
-from .._store.protocol import Batch, Job, Outcome, Receipt, Skip, State, UnavailableError
+from .._store.protocol import PATIENCE, Batch, Job, Outcome, Receipt, Skip, State, UnavailableError
 from .feed import Feed
 from .fetcher import Fetcher
 from .hosts import Ticket
@@ -20,8 +20,6 @@ from .jobs import SeenLinks
 from .login import Logins
 from .state import CrawlState
 from .supply import Supply
-
-PATIENCE = 120.0  # for a store that cannot be reached
 
 log = logging.getLogger("trawl")
 

@@ -6,7 +6,7 @@ import contextlib
 import itertools
 import logging
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import trio
 
@@ -80,6 +80,9 @@ class Crawl:
             try:
                 async with client.opened():
                     await state.threads.run(state.open)
+                    if "finished" in state.notes:
+                        task_status.started()
+                        return await self._stay_out(state)
                     self._announce(state)
                     client.restore_cookies(state.cookies)
                     await self._plan.started(state.resuming, state.saved)
@@ -94,13 +97,19 @@ class Crawl:
         if self.feed is not None:
             self.feed.end()
 
+    async def _stay_out(self, state: CrawlState) -> None:
+        """A worker that comes late must not start the shared crawl over."""
+        log.warning(
+            "The crawl in %s is finished, so there is nothing to do. --fresh starts it again.", state.place
+        )
+        ending = Ending(cast(Reason, state.notes["finished"]), None, None, {}, wanted=True)
+        self.result = await state.threads.run(state.conclude, ending)
+        self.counts = state.store.totals()
+        if self.feed is not None:
+            self.feed.end()
+
     def _announce(self, state: CrawlState) -> None:
-        if "finished" in state.notes:
-            log.warning(
-                "The crawl in %s is finished, so there is nothing to do. --fresh starts it again.",
-                state.place,
-            )
-        elif state.resuming:
+        if state.resuming:
             log.log(
                 NOTICE,
                 "%s the crawl in %s: %d pages so far, %d pending.",

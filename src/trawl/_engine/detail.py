@@ -42,7 +42,7 @@ class Detail:
     def request(self, job: Job) -> Request:
         """What was asked for. It was checked when it was made."""
         request = object.__new__(Request)
-        request.__attrs_init__(  # type: ignore[attr-defined]
+        request.__attrs_init__(
             self.chain[0] if self.chain else job.url,
             self.step or None,
             self.method,

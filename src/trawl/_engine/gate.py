@@ -76,7 +76,7 @@ class Gate:
             assert self.nursery is not None
             self.nursery.start_soon(self._learn, ticket, origin, known and known.rules)
             known = ticket.host.robots[origin] = _Known(None, math.inf)
-        return known.rules  # type: ignore[no-any-return]
+        return known.rules
 
     async def _learn(self, ticket: Ticket, origin: str, earlier: object) -> None:
         frontier, host, detail = self._fetcher.frontier, ticket.host, unpack(ticket.job.extra)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from types import TracebackType
 from typing import Any, Generic, TypeVar
 
@@ -23,12 +23,20 @@ class Run(Generic[T]):
     `stats` is live. `result` is None until the crawl has ended, and is set after the block.
     """
 
-    def __init__(self, opener: Opener, adopt: Callable[[Run[T]], Any] | None = None) -> None:
+    def __init__(
+        self,
+        opener: Opener,
+        ready: Callable[[], Awaitable[None]],
+        adopt: Callable[[Run[T]], Any] | None = None,
+    ) -> None:
         self._opener = opener
+        self._ready = ready  # waits for earlier runs to let go of the directory
         self._adopt = adopt  # starts the run in a nursery that outlasts a loop with no block of its own
         self._crawl: Crawl | None = None
         self._block: contextlib.AbstractAsyncContextManager[None] | None = None
         self._live = False
+        self._dropped = False  # its loop was left, and the crawl may still be closing
+        self._ended = trio.Event()
 
     @property
     def stats(self) -> Stats:
@@ -62,9 +70,13 @@ class Run(Generic[T]):
                     self._stop()
 
     async def _run(self, task_status: trio.TaskStatus[None]) -> None:
-        with self._opener() as self._crawl:
-            self._live = True
-            await self._crawl.run(task_status)
+        await self._ready()
+        try:
+            with self._opener() as self._crawl:
+                self._live = True
+                await self._crawl.run(task_status)
+        finally:
+            self._ended.set()
 
     def _stop(self) -> None:
         self._live = False
@@ -81,7 +93,11 @@ class Run(Generic[T]):
 
     async def _take(self, at_most: int) -> list[T]:
         if self._crawl is None and self._adopt is not None:
-            await self._adopt(self)
+            try:
+                await self._adopt(self)
+            except BaseException:
+                self._live = False  # nothing will ever feed it
+                raise
         if not self._live:
             raise TrawlError(
                 "A stream can be read only inside its block, which is what stops the crawl when you leave:\n"
@@ -107,5 +123,8 @@ class _Loose(Generic[T]):
         return await self._run.__anext__()
 
     def __del__(self) -> None:
+        if self._run._crawl is None:
+            return
+        self._run._dropped = True
         with contextlib.suppress(trio.RunFinishedError):
             self._token.run_sync_soon(self._run._stop)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from .._http.exchange import Reply
@@ -44,41 +44,43 @@ class Harvest:
         self._add([urls.bare(request.url)], detail, request.priority, self.job.depth + 1)
 
     def follow(
-        self, links: Sequence[str], *, starts: bool = False, anywhere: bool = False, **options: Any
+        self,
+        links: Sequence[str],
+        *,
+        starts: bool = False,
+        only: Callable[[str], bool] | None = None,
+        **options: Any,
     ) -> None:
         """Queue `bare` URLs with the same Request `options`.
 
-        `starts` puts them at this page's depth, as a sitemap does. `anywhere` lifts the scope.
+        `starts` puts them at this page's depth, as a sitemap does. `only` is a further filter.
         """
         options.setdefault("session", self._detail.session)
         if options["session"] == DEFAULT_SESSION and not (starts or options.get("dont_filter")):
             links = self._jobs.seen.unseen(links)
             self._seen += links if self._detail.root is None else self._in_reach(links)
+        if only is not None:
+            links = list(filter(only, links))
         if not links:
             return
         # With a change of session each link's origin becomes that session's own.
         for group in [links] if options["session"] == self._detail.session else ([link] for link in links):
             request = Request(group[0], **options)
             detail = self._jobs.detail(request, self._detail)
-            self._add(group, detail, request.priority, self.job.depth + (not starts), anywhere=anywhere)
+            self._add(group, detail, request.priority, self.job.depth + (not starts))
 
     def _in_reach(self, links: Sequence[str]) -> list[str]:
         """What is out of this start URL's scope may be in another's."""
         return [link for link in links if self._jobs.reach.in_scope(link, self._detail.root)]
 
-    def _add(
-        self, links: Sequence[str], detail: Detail, priority: int, depth: int, *, anywhere: bool = False
-    ) -> None:
+    def _add(self, links: Sequence[str], detail: Detail, priority: int, depth: int) -> None:
         plan, parent, extra = self._jobs.plan, self.job.url, pack(detail)
         max_depth, page = plan.config.max_depth, plan.is_page(detail.step)
         too_deep = "depth" if page and max_depth is not None and depth > max_depth else None
         state = State.WAITING if max_depth is not None and depth > self.job.depth else State.PENDING
         admitted = Admission.NOT_YET if page else Admission.EXEMPT
         for url in links:
-            if (
-                reason := (None if anywhere or not page else self._jobs.reach.refusal(url, detail.root))
-                or too_deep
-            ):
+            if reason := (self._jobs.reach.refusal(url, detail.root) if page else None) or too_deep:
                 self._skips.append(Skip(url, reason, parent))
                 continue
             key = unique_key(detail.key(url)) if detail.dont_filter else detail.key(url)

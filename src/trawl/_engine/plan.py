@@ -54,6 +54,7 @@ class Plan(abc.ABC):
     default_scope: CrawlScope | None = None
     lazy_seeds = False  # the seeds may never end, so they are read only a little ahead
     remembers = False  # pages leave a memory for the next crawl
+    items_are_faults = False  # so a command that gives any exits with 1
     logs_in = False
     notices_logout = False
 
@@ -88,6 +89,9 @@ class Plan(abc.ABC):
 
     async def missed(self, failure: Failure, response: Response | None, harvest: Harvest) -> None:  # noqa: B027
         """A page failed. What goes into `harvest` is kept with the failure."""
+
+    async def redirected(self, target: str, harvest: Harvest) -> None:  # noqa: B027
+        """A page has answered with a redirect, which the engine follows if it may."""
 
     async def refused(self, harvest: Harvest) -> None:  # noqa: B027
         """robots.txt disallows a page."""

@@ -37,6 +37,7 @@ class Runner:
         self.where = Where(None if crawl_dir is None else checked_path(crawl_dir, "crawl_dir"), store, fresh)
         self.running: list[Crawl] = []
         self.counts: dict[str, float] = {}  # of the last run
+        self._adopted: list[Run[Any]] = []
 
     def request_pause(self) -> None:
         for crawl in list(self.running):
@@ -51,7 +52,21 @@ class Runner:
     def stream(
         self, plan: Plan, progress: bool, *, raw: bool = False, adopt: Callable[[Run[Any]], Any] | None = None
     ) -> Run[Any]:
-        return Run(functools.partial(self._opened, plan, progress, raw), adopt)
+        adopting = None if adopt is None else functools.partial(self._adopt, adopt)
+        return Run(functools.partial(self._opened, plan, progress, raw), self._ready, adopting)
+
+    def stop_adopted(self) -> None:
+        while self._adopted:
+            self._adopted.pop()._stop()
+
+    async def _adopt(self, adopt: Callable[[Run[Any]], Any], run: Run[Any]) -> None:
+        await adopt(run)
+        self._adopted = [each for each in self._adopted if not each._ended.is_set()] + [run]
+
+    async def _ready(self) -> None:
+        """`break` cannot wait for its crawl to close, so the next run does."""
+        for run in [each for each in self._adopted if each._dropped]:
+            await run._ended.wait()
 
     @contextlib.contextmanager
     def _opened(self, plan: Plan, progress: bool, raw: bool | None) -> Iterator[Crawl]:

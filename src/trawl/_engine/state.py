@@ -26,7 +26,7 @@ from .plan import Plan
 from .visit import failure_of
 
 if TYPE_CHECKING:
-    from .._store.shared import Signal
+    from .._store.heartbeat import Signal
 
 MOST_CRASHES = 5
 
@@ -87,7 +87,8 @@ class CrawlState:
             elif not resuming:
                 checkpoint.unlink(missing_ok=True)
         limits = Limits(config.max_pages, config.max_items, config.max_depth is not None, plan.remembers)
-        self.resuming = store.begin(identity, limits, resuming=resuming)
+        store.begin(identity, limits, resuming=resuming)
+        self.resuming = resuming
         notes = {"name": plan.name}
         if where.command is not None:
             notes["command"] = json.dumps(where.command)
@@ -116,9 +117,9 @@ class CrawlState:
         return Store(directory.database())
 
     def _open_shared(self, address: str) -> Store:
-        from .._store.shared import open_shared
+        from .._store.shared import SharedStore
 
-        return open_shared(address, self._plan.name, fresh=self._where.fresh)
+        return SharedStore(address, self._plan.name, fresh=self._where.fresh)
 
     def _count_crash(self, job_id: int) -> None:
         if (blamed := self.store.blame(job_id)) and blamed[0] >= MOST_CRASHES:
@@ -163,7 +164,7 @@ class CrawlState:
         if self._outputs is not None:
             self._outputs.finish()
         with store.db.snapshot():
-            if store.shared:
+            if store.shared and "finished" not in self.notes:
                 export_all(self._where.sinks, ledger.records)
             items = Spool(ledger.records(ITEMS) if keeps else (), self._plan.revive)
             failures = Spool(ledger.failures() if wanted else (), read_failure)

@@ -111,8 +111,8 @@ class Visitor:
             if not (call.trusted or self._warned):
                 self._warned = True
                 log.warning(
-                    "The session's headers, cookies and auth are not sent to %s, nor to other origins that they "
-                    "were not given for. Session(origins=...) can list more.",
+                    "The session's headers, cookies and auth are not sent to %s, nor to other origins "
+                    "that they were not given for. Session(origins=...) can list more.",
                     urls.origin_of(url),
                 )
         if self._cache is None:  # which needs every body
@@ -144,7 +144,7 @@ class Visitor:
     ) -> Outcome | None:
         job, plan, config, status = ticket.job, self._plan, self._config, reply.status
         if config.allow_redirects and (target := redirect_target(job.url, status, reply.headers)):
-            outcome = self._redirect(job, detail, target, status, token)
+            outcome = await self._redirect(job, detail, target, reply, token)
             if not self._logins.is_page(target):
                 await self._keep(job, detail, reply)
             return outcome
@@ -173,15 +173,20 @@ class Visitor:
             harvest.counts.append("starts")
         return harvest.outcome(State.DONE, detail=str(status))
 
-    def _redirect(self, job: Job, detail: Detail, target: str, status: int, token: str) -> Outcome:
+    async def _redirect(self, job: Job, detail: Detail, target: str, reply: Reply, token: str) -> Outcome:
         if len(detail.chain) >= rules.MAX_REDIRECTS:
             raise FetchError("redirect", f"It redirects more than {rules.MAX_REDIRECTS} times.")
-        onward = self._jobs.hop(job, detail, target, status, token)
+        harvest = Harvest(self._jobs, job, detail, reply)
+        await self._plan.redirected(target, harvest)
+        onward = self._jobs.hop(job, detail, target, reply.status, token)
         reach = self._jobs.reach
         bound = self._plan.is_page(detail.step) and not self._logins.is_page(target)
         if bound and not (reach.allows_domain(target) and reach.in_scope(target, unpack(onward.extra).root)):
-            return Outcome(job, State.SKIPPED, "offsite", target, counts=["offsite"])
-        return Outcome(job, State.REDIRECTED, str(status), target, onward=onward)
+            harvest.counts.append("offsite")
+            return harvest.outcome(State.SKIPPED, "offsite", target)
+        outcome = harvest.outcome(State.REDIRECTED, str(reply.status), target)
+        outcome.onward = onward
+        return outcome
 
     def _logged_out(self, ticket: Ticket, detail: Detail, token: str, replayed: bool) -> Outcome | None:
         job = ticket.job

@@ -83,7 +83,7 @@ class Channel:
 
     def _cookies(self, call: Call, written: tuple[bytes, bytes] | None) -> bytes:
         """Those written in a header, then the jar's, then the session's own, each name once."""
-        if not (self.jar.domains or self.session.cookies):
+        if not (call.cookies and (self.jar.domains or self.session.cookies)):
             return b""
         held = self.jar.matching(call.url, time.time())
         sources = [[(f"{c.name}={c.value}" if c.name else c.value).encode("latin-1") for c in held]]

@@ -141,7 +141,7 @@ class Client:
         headers = Headers(
             [(name.decode("latin-1"), value.decode("latin-1")) for name, value in response.headers.raw]
         )
-        if cookies := headers.get("set-cookie"):
+        if call.cookies and (cookies := headers.get("set-cookie")):
             if not self._suffixes_read and "domain" in cookies.lower():
                 await Threads(1).run(suffix_list)
                 self._suffixes_read = True

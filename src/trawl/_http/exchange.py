@@ -26,6 +26,7 @@ class Call:
     first_bytes: int | None = None  # cut the body here, whatever max_bytes is
     render: bool = False
     conditional: bool = False
+    cookies: bool = True  # the jar is read and written
 
 
 @attrs.define

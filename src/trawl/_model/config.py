@@ -18,7 +18,7 @@ from .version import __version__
 T = TypeVar("T")
 
 
-def _setting(default: T, convert: Callable[[Any], T | None], *, optional: bool = False) -> Any:
+def _setting(default: object, convert: Callable[[Any], object], *, optional: bool = False) -> Any:
     """A field whose converter raises ValueError with what it wanted, which gets the field's name."""
 
     def named(value: Any, field: attrs.Attribute[Any]) -> Any:
@@ -31,7 +31,7 @@ def _setting(default: T, convert: Callable[[Any], T | None], *, optional: bool =
         except ValueError as wanted:
             raise ConfigError(f"{field.name} must be {wanted}, not {value!r:.80}.") from None
 
-    converter = attrs.Converter(named, takes_field=True)  # type: ignore[call-overload]
+    converter = attrs.Converter(named, takes_field=True)
     return attrs.field(default=default, converter=converter)
 
 
@@ -84,7 +84,7 @@ def _extensions(value: object) -> tuple[str, ...]:
 
 
 def _statuses(value: object) -> frozenset[int]:
-    found = list(value) if isinstance(value, Iterable) else [value]
+    found: list[Any] = list(value) if isinstance(value, Iterable) else [value]
     if not found or not all(isinstance(each, int) and 100 <= each <= 999 for each in found):
         raise ValueError("one or more HTTP statuses")
     return frozenset(map(int, found))

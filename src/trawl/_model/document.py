@@ -42,7 +42,7 @@ def resolved(hrefs: Iterable[str], base: str, encoding: str) -> list[str]:
     # Most of a manual's links differ only in their fragment, so repeats go before any is parsed.
     # The mark stays, since a space before it is part of the URL.
     unique = {href[: href.find("#") + 1] or href: None for href in hrefs}
-    found = {}
+    found: dict[str, None] = {}
     for href in unique:
         if url := urls.resolve(href, base, encoding):
             found[urls.bare(url)] = None

@@ -192,7 +192,9 @@ def _owned(form: turbohtml.Element, document: Document) -> list[turbohtml.Elemen
         elif (named := element.attr("form")) is not None:
             if named and named == form.attr("id"):
                 found.append(element)
-        elif element.closest("form") == form or (latest == form and table in element.ancestors):
+        elif element.closest("form") == form or (
+            latest == form and table is not None and table in element.ancestors
+        ):
             found.append(element)
     return found
 

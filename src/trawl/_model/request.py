@@ -92,7 +92,7 @@ class Request:
             raise ConfigError(f"meta must be a dict, not a {type(meta).__name__}.")
         check_json(meta := dict(meta or {}), "meta")
         method = method.upper()
-        self.__attrs_init__(  # type: ignore[attr-defined]
+        self.__attrs_init__(
             urls.absolute(url),
             callback,
             method,

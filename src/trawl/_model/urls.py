@@ -12,6 +12,7 @@ from .errors import ConfigError
 MAX_URL_LENGTH = 16_384
 MAX_REPEATS = 8
 _MAX_PERIOD = 8
+_LONGEST_HOST = 255  # in DNS
 _WEB = ("http://", "https://")
 _USERINFO = re.compile(r"(?<=//)[^/]*@")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
@@ -28,6 +29,8 @@ def resolve(href: str, base: str | None = None, encoding: str = "utf-8") -> str 
     if parsed is None:
         return None
     url: str = parsed.href
+    if len(url) > _LONGEST_HOST and len(parsed.hostname) > _LONGEST_HOST:
+        return None
     return url if url.startswith(_WEB) else None
 
 

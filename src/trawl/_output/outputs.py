@@ -96,5 +96,9 @@ def export_all(sinks: Sequence[Sink], source: Source) -> None:
             sink.export(source)
 
 
+def is_output(sink: Sink, notes: Mapping[str, str]) -> bool:
+    return _note_name(sink) in notes
+
+
 def _note_name(sink: Sink) -> str:
     return f"output:{json.dumps(str(sink.path.resolve()))}"

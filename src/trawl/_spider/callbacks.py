@@ -22,8 +22,8 @@ def method_name(spider: Spider, callback: Callback) -> str:
             name = f"_{callback.__qualname__.split('.')[-2].lstrip('_')}{name}"  # type: ignore[union-attr]
         if callback not in (getattr(spider, name, None), getattr(type(spider), name, None)):
             raise ConfigError(
-                f"The callback {callback!r} is not a method of {type(spider).__name__}. Requests are stored, so a "
-                "callback must be a method or its name; pass other values in meta."
+                f"The callback {callback!r} is not a method of {type(spider).__name__}. Requests are "
+                "stored, so a callback must be a method or its name; pass other values in meta."
             )
     if not callable(getattr(spider, name, None)):
         raise ConfigError(f"The callback {name!r} is not a method of {type(spider).__name__}.")

@@ -26,12 +26,16 @@ class Rule:
     `follow` applies the rules again on those pages. By default it is on when there is no callback.
     """
 
-    allow: Patterns = attrs.field(default=(), converter=lambda given: compiled(given, "allow"))
-    deny: Patterns = attrs.field(default=(), converter=lambda given: compiled(given, "deny"))
+    allow: Patterns = ()
+    deny: Patterns = ()
     css: str | None = None
     callback: Callback = None
     follow: bool | None = None
     priority: int = 0
+
+    def __attrs_post_init__(self) -> None:
+        compiled(self.allow, "allow")
+        compiled(self.deny, "deny")
 
 
 def _checked_rules(spider: LinkSpider | SitemapSpider) -> None:

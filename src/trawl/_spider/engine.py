@@ -34,7 +34,7 @@ class CrawlerEngine:
     ) -> None:
         SpiderPlan(spider)  # so that a bad spider fails here
         self.spider = spider
-        self._runner = Runner(session_manager, crawl_dir, output, store, fresh)
+        self._runner = Runner(session_manager or spider.sessions, crawl_dir, output, store, fresh)
         self._progress = progress
 
     async def crawl(self) -> CrawlResult[Any]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from .._engine.login import LoginSession
 from .._engine.plan import BLOCKED_STATUSES
+from .._http.session import SessionManager
 from .._model.config import CrawlConfig
 from .._model.errors import ConfigError
 from .._model.response import Response
@@ -25,6 +26,7 @@ class Spider:
     start_urls: str | Iterable[str] = ()
     allowed_domains: str | Iterable[str] = ()
     config: CrawlConfig = CrawlConfig()
+    sessions: SessionManager | None = None  # unless the engine is given a session_manager
 
     def __init__(self, **attributes: Any) -> None:
         for name, value in attributes.items():

@@ -31,7 +31,7 @@ log = logging.getLogger("trawl")
 
 
 def slug(name: str) -> str:
-    """A crawl's name as a folder's or a schema's. A name that had to change gets a digest, to stay its own."""
+    """A crawl's name as a folder's or a schema's. One that had to change gets a digest."""
     safe = re.sub(r"[^A-Za-z0-9_.-]+", "-", name).strip(".-")[:40]
     return (
         name if safe == name else f"{safe}-{hashlib.sha256(ascii(name).encode()).hexdigest()[:8]}".lstrip("-")

@@ -18,6 +18,7 @@ from .._model.plain import Record
 from .._model.request import DEFAULT_SESSION
 
 FORMAT = 1
+PATIENCE = 120.0  # for a store that cannot be reached
 SEEDING: Final = ""  # reading the start requests is leased like a host, under this name
 FORGET: Final = ""  # as an outcome's memory
 

@@ -17,8 +17,8 @@ MOST_HOSTS = 4096  # that one worker holds in memory
 # Given the crawl and whether it was complete: memories to forget, each with the records that say so.
 Closing: TypeAlias = Callable[[Ledger, bool], Iterable[tuple[str | None, Sequence[Record]]]]
 
-_LOADED = """r.key, r.host, r.url, r.depth, r.priority, r.parent, r.extra, r.admitted, r.target, r.state, r.id,
-    r.retries, r.blocked"""
+_LOADED = """r.key, r.host, r.url, r.depth, r.priority, r.parent, r.extra, r.admitted, r.target, r.state,
+    r.id, r.retries, r.blocked"""
 _ACTIVE_HOSTS = """
     WITH RECURSIVE active(name) AS (
         SELECT min(host) FROM requests WHERE state = 0
@@ -61,14 +61,13 @@ class Store:
                 )
         return unfinished
 
-    def begin(self, identity: Mapping[str, Any], limits: Limits, *, resuming: bool) -> bool:
-        """Start the crawl, or carry on with it. Returns whether it had begun before."""
+    def begin(self, identity: Mapping[str, Any], limits: Limits, *, resuming: bool) -> None:
         self._limits = limits
         with self.db.transaction():
             if not resuming:
                 self.clear()
                 self.db.run("INSERT INTO notes VALUES ('identity', ?)", json.dumps(identity))
-            self._join()
+            self.epoch = self._join()
             own = self.db.rows("SELECT counts FROM workers WHERE id = ?", self.worker)
             self._own, self._others = json.loads(own[0][0]), self.ledger.counts(but=self.worker)
             totals = self.totals()
@@ -77,20 +76,20 @@ class Store:
             ):
                 freed = self.db.run("UPDATE requests SET state = 1 WHERE state = 3")
                 self._own = self._save({"pending": freed, "capped": -totals["capped"]})
-        return resuming
 
     def clear(self) -> None:
         for table in CRAWL_TABLES:
             self.db.run(f"DELETE FROM {table}")
 
-    def _join(self) -> None:
-        """Become the worker. One that came before and still holds hosts was killed."""
+    def _join(self) -> int:
+        """Become the worker, in a new epoch. One that came before and still holds hosts was killed."""
         self._take_hosts_from(self.worker)
-        self.epoch = self.db.rows(
+        epoch: int = self.db.rows(
             """INSERT INTO workers (id, epoch) VALUES (?, 1)
             ON CONFLICT (id) DO UPDATE SET epoch = workers.epoch + 1 RETURNING epoch""",
             self.worker,
         )[0][0]
+        return epoch
 
     def _take_hosts_from(self, worker: str) -> None:
         # Its last request may have gone out just now.
@@ -140,7 +139,8 @@ class Store:
         if batch.paces:
             self.db.run(
                 f"""UPDATE hosts SET not_before = {self.db.now} + given.wait, delay = given.delay
-                FROM ({self.db.table("name, wait:float, delay:float")}) given WHERE hosts.name = given.name""",
+                FROM ({self.db.table("name, wait:float, delay:float")}) given
+                WHERE hosts.name = given.name""",
                 dumps([[host, *pace] for host, pace in batch.paces.items()]),
             )
         if batch.release:
@@ -185,7 +185,8 @@ class Store:
         if names:
             rows = self.db.rows(
                 f"""INSERT INTO hosts (name, owner) SELECT name, ? FROM ({self.db.table("name")}) given
-                ORDER BY name ON CONFLICT (name) DO UPDATE SET owner = excluded.owner WHERE hosts.owner IS NULL
+                ORDER BY name ON CONFLICT (name)
+                DO UPDATE SET owner = excluded.owner WHERE hosts.owner IS NULL
                 RETURNING name, not_before - {self.db.now}, delay""",
                 *(self.worker, dumps([[name] for name in names])),
             )
@@ -242,8 +243,8 @@ class Store:
                 name: -count for name, count in self.ledger.counts().items() if name.startswith("failure:")
             }
             queued = self.db.run(
-                """UPDATE requests SET state = 0, not_before = 0, retries = 0, blocked = 0, crashes = 0, cause = '',
-                detail = '' WHERE state = 5"""
+                """UPDATE requests SET state = 0, not_before = 0, retries = 0, blocked = 0, crashes = 0,
+                cause = '', detail = '' WHERE state = 5"""
             )
             if queued:
                 self.db.run("DELETE FROM notes WHERE name = 'finished'")

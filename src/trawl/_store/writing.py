@@ -76,8 +76,8 @@ class Writing:
                 break
             if outcome.state == State.PENDING:
                 self._db.run(
-                    f"""UPDATE requests SET retries = ?, blocked = ?, admitted = ?, not_before = {self._db.now} + ?
-                    WHERE id = ?""",
+                    f"""UPDATE requests SET retries = ?, blocked = ?, admitted = ?,
+                    not_before = {self._db.now} + ? WHERE id = ?""",
                     *(job.retries, job.blocked, int(job.admitted), outcome.wait, job.id),
                 )
             else:
@@ -95,7 +95,8 @@ class Writing:
         if closed:
             self._db.run(
                 f"""UPDATE requests SET state = given.state, admitted = given.admitted, cause = given.cause,
-                detail = given.detail FROM ({self._db.table("id:int, state:int, admitted:int, cause, detail")}) given
+                detail = given.detail
+                FROM ({self._db.table("id:int, state:int, admitted:int, cause, detail")}) given
                 WHERE requests.id = given.id AND requests.state <> 4""",
                 dumps(closed),
             )
@@ -176,7 +177,8 @@ class Writing:
             if rows:
                 added = self._db.run(
                     f"""INSERT INTO skips SELECT key, url, reason, parent
-                    FROM ({self._db.table("key, url, reason, parent")}) given ORDER BY key ON CONFLICT DO NOTHING""",
+                    FROM ({self._db.table("key, url, reason, parent")}) given
+                    ORDER BY key ON CONFLICT DO NOTHING""",
                     dumps([[key, *skip] for key, skip in rows.items()]),
                 )
                 self.counts["offsite"] += added if offsite else 0

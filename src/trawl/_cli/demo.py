@@ -1,0 +1,46 @@
+"""trawl demo: serve a small site on loopback, and crawl it. The site is in demo_site.py."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import signal
+from collections.abc import Iterator
+from typing import Any
+
+from .._engine.runner import Runner
+from .._model.errors import ConfigError
+from .._model.response import Response
+from .._spider.plan import SpiderPlan
+from .._spider.spider import Spider
+from .running import run_crawl
+from .terminal import say
+
+
+class Teas(Spider):
+    name = "demo"
+
+    def parse(self, response: Response) -> Iterator[Any]:
+        for tea in response.css(".tea"):
+            yield {"name": tea.css("a::text").get(), "price": tea.css(".price::text").get()}
+        yield response.follow_all("a.next")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--serve", type=int, metavar="PORT", help="only serve the site, until Ctrl-C")
+
+
+def main(options: argparse.Namespace) -> int:
+    from .demo_site import serving
+
+    os.environ["no_proxy"] = "127.0.0.1"  # a proxy could not reach this machine's loopback
+    try:
+        with serving(options.serve or 0) as origin:
+            say(f"The demo site is at {origin}/")
+            if options.serve is not None:
+                signal.pause()
+            return run_crawl(
+                Runner(None, None, None, None, True), SpiderPlan(Teas(start_urls=origin)), quiet=False
+            )
+    except (OSError, OverflowError) as error:
+        raise ConfigError(f"The demo site cannot listen on port {options.serve or 0}: {error}.") from None

@@ -1,0 +1,28 @@
+"""trawl query: a whole crawl in one expression."""
+
+from __future__ import annotations
+
+import argparse
+
+import attrs
+
+from .._model.config import CrawlConfig
+from .options import add_crawling, config_from, crawl, sessions_from
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "expression", metavar="EXPRESSION", help="it follows links one deep, unless --depth is given"
+    )
+    parser.add_argument("--yield-errors", action="store_true", help="give a result for each page that fails")
+    add_crawling(parser)
+
+
+def main(options: argparse.Namespace) -> int:
+    from .._wxpath.plan import ExpressionPlan
+
+    config = config_from(options, CrawlConfig(max_depth=1, allowed_response_codes=[200]))
+    depth = 2**31 if config.max_depth is None else config.max_depth
+    config = attrs.evolve(config, max_depth=None)
+    plan = ExpressionPlan(options.expression, depth, config, yield_errors=options.yield_errors)
+    return crawl(options, plan, sessions_from(options))

@@ -1,0 +1,79 @@
+"""trawl run: a spider from a file."""
+
+from __future__ import annotations
+
+import argparse
+import importlib.machinery
+import importlib.util
+import sys
+import traceback
+from pathlib import Path
+
+from .._http.session import checked_sessions
+from .._model.config import checked_config
+from .._model.errors import ConfigError
+from .._spider.plan import SpiderPlan
+from .._spider.spider import Spider
+from .options import add_crawling, config_from, crawl, sessions_from
+
+_MODULE = "trawl_spider"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("spider", metavar="SPIDER.py", help="add :CLASS if the file has several spiders")
+    parser.add_argument(
+        "-a", "--argument", action="append", metavar="NAME=VALUE", help="a keyword argument for the spider"
+    )
+    add_crawling(parser)
+
+
+def main(options: argparse.Namespace) -> int:
+    pairs = [each.partition("=") for each in options.argument or ()]
+    if not all(name.isidentifier() and equals for name, equals, _ in pairs):
+        raise ConfigError("-a must be written NAME=VALUE.")
+    arguments = {name: value for name, _, value in pairs}
+    file, _, wanted = (
+        (options.spider, "", "") if ".py:" not in options.spider else options.spider.rpartition(":")
+    )
+    kind = _spider_class(Path(file), wanted)
+    try:
+        spider = kind(**arguments)
+    except Exception as error:
+        raise ConfigError(f"{kind.__name__} could not be made. {_described(error, Path(file))}") from None
+    spider.config = config_from(options, checked_config(spider.config))
+    return crawl(
+        options, SpiderPlan(spider, arguments), sessions_from(options, checked_sessions(spider.sessions))
+    )
+
+
+def _spider_class(path: Path, wanted: str) -> type[Spider]:
+    if not path.is_file():
+        raise ConfigError(f"There is no spider file {path}.")
+    loader = importlib.machinery.SourceFileLoader(_MODULE, str(path))
+    spec = importlib.util.spec_from_loader(_MODULE, loader)
+    assert spec is not None
+    module = sys.modules[_MODULE] = importlib.util.module_from_spec(spec)
+    sys.path.insert(0, str(path.resolve().parent))  # as for a script, so that it can import its neighbours
+    try:
+        exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    except Exception as error:
+        raise ConfigError(f"{path} could not be loaded. {_described(error, path)}") from None
+    classes = {each for each in vars(module).values() if isinstance(each, type) and issubclass(each, Spider)}
+    own = [each for each in classes if each.__module__ == _MODULE]
+    if wanted:
+        found = [each for each in classes if wanted in (each.__name__, each.name)]
+    else:
+        found = [each for each in own if not any(each in other.__mro__[1:] for other in own)]
+    if len(found) == 1:
+        return found[0]
+    if not own:
+        raise ConfigError(f"{path} defines no subclass of trawl.Spider.")
+    names = sorted(each.__name__ for each in own)
+    raise ConfigError(f"{path} defines {', '.join(names)}. Choose one, as in {path}:{names[0]}.")
+
+
+def _described(error: Exception, path: Path) -> str:
+    lines = [
+        frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
+    ]
+    return (f"Line {lines[-1]}: " if lines else "") + f"{type(error).__name__}: {error}"

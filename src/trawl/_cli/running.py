@@ -1,0 +1,146 @@
+"""A crawl as a process: signals, standard output, the summary and the exit status."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import resource
+import signal
+import sys
+from collections.abc import AsyncIterator, Iterable
+from typing import Any
+
+import attrs
+import trio
+
+from .._engine.crawl import unwrapped
+from .._engine.plan import Plan
+from .._engine.runner import Runner
+from .._model.errors import StateError
+from .._model.plain import Record
+from .._model.results import CrawlResult
+from .._model.threads import Threads
+from .._model.urls import shown
+from .terminal import counted, harmless, say
+
+FAULTY, UNUSABLE, PAUSED = 1, 2, 130
+_MOST_FILES = 65_536
+_ENDINGS = {
+    "finished": "Finished",
+    "max_pages": "Reached max_pages",
+    "max_items": "Reached max_items",
+    "robots": "Stopped by robots.txt",
+}
+
+
+def run_crawl(runner: Runner, plan: Plan, *, quiet: bool) -> int:
+    _prepare_process()
+    runner.where = attrs.evolve(runner.where, keeps_items=False)
+    result = trio.run(_supervised, runner, plan, quiet)
+    if result is None:
+        return PAUSED
+    if not quiet:
+        say(summary(result, "broken link" if plan.items_are_faults else "item"))
+    stats, counts = result.stats, runner.counts
+    if result.paused:
+        return PAUSED
+    no_start = not counts.get("starts") and bool(stats.failures or stats.offsite)
+    if no_start:
+        say("No start URL could be fetched.")
+    raised = stats.failures.keys() & {"callback", "item"} or counts.get("hook_errors")
+    return FAULTY if no_start or raised or (plan.items_are_faults and stats.items) else 0
+
+
+def _prepare_process() -> None:
+    """What a library must leave alone, and a program may set."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _MOST_FILES if hard == resource.RLIM_INFINITY else min(hard, _MOST_FILES)
+    if 0 <= soft < wanted:
+        with contextlib.suppress(OSError, ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+    # A crawl makes many objects and few cycles, so most of the collector's passes find nothing.
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
+
+
+async def _supervised(runner: Runner, plan: Plan, quiet: bool) -> CrawlResult[Any] | None:
+    result = None
+    with unwrapped(deep=False), trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(_pause_on, signals, runner, nursery.cancel_scope)
+            progress = not quiet and sys.stderr.isatty()
+            result = await (
+                runner.crawl(plan, progress)
+                if runner.outputs
+                else _to_standard_output(runner, plan, progress)
+            )
+            nursery.cancel_scope.cancel()
+    return result
+
+
+async def _pause_on(signals: AsyncIterator[int], runner: Runner, everything: trio.CancelScope) -> None:
+    count = 0
+    async for _ in signals:
+        if not runner.running:
+            everything.cancel()
+        runner.request_pause()
+        if (count := count + 1) == 1:
+            say("Pausing once the fetches in flight end. Ctrl-C again cancels them.")
+        else:
+            # A third ends the process at once, which loses nothing either.
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, signal.SIG_DFL)
+
+
+async def _to_standard_output(runner: Runner, plan: Plan, progress: bool) -> CrawlResult[Any] | None:
+    threads = Threads(1)
+    async with runner.stream(plan, progress and not sys.stdout.isatty(), raw=True) as run:
+        while records := await run._take(1000):
+            await threads.run(print_records, records)
+    return run.result
+
+
+def print_records(records: Iterable[Record]) -> None:
+    lines = (record.text + "\n" for record in records)
+    try:
+        sys.stdout.buffer.writelines(map(str.encode, map(harmless, lines) if sys.stdout.isatty() else lines))
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise StateError(
+            f"Standard output cannot be written: {error.strerror}. trawl export has the items."
+        ) from None
+
+
+def summary(result: CrawlResult[Any], noun: str) -> str:
+    stats = result.stats
+    lines = [
+        f"{_ENDINGS.get(result.reason, 'Paused')}: {counted(stats.pages, 'page')} "
+        f"and {counted(stats.items, noun)} in {stats.elapsed:.1f} s ({stats.rate:,.0f} pages/s, {stats.bytes / 1e6:,.1f} MB)."
+    ]
+    others = {
+        "retried": stats.retries,
+        "blocked": stats.blocked,
+        "from the cache": stats.cache_hits,
+        "items dropped": stats.dropped,
+        "off-site": stats.offsite,
+        "refused by robots.txt": stats.robots_denied,
+    }
+    if any(others.values()):
+        lines.append("  " + ", ".join(f"{count:,} {what}" for what, count in others.items() if count))
+    lines += failure_lines(stats.failures, result.failures)
+    if result.paused:
+        lines.append(f"{stats.pending:,} pending. The same command resumes.")
+    return "\n".join(lines)
+
+
+def failure_lines(counts: dict[str, int], failures: Iterable[Any]) -> list[str]:
+    """Each cause, with its count and its first page."""
+    examples: dict[str, str] = {}
+    for failure in failures:
+        examples.setdefault(failure.cause, f"{shown(failure.url)}: {' '.join(failure.message.split())[:300]}")
+        if len(examples) == len(counts):
+            break
+    ranked = sorted(counts.items(), key=lambda entry: -entry[1])
+    return [f"  {count:,} failed ({cause}), first {examples.get(cause)}" for cause, count in ranked]

@@ -1,0 +1,100 @@
+"""trawl why: what became of a URL, and how the crawl came to it."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+
+from .._engine.detail import unpack
+from .._engine.rules import MAX_REDIRECTS
+from .._model import urls
+from .._store.ledger import Ledger, Trace
+from .._store.protocol import State
+from .crawls import add_crawl, reading
+from .terminal import say
+
+_REASONS = {
+    "offsite": "it is off-site, outside the scope or allowed_domains",
+    "path": "its path lacks what require_path_contains asks for",
+    "depth": "it is beyond max_depth",
+    "robots": "robots.txt disallows it",
+}
+_VERDICTS = {
+    State.PENDING: "pending",
+    State.WAITING: "pending: it waits until every shallower page is done",
+    State.PARKED: "pending: another request for it is under way",
+    State.CAPPED: "skipped: the crawl reached max_pages",
+    State.DUPLICATE: "skipped: another request fetched it",
+}
+_TRAIL = 20
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("url", metavar="URL")
+    add_crawl(parser)
+
+
+def main(options: argparse.Namespace) -> int:
+    url = urls.bare(urls.absolute(options.url))
+    with reading(options) as ledger:
+        lines = _story(ledger, url)
+    say("\n".join(lines), sys.stdout)
+    return 0
+
+
+def _story(ledger: Ledger, url: str) -> list[str]:
+    traces = _traces(ledger, url)
+    if not traces:
+        if skip := ledger.skip(url):
+            return [f"{url} skipped: {_REASONS[skip.reason]}.", *_trail(ledger, skip.parent)]
+        return [f"{url} is unknown: no page that was fetched led the crawl to it."]
+    lines = []
+    for trace in traces:
+        detail = unpack(trace.extra)
+        lines.append(f"{'' if detail.method == 'GET' else detail.method + ' '}{trace.url} {_verdict(trace)}")
+        lines += [f"  redirected from {each}" for each in reversed(detail.chain)]
+        lines += _trail(ledger, trace.parent)
+    seen, trace = {url}, traces[0]
+    while trace.state == State.REDIRECTED and trace.detail not in seen and len(seen) <= MAX_REDIRECTS:
+        seen.add(trace.detail)
+        if not trace.detail or not (onward := _traces(ledger, trace.detail)):
+            break
+        trace = onward[0]
+        lines.append(f"{trace.url} {_verdict(trace)}")
+    return lines
+
+
+def _traces(ledger: Ledger, url: str) -> list[Trace]:
+    """Without the steps of redirects that only lead to a verdict that is here too."""
+    traces = ledger.traces(url)
+    final = [trace for trace in traces if trace.state not in (State.REDIRECTED, State.DUPLICATE)]
+    return [trace for trace in final if trace.detail or trace.state != State.DONE] or final or traces[:1]
+
+
+def _verdict(trace: Trace) -> str:
+    if trace.state == State.DONE:
+        return f"fetched{f': HTTP {trace.detail}' if trace.detail else ''}, at depth {trace.depth}."
+    if trace.state == State.FAILED:
+        failure = json.loads(trace.detail)
+        return f"failed ({trace.cause}): {failure['message']}" + f"\n{failure['traceback']}" * bool(
+            failure["traceback"]
+        )
+    if trace.state == State.REDIRECTED:
+        return (
+            f"fetched: HTTP {trace.cause} to {trace.detail}" if trace.detail else "pending: the login lapsed."
+        )
+    if trace.state == State.SKIPPED:
+        redirect = f"it redirects to {trace.detail}, and " if trace.detail else ""
+        return f"skipped: {redirect}{_REASONS[trace.cause]}."
+    return _VERDICTS[trace.state] + "."
+
+
+def _trail(ledger: Ledger, parent: str | None) -> list[str]:
+    if parent is None:
+        return ["  a start URL"]
+    found: list[str] = []
+    while parent is not None and parent not in found and len(found) < _TRAIL:
+        found.append(parent)
+        parent = next((trace.parent for trace in ledger.traces(parent)), None)
+    return [f"  reached from {each}" for each in found]

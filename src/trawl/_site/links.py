@@ -1,0 +1,163 @@
+"""A link check as a plan. Pages record what they hold and what they offer; the end joins the two."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import AsyncGenerator, Iterator, Sequence
+from typing import Any
+from urllib.parse import unquote
+
+import attrs
+
+from .._engine.harvest import Harvest
+from .._engine.plan import Plan, refuse_recrawl_settings
+from .._engine.rules import MAX_REDIRECTS
+from .._model import urls
+from .._model.config import CrawlConfig
+from .._model.document import Document
+from .._model.headers import Headers
+from .._model.kinds import kind_of, media_type
+from .._model.plain import ITEMS, Record, dumps
+from .._model.request import Request
+from .._model.response import Response
+from .._model.results import Failure
+from .._model.scope import CrawlScope, Territory
+from .._store.ledger import Ledger
+from .plan import site_name
+
+_RESOURCES = (
+    ("image", "img[src], input[type=image i][src]", "src"),
+    ("image", "video[poster]", "poster"),
+    ("image", "link[rel~=icon i][href]", "href"),
+    ("script", "script[src]", "src"),
+    ("stylesheet", "link[rel~=stylesheet i][href]", "href"),
+    ("media", "audio[src], video[src], source[src], track[src], embed[src]", "src"),
+    ("media", "object[data]", "data"),
+)
+_SRCSET = re.compile(r"[\s,]*(\S*[^\s,])(?:,+(?=\s|$)|[^,]*)")
+_OTHER_SCHEME = re.compile(r"\s*(?!https?:)[a-z][a-z0-9+.-]*:", re.I)
+# These say that trawl did not look, and not that the link is broken.
+_UNCHECKED = ("robots", "too_large", "private_address")
+
+
+class LinksPlan(Plan):
+    kind = "links"
+    items_are_faults = True
+
+    def __init__(self, roots: Sequence[str], config: CrawlConfig, *, external: bool) -> None:
+        refuse_recrawl_settings(config, "a link check")
+        self.starts = [urls.absolute(root) for root in roots]
+        self.name = site_name("links", urls.bare(self.starts[0]))
+        # Pages in the scope are read. What they refer to is checked on the whole host, or anywhere.
+        self._scope = config.scope or CrawlScope.PATH_PREFIX
+        self._read = Territory(self._scope, map(urls.bare, self.starts))
+        checked = CrawlScope.SAME_HOST if self._scope == CrawlScope.PATH_PREFIX else self._scope
+        self.config = attrs.evolve(config, scope=None if external else checked)
+
+    def bounds(self) -> list[object]:
+        return [*super().bounds(), self._scope]
+
+    async def seeds(self) -> AsyncGenerator[Request]:
+        for url in self.starts:
+            yield Request(url)
+
+    def wants_body(self, url: str, step: str, status: int, headers: Headers) -> bool:
+        return status < 300 and kind_of(media_type(headers.get("content-type")), url, None) in (
+            "html",
+            "markdown",
+        )
+
+    async def handle(self, response: Response, harvest: Harvest) -> None:
+        url, document = response.url, response._document
+        anchors = document.tree.xpath("//@id | //a/@name") if response._kind == "html" else None
+        _target(harvest, anchors=anchors)
+        root = url if response.depth == 0 and not self._read.covers(url) else response.meta.get("root")
+        if self._read.covers(url) or (root and Territory(self._scope, [root]).covers(url)):
+            references = _references(document)
+            if harvest.indexed:
+                harvest.records.append(Record("references", dumps([url, references])))
+            links = dict.fromkeys(urls.bare(link) for link, kind in references.items() if kind != "malformed")
+            harvest.follow(list(links), meta={"root": root} if root else None)
+
+    async def redirected(self, target: str, harvest: Harvest) -> None:
+        _target(harvest, to=target)
+
+    async def missed(self, failure: Failure, response: Response | None, harvest: Harvest) -> None:
+        if failure.cause not in _UNCHECKED:
+            problem = failure.message.partition(" (After a redirect")[0]
+            _target(harvest, status=failure.status, cause=failure.cause, problem=problem)
+
+    def closing(self, ledger: Ledger, complete: bool) -> Iterator[tuple[None, list[Record]]]:
+        targets: dict[str, dict[str, Any]] = {}
+        for record in ledger.records("targets"):
+            key, target = json.loads(record.text)
+            if target.get("anchors") is not None:
+                target["anchors"] = frozenset(target["anchors"])
+            if key not in targets or "to" not in target:  # a page may redirect to itself before it answers
+                targets[key] = target
+        broken: dict[str, dict[str, Any]] = {}
+        for record in ledger.records("references"):
+            page, references = json.loads(record.text)
+            for link, kind in references.items():
+                if fault := _fault(link, kind, targets):
+                    broken.setdefault(fault["url"], {**fault, "referrers": {}})["referrers"][page] = None
+        for _, fault in sorted(broken.items()):
+            yield None, [Record(ITEMS, dumps({**fault, "referrers": sorted(fault["referrers"])}))]
+
+
+def _target(harvest: Harvest, **found: object) -> None:
+    harvest.records.append(Record("targets", dumps([urls.key_of(harvest.job.url), found])))
+
+
+def _references(document: Document) -> dict[str, str]:
+    """Each URL that a page refers to, with its fragment, and what it is there."""
+    written = [(href, "link") for href in document.hrefs()]
+    for kind, selector, attribute in _RESOURCES:
+        written += [(element.attr(attribute) or "", kind) for element in document.tree.select(selector)]
+    for element in document.tree.select("img[srcset], source[srcset]"):
+        written += [(match[1], "image") for match in _SRCSET.finditer(element.attr("srcset") or "")]
+    found: dict[str, str] = {}
+    for href, kind in dict.fromkeys(written):
+        if url := document.resolve(href):
+            found.setdefault(urls.bare(url) + "".join(url.partition("#")[1:]), kind)
+        elif not _OTHER_SCHEME.match(href):
+            found[urls.shown(href)] = "malformed"
+    return found
+
+
+def _fault(link: str, kind: str, targets: dict[str, dict[str, Any]]) -> dict[str, Any] | None:
+    def report(url: str, kind: str, status: int | None, cause: str, problem: str) -> dict[str, Any]:
+        return {
+            "url": url,
+            "kind": kind,
+            "status": status,
+            "cause": cause,
+            "problem": problem,
+            "redirects": chain,
+        }
+
+    chain: list[str] = []
+    if kind == "malformed":
+        return report(link, "link", None, "url", "It is not a valid URL.")
+    url, _, fragment = link.partition("#")
+    target = targets.get(urls.key_of(url), {})
+    while "to" in target and len(chain) <= MAX_REDIRECTS:
+        chain.append(target["to"])
+        target = targets.get(urls.key_of(target["to"]), {})
+    if "to" in target:
+        return report(url, kind, None, "redirect", f"It redirects more than {MAX_REDIRECTS} times.")
+    if "cause" in target:
+        return report(url, kind, target["status"], target["cause"], target["problem"])
+    # Past ":~:" is text to highlight, and "#!" and "#/" are routes for a script.
+    fragment = fragment.partition(":~:")[0]
+    if (
+        kind != "link"
+        or target.get("anchors") is None
+        or fragment.lower() in ("", "top")
+        or fragment[0] in "!/"
+    ):
+        return None
+    if fragment in target["anchors"] or unquote(fragment) in target["anchors"]:
+        return None
+    return report(link, "anchor", None, "anchor", f"The page has no anchor {unquote(fragment)!r}.")

@@ -1,0 +1,124 @@
+"""A crawl given as configuration."""
+
+from __future__ import annotations
+
+import copy
+import functools
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
+from typing import Any, cast
+
+import attrs
+
+from .._engine.handle import Run
+from .._engine.runner import Runner
+from .._http.session import SessionManager
+from .._model.config import CrawlConfig, checked_config
+from .._model.scope import CrawlScope
+from .._output.outputs import PathLike
+from .page import Page, SiteResult
+from .plan import SitePlan
+from .products import Products
+
+
+class CrawlSource:
+    """Every page under some start URLs. With `crawl_dir`, a later crawl fetches only what changed.
+
+    `sitemap` is True for those that robots.txt names, or one or more URLs. `changes` leaves out the
+    unchanged pages. `markdown` is a folder, `chunks` a .jsonl file and `warc` a .warc or .warc.gz file;
+    `content` is the CSS selector of the main content. The rest is as for `CrawlerEngine`.
+
+    The builder methods return a changed copy.
+    """
+
+    def __init__(
+        self,
+        *roots: str,
+        config: CrawlConfig | None = None,
+        session_manager: SessionManager | None = None,
+        crawl_dir: PathLike | None = None,
+        output: PathLike | Iterable[PathLike] | None = None,
+        store: str | None = None,
+        progress: bool = False,
+        fresh: bool = False,
+        sitemap: bool | str | Iterable[str] = False,
+        changes: bool = False,
+        markdown: PathLike | None = None,
+        chunks: PathLike | None = None,
+        chunk_size: int | None = None,
+        content: str | None = None,
+        warc: PathLike | None = None,
+    ) -> None:
+        self.roots = roots
+        self.config = checked_config(config)
+        self._runner = Runner(session_manager, crawl_dir, output, store, fresh)
+        self._progress = progress
+        sitemaps = [] if not sitemap else [sitemap] if isinstance(sitemap, bool | str) else list(sitemap)
+        products = Products.checked(changes, markdown, chunks, chunk_size, content, warc)
+        self._plan_for = functools.partial(
+            SitePlan,
+            roots,
+            sessions=self._runner.sessions,
+            sitemaps=sitemaps,
+            products=products,
+            keeps_bodies=True,
+        )
+        self._plan = self._plan_for(self.config)
+
+    async def crawl(self) -> SiteResult:
+        return cast(SiteResult, await self._runner.crawl(self._plan, self._progress))
+
+    def stream(self) -> Run[Page]:
+        """For `async with`. A slow reader slows the crawl, and leaving the block stops it."""
+        return self._runner.stream(self._plan, self._progress)
+
+    def request_pause(self) -> None:
+        """Let the fetches in flight finish, and write the checkpoint. A second call cancels them."""
+        self._runner.request_pause()
+
+    def _with(self, **changes: Any) -> CrawlSource:
+        other = copy.copy(self)
+        other.config = attrs.evolve(self.config, **changes)
+        other._plan = self._plan_for(other.config)
+        other._runner = copy.copy(self._runner)
+        other._runner.running = []
+        return other
+
+    def depth(self, max_depth: int | None) -> CrawlSource:
+        return self._with(max_depth=max_depth)
+
+    def max_pages(self, count: int | None) -> CrawlSource:
+        return self._with(max_pages=count)
+
+    def scope(self, scope: CrawlScope) -> CrawlSource:
+        return self._with(scope=scope)
+
+    def min_delay(self, seconds: float | timedelta) -> CrawlSource:
+        return self._with(min_delay=seconds)
+
+    def concurrency(self, count: int) -> CrawlSource:
+        return self._with(concurrency=count)
+
+    def max_retries(self, count: int) -> CrawlSource:
+        return self._with(max_retries=count)
+
+    def respect_robots(self, respect: bool = True) -> CrawlSource:
+        return self._with(respect_robots=respect)
+
+    def require_path(self, *parts: str) -> CrawlSource:
+        """Adds to `require_path_contains`."""
+        return self._with(require_path_contains=(*self.config.require_path_contains, *parts))
+
+    def index_path(self, *parts: str) -> CrawlSource:
+        """Adds to `index_path_contains`."""
+        return self._with(index_path_contains=(*self.config.index_path_contains, *parts))
+
+    def accept_extension(self, *extensions: str) -> CrawlSource:
+        """Adds to `accept_extensions`."""
+        return self._with(accept_extensions=(*self.config.accept_extensions, *extensions))
+
+    def validators(self, etags: Mapping[str, str]) -> CrawlSource:
+        return self._with(validators=etags)
+
+    def known_edges(self, links: Mapping[str, Iterable[str]]) -> CrawlSource:
+        return self._with(known_edges=links)

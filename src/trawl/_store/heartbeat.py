@@ -1,0 +1,96 @@
+"""Renewing a worker's lease and hearing other workers' news, on a connection and a thread of their own.
+
+A callback that holds trio's thread for long then does not cost the worker its hosts.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import selectors
+import socket
+import time
+from collections.abc import Callable
+from typing import TypeAlias
+
+import trio
+
+from .._model.errors import StateError
+from .postgres import Connection, PostgresDatabase
+from .protocol import PATIENCE
+
+LEASE = 10.0
+_RENEW_EVERY = 1.0
+_MARGIN = 2.0  # a worker stops fetching this long before others may take its hosts
+# The lease's epoch, until when it is safe by time.monotonic if it was renewed, and whether to look for hosts.
+Signal: TypeAlias = Callable[[int, float | None, bool], None]
+
+
+class Heartbeat:
+    def __init__(self, address: str, main: PostgresDatabase, worker: str) -> None:
+        self._main = main
+        self._worker = worker
+        self._connection = Connection(
+            address,
+            f"""SET search_path = "{main.schema}";
+            LISTEN "{main.schema}"; LISTEN "{worker}" """,
+        )
+        self._silence = trio.CancelScope(relative_deadline=PATIENCE + LEASE)
+
+    async def run(self, on_signal: Signal) -> None:
+        token = trio.lowlevel.current_trio_token()
+
+        def deliver(epoch: int, safe_until: float | None, look: bool) -> None:
+            self._silence.deadline = trio.current_time() + PATIENCE + LEASE
+            on_signal(epoch, safe_until, look)
+
+        def signal(epoch: int, safe_until: float | None, look: bool) -> None:
+            token.run_sync_soon(deliver, epoch, safe_until, look)
+
+        stop, stopped = socket.socketpair()
+        with stopped:
+            async with trio.open_nursery() as nursery:
+                try:
+                    with self._silence:
+                        nursery.start_soon(_in_thread, lambda: self._beat(signal, stopped))
+                        await trio.sleep_forever()
+                    self._main.cut()
+                    raise StateError(
+                        f"{self._main.where} has not answered for {PATIENCE:g} s. The same command resumes."
+                    )
+                finally:
+                    stop.close()
+                    self._connection.cut()
+
+    def _beat(self, signal: Signal, stopped: socket.socket) -> None:
+        connection, due = self._connection, 0.0
+        with contextlib.closing(connection):
+            while True:
+                sources: list[socket.socket | int] = [stopped]
+                with contextlib.suppress(StateError):  # the committer reports an outage
+                    if (now := time.monotonic()) >= due:
+                        due = now + _RENEW_EVERY
+                        self._renew(signal, now)
+                    if connection.is_open:
+                        with connection.errors():
+                            channels = {news.channel for news in connection.link.notifies(timeout=0)}
+                            sources.append(connection.link.fileno())
+                        if channels:
+                            signal(0, None, self._main.schema in channels)
+                with selectors.DefaultSelector() as selector:
+                    for source in sources:
+                        selector.register(source, selectors.EVENT_READ)
+                    if any(key.fileobj is stopped for key, _ in selector.select(due - time.monotonic())):
+                        return
+
+    def _renew(self, signal: Signal, now: float) -> None:
+        rows = self._connection.rows(
+            f"""UPDATE workers SET expires = {self._main.now} + {LEASE}
+            WHERE id = ? AND expires IS NOT NULL RETURNING epoch""",
+            self._worker,
+        )
+        # Without a row the lease has been ended, which the next commit finds and mends.
+        signal(rows[0][0] if rows else 0, now + LEASE - _MARGIN if rows else None, True)
+
+
+async def _in_thread(function: Callable[[], None]) -> None:
+    await trio.to_thread.run_sync(function, limiter=trio.CapacityLimiter(1))

@@ -1,0 +1,193 @@
+"""A crawl that several workers share. Each leases hosts, and PostgreSQL does the coordinating."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import math
+import secrets
+import time
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from .._model.errors import StateError
+from .._model.plain import dumps
+from .heartbeat import LEASE, Heartbeat, Signal
+from .postgres import ConflictError, PostgresDatabase
+from .protocol import SEEDING, Batch, Limits, Receipt, State
+from .store import Store
+
+_CONFLICTS_BORNE = 20
+_SLOT_LEAD = 0.02  # for the answer to reach the dispatcher
+
+log = logging.getLogger("trawl")
+
+
+class _InDoubt(NamedTuple):
+    """A transaction that may have been committed although the answer never came."""
+
+    batch: Batch
+    receipt: Receipt
+    own: dict[str, float]
+    epoch: int
+
+
+def fair_share(held: Mapping[str, int], free: int, me: str) -> tuple[int, int]:
+    """How many hosts to take and to give up, from the busy hosts of each live worker and the free ones."""
+    total, mine = sum(held.values()) + free, held[me]
+    least, most = total // len(held), math.ceil(total / len(held))
+    owed = sum(max(0, least - count) for worker, count in held.items() if worker != me)
+    take = max(0, min(most - mine, max(least - mine, free - owed)))
+    return take, max(mine - most, int(mine > least and owed > free))
+
+
+class SharedStore(Store):
+    """A worker's row is its lease. Others end a lapsed one, and each commit first locks and checks its own,
+    so a worker that has lost its hosts commits nothing for them."""
+
+    shared = True
+    db: PostgresDatabase
+
+    def __init__(self, address: str, name: str, *, fresh: bool) -> None:
+        super().__init__(PostgresDatabase(address, name, create=True), f"trawl_{secrets.token_hex(8)}")
+        self._address = address
+        self._fresh = fresh
+        self._number = 0  # of the last batch
+        self._in_doubt: _InDoubt | None = None
+        self._round_trip = 0.0
+        self._hosts_left_free = False
+
+    def check(self, identity: Mapping[str, Any]) -> bool:
+        """The first worker makes the crawl. `fresh` discards one only if no worker is at it."""
+        db = self.db
+        with db.transaction():
+            db.exclude_starters()
+            if self._fresh and db.rows("SELECT pg_try_advisory_xact_lock(hashtext(?), 2)", db.schema)[0][0]:
+                self.clear()
+            elif self._fresh:
+                log.warning(
+                    "Workers are at the crawl in %s, so this one joins them and discards nothing.", db.name
+                )
+            if not (resuming := super().check(identity)):
+                db.run("INSERT INTO notes VALUES ('identity', ?)", dumps(identity))
+            db.run(presence := f"SELECT pg_advisory_lock_shared(hashtext('{db.schema}'), 2)")
+        db.setup += f"; {presence}"
+        return resuming
+
+    def begin(self, identity: Mapping[str, Any], limits: Limits, *, resuming: bool) -> None:
+        super().begin(identity, limits, resuming=True)
+
+    def _join(self) -> int:
+        epoch = super()._join()
+        self.db.run(f"UPDATE workers SET expires = {self.db.now} + {LEASE} WHERE id = ?", self.worker)
+        self._tell_all()
+        return epoch
+
+    async def watch(self, on_signal: Signal) -> None:
+        await Heartbeat(self._address, self.db, self.worker).run(on_signal)
+
+    def commit(self, batch: Batch) -> Receipt:
+        for attempt in range(_CONFLICTS_BORNE):
+            try:
+                done = self._settled_doubt(batch) or self._commit(batch)
+                break
+            except ConflictError:
+                if attempt + 1 == _CONFLICTS_BORNE:
+                    raise
+        if batch.gap:
+            done.receipt.slot = self._reserve_start(batch.gap)
+        self._own, self.epoch, self._in_doubt = done.own, done.epoch, None
+        self._number += 1
+        done.receipt.counts = self.totals()
+        return done.receipt
+
+    def _settled_doubt(self, batch: Batch) -> _InDoubt | None:
+        if self._in_doubt is None or self._in_doubt.batch is not batch:
+            return None
+        rows = self.db.rows("SELECT batch FROM workers WHERE id = ? FOR UPDATE", self.worker)
+        return self._in_doubt if rows == [(self._number + 1,)] else None
+
+    def _commit(self, batch: Batch) -> _InDoubt:
+        db, receipt, epoch = self.db, Receipt(), self.epoch
+        fence = "UPDATE workers SET batch = ? WHERE id = ? AND epoch = ? AND expires IS NOT NULL"
+        with db.transaction():
+            if not db.run(fence, self._number + 1, self.worker, epoch):
+                if not db.rows("SELECT 1 FROM workers WHERE id = ?", self.worker):
+                    raise StateError(f"The crawl in {db.name} was discarded while this worker was away.")
+                receipt.lost, epoch = True, self._join()
+                db.run(fence, self._number + 1, self.worker, epoch)
+            limited = self._limits.max_pages is not None or self._limits.max_items is not None
+            if limited:  # exact limits need the workers to take turns
+                db.run("SELECT 1 FROM notes WHERE name = 'identity' FOR UPDATE")
+            if limited or batch.look or not batch.outcomes:
+                self._others = self.ledger.counts(but=self.worker)
+            self._hosts_left_free = False
+            own = self._apply(batch, receipt, epoch)
+            self._spread_news(batch, receipt)
+            self._in_doubt = _InDoubt(batch, receipt, own, epoch)
+        return self._in_doubt
+
+    def _choose(self, receipt: Receipt) -> list[str]:
+        db = self.db
+        for (dead,) in db.rows(
+            f"""UPDATE workers SET expires = NULL WHERE id IN (
+            SELECT id FROM workers WHERE expires < {db.now} AND id <> ? FOR UPDATE SKIP LOCKED) RETURNING id""",
+            self.worker,
+        ):
+            self._take_hosts_from(dead)
+        live = [row[0] for row in db.rows("SELECT id FROM workers WHERE expires IS NOT NULL ORDER BY id")]
+        active = self._active_hosts(len(live))
+        held = Counter(owner for _, owner in active)
+        free = [name for name, owner in active if owner is None]
+        take, receipt.surplus = fair_share({worker: held[worker] for worker in live}, len(free), self.worker)
+        self._hosts_left_free = take < len(free)
+        # Workers that look at the same moment start at different places.
+        start = len(free) * live.index(self.worker) // len(live)
+        return (free[start:] + free[:start])[:take]
+
+    def _spread_news(self, batch: Batch, receipt: Receipt) -> None:
+        ended = receipt.drained or receipt.out_of_items
+        released = any(name != SEEDING or not receipt.seeded for name in batch.release)
+        new_hosts = self._hosts_left_free and bool(batch.outcomes or batch.seeds)
+        if (
+            receipt.stirred
+            or released
+            or new_hosts
+            or (ended and (batch.outcomes or batch.notes or batch.admit))
+        ):
+            self._tell_all()
+            return
+        jobs = [*batch.seeds, *(j for o in receipt.kept for j in ([o.onward] if o.onward else o.children))]
+        own = {outcome.job.host for outcome in receipt.kept}
+        if hosts := {job.host for job in jobs if job.state == State.PENDING} - own:
+            self.db.run(
+                """SELECT pg_notify(owner, '') FROM (
+                SELECT DISTINCT owner FROM hosts WHERE name = ANY (?) AND owner <> ?) owners""",
+                *(list(hosts), self.worker),
+            )
+
+    def _tell_all(self) -> None:
+        self.db.run("SELECT pg_notify(?, '')", self.db.schema)
+
+    def _reserve_start(self, gap: float) -> tuple[float, float]:
+        """A span in which this worker may start one request, at least `gap` from any other's span."""
+        grace, now = max(0.02, 3 * self._round_trip), self.db.now
+        asked = time.monotonic()
+        ((wait,),) = self.db.rows(
+            f"""INSERT INTO notes VALUES ('next_start', {now} + {_SLOT_LEAD + gap + grace}) ON CONFLICT (name)
+            DO UPDATE SET value = greatest(notes.value::float8, {now} + {_SLOT_LEAD}) + ?
+            RETURNING value::float8 - ? - {now}""",
+            *(gap + grace, gap + grace),
+        )
+        self._round_trip = (answered := time.monotonic()) - asked
+        return answered + wait, asked + wait + grace
+
+    def close(self) -> None:
+        with contextlib.suppress(StateError):  # the lease then lapses by itself
+            if self.db.is_open:
+                with self.db.transaction():
+                    self.db.run("UPDATE workers SET expires = NULL WHERE id = ?", self.worker)
+                    self._take_hosts_from(self.worker)
+                    self._tell_all()
+        self.db.close()

@@ -1,0 +1,30 @@
+import contextlib
+import os
+import tempfile
+
+import pytest
+from hypothesis import HealthCheck, settings
+from web import Server
+
+_PATIENT = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
+settings.register_profile("quick", max_examples=60, derandomize=True, **_PATIENT)
+settings.register_profile("soak", max_examples=3000, derandomize=False, print_blob=True, **_PATIENT)
+settings.load_profile("soak" if os.environ.get("TRAWL_SOAK") else "quick")
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, tmp_path_factory, monkeypatch):
+    """Each test works in an empty folder, with its own scratch space and no proxy."""
+    monkeypatch.chdir(tmp_path)
+    scratch = str(tmp_path_factory.mktemp("t"))
+    monkeypatch.setenv("TMPDIR", scratch)
+    monkeypatch.setattr(tempfile, "tempdir", scratch)
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def serve():
+    """serve(routes, address="127.0.0.1", tls=None) gives a running Server."""
+    with contextlib.ExitStack() as stack:
+        yield lambda *arguments, **options: stack.enter_context(Server(*arguments, **options))
