@@ -1,0 +1,88 @@
+"""An asyncio loop on a thread of its own, since Playwright cannot run on trio."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import logging
+import threading
+from collections.abc import Awaitable, Callable
+from typing import TypeVar, TypeVarTuple
+
+import trio
+
+from .._model.errors import FetchError, TrawlError
+
+T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
+
+log = logging.getLogger("trawl")
+
+
+class BrowserThread:
+    """`finish` is the last thing that the thread runs, even if trio no longer waits for it."""
+
+    def __init__(self, finish: Callable[[], Awaitable[None]]) -> None:
+        self._token = trio.lowlevel.current_trio_token()
+        self._loop = asyncio.new_event_loop()
+        # When Playwright's driver dies, asyncio would print what the page's failure already says.
+        self._loop.set_exception_handler(lambda _, context: log.debug("Playwright: %s", context))
+        self._stopping = asyncio.Event()
+        self._stopped = trio.Event()
+        self._tasks: set[asyncio.Task[None]] = set()  # asyncio holds its tasks only weakly
+        threading.Thread(target=self._run, args=(finish,), name="trawl-browser", daemon=True).start()
+
+    def _run(self, finish: Callable[[], Awaitable[None]]) -> None:
+        async def main() -> None:
+            await self._stopping.wait()
+            await finish()
+
+        try:
+            with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+                runner.run(main())
+        finally:
+            self.tell(self._stopped.set)
+
+    async def stop(self) -> None:
+        self._loop.call_soon_threadsafe(self._stopping.set)
+        with trio.CancelScope(shield=True):
+            await self._stopped.wait()
+
+    def tell(self, function: Callable[[*Ts], object], *arguments: *Ts) -> None:
+        """From the thread, have trio call a function."""
+        with contextlib.suppress(trio.RunFinishedError):
+            self._token.run_sync_soon(function, *arguments)
+
+    async def call(self, function: Callable[[*Ts], Awaitable[T]], *arguments: *Ts) -> T:
+        """From trio, run a function on the thread.
+
+        Cancelling abandons it. Playwright would not undo it anyway, and closing the tab ends it.
+        """
+        done = trio.Event()
+        values: list[T] = []
+        errors: list[TrawlError] = []
+
+        async def run() -> None:
+            try:
+                values.append(await function(*arguments))
+            except TrawlError as error:
+                errors.append(error)
+            except Exception as error:
+                errors.append(FetchError("browser", f"Chromium failed: {first_line(error)}", passing=True))
+            finally:
+                self.tell(done.set)
+
+        def start() -> None:
+            self._tasks.add(task := asyncio.create_task(run()))
+            task.add_done_callback(self._tasks.discard)
+
+        self._loop.call_soon_threadsafe(start)
+        await done.wait()
+        if values:
+            return values[0]
+        raise errors[0] if errors else FetchError("browser", "Chromium was closed.", passing=True)
+
+
+def first_line(error: Exception) -> str:
+    """Playwright adds its whole log to a message."""
+    return (str(error).partition("\n")[0].rstrip(". ") or type(error).__name__) + "."
