@@ -1,0 +1,148 @@
+"""Running expressions."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import AsyncIterator, Iterable
+from types import TracebackType
+from typing import Any, Self
+
+import attrs
+import trio
+
+from .._engine.crawl import unwrapped
+from .._engine.handle import Run
+from .._engine.runner import Runner
+from .._http.session import SessionManager
+from .._model.config import CrawlConfig, checked_config
+from .._model.errors import ConfigError, TrawlError
+from .._output.outputs import PathLike
+from .crawler import Crawler, merged, sessions_of, settings_of
+from .hooks import HookedEngineBase
+from .plan import ExpressionPlan
+
+
+class WXPathEngine(HookedEngineBase):
+    """Runs expressions. With `crawl_dir`, every page is durable, and an unfinished crawl there is resumed.
+
+    `crawler`, the five arguments after it and `config` may be mixed, but must not disagree.
+    `output`, `store` and `fresh` are as for CrawlerEngine. `seen_urls` holds the `url_key` of each URL that
+    the latest run has requested.
+    """
+
+    def __init__(
+        self,
+        crawler: Crawler | None = None,
+        concurrency: int = 16,
+        per_host: int = 8,
+        respect_robots: bool = True,
+        allowed_response_codes: Iterable[int] | None = None,
+        allow_redirects: bool = True,
+        *,
+        hooks: Iterable[object] = (),
+        config: CrawlConfig | None = None,
+        session_manager: SessionManager | None = None,
+        crawl_dir: PathLike | None = None,
+        output: PathLike | Iterable[PathLike] | None = None,
+        store: str | None = None,
+        fresh: bool = False,
+    ) -> None:
+        super().__init__(hooks)
+        if not (crawler is None or isinstance(crawler, Crawler)):
+            raise ConfigError(f"crawler must be a Crawler, not {type(crawler).__name__}.")
+        arguments = {
+            "concurrency": concurrency,
+            "per_host": per_host,
+            "respect_robots": respect_robots,
+            "allow_redirects": allow_redirects,
+        }
+        prepared = crawler or Crawler()
+        config = merged(
+            checked_config(config), {"crawler": settings_of(prepared), "the arguments": arguments}
+        )
+        self._config = config = _with_codes(config, allowed_response_codes)
+        self._crawler = crawler or Crawler(
+            config.concurrency, config.per_host, config.timeout, respect_robots=config.respect_robots
+        )
+        self._runner = Runner(sessions_of(prepared, session_manager), crawl_dir, output, store, fresh)
+        self._block: contextlib.AbstractAsyncContextManager[None] | None = None
+        self._nursery: trio.Nursery | None = None
+        self.seen_urls: set[str] = set()
+
+    @property
+    def crawler(self) -> Crawler:
+        return self._crawler
+
+    @property
+    def allowed_response_codes(self) -> frozenset[int]:
+        return frozenset(self._config.allowed_response_codes)
+
+    @property
+    def allow_redirects(self) -> bool:
+        return self._config.allow_redirects
+
+    def run(
+        self, expression: str, max_depth: int | None, progress: bool = False, yield_errors: bool = False
+    ) -> Run[Any]:
+        """Compile `expression`, or raise ExpressionError. Nothing is fetched until the Run is used.
+
+        Iterate it inside its own `async with`, or directly inside the engine's. With `max_depth=None` the
+        limit is the config's, if it has one.
+        """
+        seen: set[str] = set()
+        plan = ExpressionPlan(
+            expression, max_depth, self._config, yield_errors=yield_errors, hooks=self, seen=seen
+        )
+        self.seen_urls = seen
+        return self._runner.stream(plan, progress, adopt=self._adopt)
+
+    def request_pause(self) -> None:
+        """Let the fetches in flight finish, and write the checkpoint. A second call cancels them."""
+        self._runner.request_pause()
+
+    async def __aenter__(self) -> Self:
+        if self._block is not None:
+            raise TrawlError(
+                "This engine's `async with` block is open already. Run the expression in that one."
+            )
+        self._block = self._opened()
+        await self._block.__aenter__()
+        return self
+
+    async def __aexit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, frames: TracebackType | None
+    ) -> bool | None:
+        block, self._block = self._block, None
+        assert block is not None
+        return await block.__aexit__(kind, error, frames)
+
+    @contextlib.asynccontextmanager
+    async def _opened(self) -> AsyncIterator[None]:
+        with unwrapped(deep=False):
+            async with trio.open_nursery() as self._nursery:
+                try:
+                    yield
+                finally:
+                    self._nursery = None
+                    self._runner.stop_adopted()
+
+    async def _adopt(self, run: Run[Any]) -> None:
+        if self._nursery is None:
+            raise TrawlError(
+                "A run needs a block, which is what stops the crawl when you leave. Iterate it inside\n"
+                "    async with trawl.WXPathEngine() as engine:\n"
+                "or inside\n"
+                "    async with engine.run(...) as run:"
+            )
+        await self._nursery.start(run._run)
+
+
+def _with_codes(config: CrawlConfig, codes: Iterable[int] | None) -> CrawlConfig:
+    """Here the default is 200 alone, as in wxpath, and not every 2xx."""
+    configured = config.allowed_response_codes != CrawlConfig().allowed_response_codes
+    if codes is None:
+        return config if configured else attrs.evolve(config, allowed_response_codes={200})
+    given = attrs.evolve(config, allowed_response_codes=codes)
+    if configured and given != config:
+        raise ConfigError("allowed_response_codes differs between config and the arguments. Give it once.")
+    return given

@@ -1,0 +1,62 @@
+"""The three chains of hooks that a page and its values pass through."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import attrs
+
+from .._engine.plan import called
+from .._model.errors import ConfigError
+
+_NAMES = ("post_fetch", "post_parse", "post_extract")
+
+
+@attrs.define
+class CrawlTask:
+    """One page of an expression's crawl, as its hooks see it.
+
+    `url` is where the page was found, after redirects. `backlink` is None for a start page. `segments` is
+    what is left to run, for reading only. `user_data` is the hooks' own, and lasts for the page.
+    """
+
+    url: str
+    depth: int = 0
+    backlink: str | None = None
+    segments: tuple[object, ...] = ()
+    user_data: dict[str, Any] = attrs.Factory(dict)
+
+
+class HookedEngineBase:
+    """Runs hooks in order, each on what the last returned. None ends a chain, and drops the page or value.
+
+    A hook is an object with any of `post_fetch(ctx, body)`, `post_parse(ctx, elem)` and
+    `post_extract(value)`, sync or async.
+    """
+
+    hooks: tuple[object, ...] = ()
+
+    def __init__(self, hooks: Iterable[object] = ()) -> None:
+        self.hooks = tuple(hooks) if isinstance(hooks, Iterable) else (hooks,)
+        for hook in self.hooks:
+            if isinstance(hook, type):
+                raise ConfigError(f"A hook must be an instance. Write {hook.__name__}().")
+            if not any(callable(getattr(hook, name, None)) for name in _NAMES):
+                raise ConfigError(f"The hook {hook!r} needs one of the methods {', '.join(_NAMES)}.")
+
+    async def post_fetch_hooks(self, body: bytes, task: CrawlTask) -> bytes | None:
+        result: bytes | None = await self._chain("post_fetch", body, task)
+        return result
+
+    async def post_parse_hooks(self, elem: Any, task: CrawlTask) -> Any:
+        return await self._chain("post_parse", elem, task)
+
+    async def post_extract_hooks(self, value: Any) -> Any:
+        return await self._chain("post_extract", value)
+
+    async def _chain(self, name: str, value: Any, *leading: CrawlTask) -> Any:
+        for hook in self.hooks:
+            if value is not None and (method := getattr(hook, name, None)) is not None:
+                value = await called(method, *leading, value)
+        return value

@@ -1,0 +1,79 @@
+"""A parsed page, and what the wx: functions say about it."""
+
+from __future__ import annotations
+
+import collections
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from .._model import urls
+from .._model.document import resolved
+from .._model.suffixes import registrable_domain
+from .budget import Budget
+from .hooks import CrawlTask
+
+_NOT_PROSE = frozenset({"script", "noscript", "style", "i", "b", "strong", "span", "a"})
+_LONG_TEXT = 20
+
+
+def squeezed(text: str) -> str:
+    """normalize-space as elementpath has it, where a no-break space is a space too."""
+    return " ".join(text.split())
+
+
+class Page:
+    def __init__(self, root: Any, task: CrawlTask, status: int, elapsed: float, encoding: str) -> None:
+        self.root = root
+        self.task = task
+        self.status = status
+        self.elapsed = elapsed
+        self._encoding = encoding
+        self.budget = Budget()  # of the query that is running
+        self.nodes: Any = None  # elementpath's tree, once a query has needed it
+
+    @functools.cached_property
+    def _base(self) -> str:
+        for element in self.root.getroottree().iter("base"):
+            if (href := element.get("href")) is not None:
+                return urls.resolve_base(href, self.task.url)
+        return self.task.url
+
+    def resolve(self, hrefs: list[str]) -> list[str]:
+        return resolved(filter(str.strip, hrefs), self._base, self._encoding)
+
+    @functools.cached_property
+    def links(self) -> tuple[list[str], list[str]]:
+        """The hrefs within the page's registrable domain, and those beyond. mailto: is in neither."""
+        domain_of = functools.cache(lambda host: registrable_domain(urls.hostname(host).rstrip(".")))
+        own = domain_of(urls.host_of(self.task.url))
+        inside: list[str] = []
+        outside: list[str] = []
+        for href in self.root.xpath("//a/@href", smart_strings=False):
+            if url := urls.resolve(href, self._base):
+                (inside if domain_of(urls.host_of(urls.bare(url))) == own else outside).append(href)
+        return inside, outside
+
+    @functools.cached_property
+    def article(self) -> str:
+        prose = collections.defaultdict(list)
+        for element in self.root.xpath("//body//*"):
+            texts = [element.text, *(child.tail for child in element)]
+            if element.tag not in _NOT_PROSE and any(len(squeezed(t or "")) > _LONG_TEXT for t in texts):
+                prose[element.getparent()].append(element)
+        most: list[Any] = max(prose.values(), key=len, default=[])
+        return " ".join(element.xpath("string()") for element in most)
+
+
+# wx:elem() is not here, since it alone depends on the context item.
+FACTS: Mapping[str, Callable[[Page], list[Any]]] = {
+    "depth": lambda page: [page.task.depth],
+    "current-url": lambda page: [page.task.url],
+    "status-code": lambda page: [page.status],
+    "backlink": lambda page: [page.task.backlink or ""],
+    "elapsed": lambda page: [page.elapsed],
+    "fetch-time": lambda page: [page.elapsed],
+    "internal-links": lambda page: list(page.links[0]),
+    "external-links": lambda page: list(page.links[1]),
+    "main-article-text": lambda page: [page.article],
+}

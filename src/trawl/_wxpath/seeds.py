@@ -1,0 +1,45 @@
+"""Computed start URLs, made one at a time so that `(1 to 1000000000) ! ...` costs only what is read."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator
+from typing import Any
+
+from .budget import Budget
+from .checks import walk
+from .dialect import bounds, members
+
+
+def lazily(token: Any, context: Any) -> Iterator[Any]:
+    """The items of `token.select`, with None between them so that a loop which gives nothing can be left."""
+    symbol = token.symbol
+    if symbol == "(" and len(token) == 1:
+        yield from lazily(token[0], context)
+    elif symbol == ",":
+        for member in members(token):
+            yield from lazily(member, context)
+    elif symbol == "to":
+        yield from bounds(token, _afresh(context))
+    elif (symbol == "for" and len(token) == 3) or (symbol == "!" and not _needs_focus(token[1])):
+        for item in lazily(token[-2], context):
+            yield None
+            if item is not None:
+                inner = _afresh(context)
+                if symbol == "!":
+                    inner.item = item
+                else:
+                    inner.variables = {**inner.variables, token[0].value: item}
+                yield from lazily(token[-1], inner)
+    else:
+        yield from list(token.select(_afresh(context)))
+
+
+def _afresh(context: Any) -> Any:
+    """The crawl runs between two seeds, and its time must not count against them."""
+    context.budget = Budget()
+    return copy.copy(context)
+
+
+def _needs_focus(token: Any) -> bool:
+    return any(each.symbol in ("position", "last") for each, _ in walk(token))
