@@ -4,6 +4,7 @@ import tempfile
 
 import pytest
 from hypothesis import HealthCheck, settings
+from postgres import Postgres, find_programs
 from web import Server
 
 _PATIENT = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
@@ -28,3 +29,24 @@ def serve():
     """serve(routes, address="127.0.0.1", tls=None) gives a running Server."""
     with contextlib.ExitStack() as stack:
         yield lambda *arguments, **options: stack.enter_context(Server(*arguments, **options))
+
+
+@pytest.fixture(scope="session")
+def _postgres_server():
+    if (programs := find_programs()) is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("no PostgreSQL server is installed")
+    with contextlib.closing(Postgres(programs)) as server:
+        yield server
+
+
+@pytest.fixture
+def postgres(_postgres_server):
+    """A server that holds no crawl."""
+    import psycopg
+
+    with psycopg.connect(_postgres_server.url, autocommit=True) as connection:
+        for (schema,) in connection.execute(
+            "SELECT nspname FROM pg_namespace WHERE nspname ~ '^trawl_'"
+        ).fetchall():
+            connection.execute(f'DROP SCHEMA "{schema}" CASCADE')
+    return _postgres_server

@@ -117,7 +117,8 @@ def summary(result: CrawlResult[Any], noun: str) -> str:
     stats = result.stats
     lines = [
         f"{_ENDINGS.get(result.reason, 'Paused')}: {counted(stats.pages, 'page')} "
-        f"and {counted(stats.items, noun)} in {stats.elapsed:.1f} s ({stats.rate:,.0f} pages/s, {stats.bytes / 1e6:,.1f} MB)."
+        f"and {counted(stats.items, noun)} in {stats.elapsed:.1f} s "
+        f"({stats.rate:,.0f} pages/s, {stats.bytes / 1e6:,.1f} MB)."
     ]
     others = {
         "retried": stats.retries,

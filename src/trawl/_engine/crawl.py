@@ -82,7 +82,8 @@ class Crawl:
                     await state.threads.run(state.open)
                     if "finished" in state.notes:
                         task_status.started()
-                        return await self._stay_out(state)
+                        await self._stay_out(state)
+                        return
                     self._announce(state)
                     client.restore_cookies(state.cookies)
                     await self._plan.started(state.resuming, state.saved)

@@ -94,7 +94,8 @@ class CrawlState:
             notes["command"] = json.dumps(where.command)
         if self._directory is not None and self._directory.scratch:
             notes["scratch"] = ""
-        store.note(notes)
+        if "finished" not in store.ledger.notes():
+            store.note(notes)
         self.notes, self.cookies = store.ledger.notes(), store.ledger.cookies()
         if self._directory is not None:
             self._outputs = Outputs(where.sinks, store.ledger.records, store.note)

@@ -8,6 +8,7 @@ from typing import Any
 import turbohtml
 from lxml import etree, html
 
+_IN_HEAD = frozenset({"title", "base", "link", "meta", "style", "script", "noscript", "template"})
 _BARE_AMPERSAND = re.compile(
     r"(<!\[CDATA\[.*?(?:]]>|\Z))|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)", re.S
 )
@@ -16,8 +17,8 @@ _BARE_AMPERSAND = re.compile(
 def html_tree(text: str, url: str) -> Any:
     root, whole = _parse_html(text, url)
     if not whole:
-        # libxml2 leaves out what follows </html> and what is nested very deeply. The markup that a
-        # browser would make of the page has neither.
+        # libxml2 leaves out what follows </html> and what is nested very deeply, and keeps in the head
+        # the HTML5 elements that should open the body. A browser's markup of the page has none of these.
         root, _ = _parse_html(turbohtml.parse(text, positions=False).html, url)
     return root
 
@@ -28,7 +29,9 @@ def _parse_html(text: str, url: str) -> tuple[Any, bool]:
     if root is None:
         return None, False
     too_deep = any(error.type == etree.ErrorTypes.ERR_RESOURCE_LIMIT for error in parser.error_log)
-    return root, not too_deep and next(root.itersiblings("*"), None) is None
+    head = root.find("head")
+    misplaced = head is not None and any(child.tag not in _IN_HEAD for child in head.iterchildren("*"))
+    return root, not (too_deep or misplaced) and next(root.itersiblings("*"), None) is None
 
 
 def xml_tree(text: str, url: str) -> Any:

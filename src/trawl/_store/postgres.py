@@ -162,7 +162,8 @@ class PostgresDatabase(Connection):
             f"(j.value->>{at})::{_TYPES[kind]} AS {name}"
             for at, (name, kind) in enumerate(parse_columns(columns))
         )
-        return f"SELECT j.position, {', '.join(picks)} FROM jsonb_array_elements(?) WITH ORDINALITY j(value, position)"
+        rows = "jsonb_array_elements(?) WITH ORDINALITY j(value, position)"
+        return f"SELECT j.position, {', '.join(picks)} FROM {rows}"
 
     def insert_requests(self, names: str, columns: str, rows: str) -> int:
         # Overlapping inserts deadlock unless every worker makes them in the same order.
@@ -186,13 +187,15 @@ class PostgresDatabase(Connection):
 
     def snapshot(self) -> contextlib.AbstractContextManager[None]:
         return self.transaction(
-            "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL idle_in_transaction_session_timeout = 0"
+            "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; "
+            "SET LOCAL idle_in_transaction_session_timeout = 0"
         )
 
 
 def crawl_names(address: str) -> list[str]:
     with contextlib.closing(Connection(address)) as connection:
         schemas = connection.rows(
-            "SELECT schemaname FROM pg_tables WHERE tablename = 'about' AND schemaname ~ '^trawl_[A-Za-z0-9_.-]+$'"
+            "SELECT schemaname FROM pg_tables WHERE tablename = 'about' "
+            "AND schemaname ~ '^trawl_[A-Za-z0-9_.-]+$'"
         )
         return sorted(connection.rows(f'SELECT name FROM "{schema}".about')[0][0] for (schema,) in schemas)

@@ -132,7 +132,8 @@ class SharedStore(Store):
         db = self.db
         for (dead,) in db.rows(
             f"""UPDATE workers SET expires = NULL WHERE id IN (
-            SELECT id FROM workers WHERE expires < {db.now} AND id <> ? FOR UPDATE SKIP LOCKED) RETURNING id""",
+                SELECT id FROM workers WHERE expires < {db.now} AND id <> ? FOR UPDATE SKIP LOCKED
+            ) RETURNING id""",
             self.worker,
         ):
             self._take_hosts_from(dead)

@@ -1,0 +1,211 @@
+"""Several workers, one crawl, through a real PostgreSQL server."""
+
+import contextlib
+import json
+import signal
+import subprocess
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+import pytest
+import trio
+from postgres import PASSWORD
+from web import Answer, cli, command, gaps, most_at_once, page, text, titles, titles_spider, wait_until
+
+import trawl
+
+
+def ring(serve, hosts, pages, delay=0.0):
+    """Each host's first page links to its others, and to the next host."""
+    servers = [serve({"*": Answer(page("leaf"), delay=delay)}, f"127.0.1.{n + 1}") for n in range(hosts)]
+    for server, following in zip(servers, [*servers[1:], servers[0]], strict=True):
+        server.routes["/"] = page("home", following.url, *(f"/{n}" for n in range(pages - 1)))
+    return servers
+
+
+async def together(count, engine):
+    """Each worker's own stream, and the results."""
+    streams, results = [], []
+
+    async def work():
+        async with engine().stream() as run:
+            streams.append([item async for item in run])
+        results.append(run.result)
+
+    with trio.fail_after(60):
+        async with trio.open_nursery() as nursery:
+            for _ in range(count):
+                nursery.start_soon(work)
+    return streams, results
+
+
+def spiders(postgres, servers, **settings):
+    starts = [server.url for server in servers]
+    return lambda: trawl.CrawlerEngine(titles_spider(*starts, **settings), store=postgres.url)
+
+
+def test_a_crawl_outlasts_a_killed_worker_a_frozen_one_and_a_restart_of_the_database(serve, postgres):
+    servers = ring(serve, 50, 60, delay=0.05)
+    Path("urls.txt").write_text("\n".join(server.url for server in servers))
+    arguments = [
+        "site",
+        "--urls",
+        "urls.txt",
+        "--store",
+        postgres.url,
+        "--host-delay",
+        "0.5",
+        "--per-host",
+        "1",
+    ]
+
+    def agents(since=0):
+        return Counter(
+            hit.headers["user-agent"] for server in servers for hit in server.hits if hit.start > since
+        )
+
+    with contextlib.ExitStack() as stack:
+        workers = []
+        for n in range(3):
+            process = subprocess.Popen(command(*arguments, "--user-agent", f"w{n}", "-o", f"{n}.jsonl"))
+            workers.append(stack.enter_context(process))
+            stack.callback(process.kill)
+        wait_until(lambda: len(agents()) == 3 and min(agents().values()) > 60)
+        workers[0].kill()
+        workers[1].send_signal(signal.SIGSTOP)
+        stopped = time.monotonic()
+        wait_until(lambda: all(server.hits[-1].start > stopped + 2 for server in servers), 20)
+        workers[1].send_signal(signal.SIGCONT)
+        wait_until(lambda: agents(stopped + 2)["w1"] > 20)
+        postgres.stop("immediate")
+        time.sleep(1)
+        before = agents().total()
+        time.sleep(2)
+        fetched_in_the_outage = agents().total() - before
+        postgres.start()
+        assert [worker.wait(90) for worker in workers] == [-signal.SIGKILL, 0, 0]
+
+    exported = [
+        json.loads(line)["url"] for line in cli("export", "--store", postgres.url).stdout.splitlines()
+    ]
+    assert len(exported) == len(set(exported)) == 50 * 60
+    assert Path("1.jsonl").read_text() == Path("2.jsonl").read_text() != ""
+    assert fetched_in_the_outage == 0
+    assert max(most_at_once(server.hits) for server in servers) == 1
+    shortest = min(min(gaps(server.hits)) for server in servers)
+    print(f"shortest gap {shortest:.3f} s, {sum(len(s.fetched) for s in servers) - 3000} pages fetched again")
+    assert shortest > 0.35  # the server's threads note the time late when the machine is busy
+
+
+async def test_workers_share_the_hosts_and_give_each_item_once(serve, postgres):
+    servers = ring(serve, 6, 20)
+    streams, results = await together(3, spiders(postgres, servers, host_delay=0.08, max_depth=3))
+    assert sorted(Counter(item["url"] for stream in streams for item in stream).values()) == [1] * 120
+    assert min(map(len, streams)) >= 20
+    assert [len(result.items) for result in results] == [120] * 3
+    assert sum(len(server.fetched) for server in servers) == 120
+
+
+async def test_links_reach_the_worker_that_holds_their_host(serve, postgres):
+    servers = [serve({}, f"127.0.1.{n + 1}") for n in range(4)]
+    for n in range(40):
+        servers[n % 4].routes[f"/{n}"] = page(n, f"{servers[(n + 1) % 4].url}/{n + 1}")
+    _, results = await together(
+        2, lambda: trawl.CrawlerEngine(titles_spider(f"{servers[0].url}/0"), store=postgres.url)
+    )
+    assert [(len(result.items), result.reason) for result in results] == [(40, "finished")] * 2
+
+
+async def test_max_pages_and_min_delay_hold_across_workers(serve, postgres):
+    servers = ring(serve, 4, 20)
+    _, results = await together(
+        2, spiders(postgres, servers, max_pages=12, min_delay=0.2, respect_robots=False)
+    )
+    hits = [hit for server in servers for hit in server.hits]
+    assert (len(hits), {result.reason for result in results}) == (12, {"max_pages"})
+    assert min(gaps(hits)) > 0.15
+
+
+async def test_max_items_holds_across_workers(serve, postgres):
+    streams, results = await together(
+        3, spiders(postgres, ring(serve, 6, 40, 0.02), max_items=70, per_host=1)
+    )
+    assert sum(map(len, streams)) == 70
+    assert {(len(result.items), result.reason) for result in results} == {(70, "max_items")}
+
+
+async def test_retry_after_passes_to_the_next_worker(serve, postgres):
+    server = serve({"/": [Answer(status=503, headers=["Retry-After: 2"]), page("home")]})
+    engine = spiders(postgres, [server])()
+    async with engine.stream() as run:
+        while not run.stats.retries:
+            await trio.sleep(0.01)
+    assert titles(await engine.crawl()) == ["home"]
+    assert server.hits[2].start - server.hits[1].start > 1.9
+
+
+async def test_an_expression_and_a_spider_share_a_database_by_name(serve, postgres):
+    server = serve({"/": page("home", "/a"), "/a": page("a")})
+    async with trawl.WXPathEngine(store=postgres.url) as engine:
+        assert [v async for v in engine.run(f"url('{server.url}')//url(//a/@href)//title/text()", 1)] == ["a"]
+    assert titles(await spiders(postgres, [server])().crawl()) == ["a", "home"]
+    assert "Name one of: query-" in cli("status", "--store", postgres.url).stderr
+
+
+def test_a_late_worker_does_nothing_and_the_commands_work_on_the_store(serve, postgres):
+    server = serve({"/": page("home", "/a"), "/a": [text("gone", 404), page("back")]})
+    store = ["--store", postgres.url]
+    assert cli("site", server.url, *store, "-o", "pages.jsonl").returncode == 0
+    late = cli("site", server.url, *store)
+    assert (late.returncode, late.stdout, "is finished" in late.stderr, len(server.fetched)) == (
+        0,
+        "",
+        True,
+        2,
+    )
+    assert "1 failed (status)" in cli("status", *store).stdout
+    assert "HTTP 404" in cli("why", f"{server.url}/a", *store).stdout
+    assert cli("retry", *store).returncode == 0
+    assert Path("pages.jsonl").read_text() == cli("export", *store).stdout
+    assert [json.loads(line)["title"] for line in Path("pages.jsonl").read_text().splitlines()] == [
+        "home",
+        "back",
+    ]
+    again = cli("site", server.url, *store, "--fresh")
+    assert [json.loads(line)["change"] for line in again.stdout.splitlines()] == ["unchanged"] * 2
+    assert not Path(".trawl").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        (PASSWORD, "wrong-secret", "password authentication failed"),
+        ("/postgres", "/nowhere", "does not exist"),
+        (PASSWORD, "bad%zzsecret", "not a valid postgresql:// URL"),
+        (PASSWORD, "at@secret", "stray @"),
+        (PASSWORD, "slash-secret/x", "stray @"),
+    ],
+)
+def test_a_wrong_address_is_a_clear_error_that_shows_no_password(serve, postgres, old, new, said):
+    found = cli("site", serve({}).url, "--store", new.join(postgres.url.rsplit(old, 1)))
+    assert (found.returncode, said in found.stderr) == (2, True), found.stderr
+    assert "secret" not in found.stderr and "Traceback" not in found.stderr
+
+
+def test_a_newer_schema_is_refused(serve, postgres):
+    import psycopg
+
+    arguments = ["site", serve({}).url, "--store", postgres.url, "--name", "next"]
+    cli(*arguments)
+    with psycopg.connect(postgres.url) as connection:
+        connection.execute("UPDATE trawl_next.about SET format = 99")
+    assert "format 99, from a newer trawl" in cli(*arguments, "--fresh").stderr
+
+
+def test_a_missing_extra_is_named():
+    code = "import sys; sys.modules['psycopg'] = None; import trawl._cli; sys.exit(trawl._cli.main())"
+    arguments = [sys.executable, "-c", code, "status", "--store", "postgresql://u:secret@127.0.0.1/db"]
+    found = subprocess.run(arguments, capture_output=True, text=True)
+    assert (found.returncode, "needs the postgres extra" in found.stderr) == (2, True)

@@ -1,0 +1,217 @@
+"""Promises that hold for any site, any passing faults, any interruptions and any order of tasks."""
+
+import json
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import trio
+from hypothesis import given
+from hypothesis import strategies as st
+from web import gaps, most_at_once, page, titles, titles_spider
+
+import trawl
+from trawl.testing import FakeWeb, Reply, run
+from trawl.testing.strategies import fault_schedules, sites
+
+latencies = st.lists(st.sampled_from([0, 0.1, 1, 7]), min_size=1, max_size=7)
+interruptions = st.lists(
+    st.tuples(st.sampled_from(["pause", "force", "cancel", "die"]), st.sampled_from([0, 0.05, 0.5, 1, 2, 9])),
+    max_size=5,
+)
+pools = st.fixed_dictionaries({"concurrency": st.integers(1, 6), "per_host": st.integers(1, 4)})
+text = st.text(max_size=8)
+values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | text,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(text, inner, max_size=3),
+    max_leaves=6,
+)
+
+
+def web_for(site, latencies, faults=None):
+    order = {url: latencies[at % len(latencies)] for at, url in enumerate(site.pages)}
+    return FakeWeb(site.pages, latency=lambda url: order.get(url, latencies[0]), faults=faults)
+
+
+def copy_as_if_killed(source, target):
+    """What a kill would leave. On the mock clock nothing is mid-write while another task runs."""
+    target.mkdir()
+    for path in source.iterdir():
+        if not path.name.endswith("-shm"):
+            (target / path.name).write_bytes(path.read_bytes())
+
+
+async def through(interruptions, spider, web):
+    """Crawl to the end, however often it is interrupted. Returns the result and the output's items."""
+    with tempfile.TemporaryDirectory() as name:
+        folder, output = Path(name, "0"), Path(name, "items.jsonl")
+        for number, (how, when) in enumerate([*interruptions, ("never", 1e9)], 1):
+            engine, result, left = (
+                trawl.CrawlerEngine(spider, web.sessions(), folder, output=output),
+                None,
+                None,
+            )
+
+            async def interrupt(engine=engine, how=how, when=when, number=number):
+                nonlocal folder, left
+                await trio.sleep(when)
+                if how == "die" and output.exists():
+                    copy_as_if_killed(folder, folder := Path(name, str(number)))
+                    left = output.read_bytes()
+                for _ in range({"pause": 1, "force": 2}.get(how, 0)):
+                    engine.request_pause()
+                if how in ("cancel", "die"):
+                    nursery.cancel_scope.cancel()
+
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(interrupt)
+                result = await engine.crawl()
+                nursery.cancel_scope.cancel()
+            if left is not None:
+                output.write_bytes(
+                    left[: max(0, len(left) - number)] if b"\n" in left and number == 1 else left
+                )
+            elif result is not None and not result.paused:
+                return result, [json.loads(line) for line in output.read_text().splitlines()]
+    raise AssertionError("the last run cannot be interrupted")
+
+
+@given(st.data(), sites(), latencies, interruptions, pools, st.random_module())
+def test_interruptions_and_passing_faults_change_no_item(data, site, latencies, interruptions, pool, _):
+    robots = {url[: url.index("/", 8)] + "/robots.txt" for url in site.pages}
+    web = web_for(site, latencies, data.draw(fault_schedules([*site.pages, *robots])))
+    result, written = run(through, interruptions, titles_spider(site.start, **pool), web)
+    assert titles(result) == sorted(site.depths())
+    assert written == list(result.items)
+    assert (result.stats.items, result.stats.pending) == (len(written), 0)
+
+
+@given(sites(), latencies, st.lists(st.tuples(st.just("pause"), st.floats(0, 3))), pools, st.random_module())
+def test_pauses_fetch_no_page_twice(site, latencies, pauses, pool, _):
+    web = web_for(site, latencies)
+    run(through, pauses, titles_spider(site.start, **pool), web)
+    assert Counter(url for url in web.fetched if url in site.links) == dict.fromkeys(site.depths(), 1)
+
+
+@given(
+    st.data(),
+    sites(),
+    latencies,
+    pools,
+    st.sampled_from([0, 0.5, 3]),
+    st.sampled_from([0, 0.25]),
+    st.random_module(),
+)
+def test_no_limit_or_delay_is_ever_broken(data, site, latencies, pool, host_delay, min_delay, _):
+    web = web_for(site, latencies, data.draw(fault_schedules(site.pages)))
+    cap = data.draw(st.sampled_from([None, 100]))
+    web.crawl(titles_spider(site.start, host_delay=host_delay, min_delay=min_delay, max_pages=cap, **pool))
+    assert most_at_once(web.hits) <= pool["concurrency"]
+    assert min(gaps(web.hits)) >= min_delay - 1e-9
+    for host in {hit.url.split("/")[2] for hit in web.hits}:
+        hits = [hit for hit in web.hits if hit.url.split("/")[2] == host]
+        assert most_at_once(hits) <= pool["per_host"]
+        assert min(gaps(hits), default=host_delay) >= host_delay - 1e-9
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 3), st.integers(1, 9)), min_size=1, max_size=40),
+    pools,
+    st.random_module(),
+)
+def test_no_worker_is_idle_while_a_host_may_start(jobs, pool, _):
+    pages = {f"https://host{host}.example/{n}": Reply(latency=wait) for n, (host, wait) in enumerate(jobs)}
+    web = FakeWeb(pages)
+    web.crawl(titles_spider(*pages, respect_robots=False, **pool))
+    for now in {0, *(hit.end for hit in web.hits)}:
+        flying = Counter(hit.url.split("/")[2] for hit in web.hits if hit.start <= now < hit.end)
+        waiting = {hit.url.split("/")[2] for hit in web.hits if hit.start > now}
+        assert flying.total() == pool["concurrency"] or all(
+            flying[host] == pool["per_host"] for host in waiting
+        )
+
+
+@given(sites(redirects=False), latencies, interruptions, pools, st.integers(0, 12), st.random_module())
+def test_max_pages_is_exact(site, latencies, interruptions, pool, cap, _):
+    web = web_for(site, latencies)
+    result, _ = run(through, interruptions, titles_spider(site.start, max_pages=cap, **pool), web)
+    reachable = {site.start, *(link for links in site.links.values() for link in links)}
+    assert len(set(web.fetched)) == result.stats.pages == min(cap, len(reachable))
+    assert result.reason == ("max_pages" if cap < len(reachable) else "finished") or cap == 0
+
+
+@given(sites(), latencies, interruptions, pools, st.integers(0, 30), st.random_module())
+def test_max_items_is_exact(site, latencies, interruptions, pool, cap, _):
+    class Three(trawl.Spider):
+        def parse(self, response):
+            yield from ({"url": response.url, "n": n} for n in range(3))
+            yield response.follow_all()
+
+    spider = Three(start_urls=site.start, config=trawl.CrawlConfig(max_items=cap, **pool))
+    result, written = run(through, interruptions, spider, web_for(site, latencies))
+    assert len(result.items) == len({str(item) for item in written}) == min(cap, 3 * len(site.depths()))
+
+
+@given(sites(), latencies, interruptions, pools, st.integers(0, 5), st.random_module())
+def test_reach_under_max_depth_does_not_depend_on_timing(site, latencies, interruptions, pool, depth, _):
+    class Depths(trawl.Spider):
+        def parse(self, response):
+            yield {"url": response.url, "depth": response.depth}
+            yield response.follow_all()
+
+    spider = Depths(start_urls=site.start, config=trawl.CrawlConfig(max_depth=depth, **pool))
+    result, _ = run(through, interruptions, spider, web_for(site, latencies))
+    assert sorted((item["url"], item["depth"]) for item in result.items) == sorted(site.depths(depth).items())
+
+
+@given(
+    st.fixed_dictionaries(
+        {
+            "method": st.sampled_from(["GET", "POST", "PURGE"]),
+            "body": st.binary(max_size=20),
+            "meta": st.dictionaries(text, values, max_size=3),
+            "headers": st.dictionaries(st.sampled_from(["X-A", "Accept"]), st.text("abé 😀", max_size=5)),
+            "priority": st.integers(-(2**40), 2**40),
+            "dont_filter": st.booleans(),
+            "idempotent": st.booleans(),
+        }
+    ),
+    st.dictionaries(text, values, max_size=3),
+)
+def test_requests_and_checkpoints_survive_a_round_trip(fields, state):
+    sent, back = trawl.Request("https://a.example/next", callback="second", **fields), []
+
+    class Pausing(trawl.Spider):
+        start_urls = "https://a.example/"
+
+        def parse(self, response):
+            self.state.update(state)
+            engine.request_pause()
+            yield sent
+
+        def second(self, response):
+            back.extend([response.request, self.state])
+
+    web = FakeWeb({"https://a.example/": page("home"), "https://a.example/next": page("next")})
+    with tempfile.TemporaryDirectory() as folder:
+        for _ in range(2):
+            run((engine := trawl.CrawlerEngine(Pausing(), web.sessions(), folder)).crawl)
+    assert back == [sent, state]
+
+
+@given(sites(), latencies, st.integers(0, 6), st.random_module())
+def test_the_three_front_ends_reach_the_same_pages(site, latencies, depth, _):
+    async def reach():
+        sessions = web_for(site, latencies).sessions()
+        spider = await trawl.CrawlerEngine(titles_spider(site.start, max_depth=depth), sessions).crawl()
+        source = trawl.CrawlSource(site.start, session_manager=sessions)
+        pages = await source.scope(trawl.CrawlScope.allowlist("example")).depth(depth).crawl()
+        async with trawl.WXPathEngine(session_manager=sessions) as engine:
+            values = engine.run(f"url('{site.start}', follow=//a/@href)//title/text()", depth)
+            return (
+                titles(spider),
+                sorted(each.title for each in pages.items),
+                sorted([v async for v in values]),
+            )
+
+    assert run(reach) == (sorted(site.depths(depth)),) * 3

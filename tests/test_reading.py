@@ -1,0 +1,143 @@
+"""Links, markup and text, as a browser reads them."""
+
+import pytest
+from web import Answer, crawl, page, titles
+
+import trawl
+from trawl.testing import fake_response
+
+URL = "https://a.example/dir/page"
+
+
+@pytest.mark.parametrize(
+    ("markup", "paths"),
+    [
+        (page("", "x", tail=f"<!-- {'.' * 5000} --><base href='/b/'><base href='/c/'>"), ["/b/x"]),
+        (page("", "x", head="<!-- <base href='/old/'> --><base target=_top>"), ["/dir/x"]),
+        (page("", "x", head="<base href='http://[bad'>"), ["/dir/x"]),
+        (page("", "x", head="<template><base href='/t/'></template>"), ["/dir/x"]),
+        (page("", "  /a  ", "/b\n/c", "/d e", "\t/f\r", "/g #x"), ["/a", "/b/c", "/d%20e", "/f", "/g%20"]),
+        (page("", "\\a\\b.html", "https:rel", "//A.EXAMPLE:443/%2e%2e/c"), ["/a/b.html", "/dir/rel", "/c"]),
+        (
+            page("", "http://[name]/", "http://a:99999/", "mailto:x@a", "JavaScript:go()", "ftp://a/", "/a"),
+            ["/a"],
+        ),
+        (
+            page("", "/i.php?/a/b", "/n%231", "/s?z=1&amp;a=2&copy=3"),
+            ["/i.php?/a/b", "/n%231", "/s?z=1&a=2&copy=3"],
+        ),
+        (page("", "/Ab", "/ab", "/ab#top", "/x/../ab", "https://u:p@a.example/ab"), ["/Ab", "/ab"]),
+        (
+            "<!-- <a href=/c> --><script>'<a href=/s>'</script><textarea><a href=/t></textarea><a href=/a>",
+            ["/a"],
+        ),
+        ("<template><a href='/{{x}}'></a></template><noscript><a href=/n></a></noscript>", ["/n"]),
+        ("<div><template shadowrootmode=open><a href=/s></a></template></div>", ["/s"]),
+        ("<map><area href=/a></map><A HREF=/b></A><iframe src=/c></iframe><img src=/d>", ["/a", "/b", "/c"]),
+        ("<frameset><frame src=/a></frameset>", ["/a"]),
+        (
+            "<meta http-equiv=REFRESH content=\"0; URL='/a b'\"><meta http-equiv=refresh content=5>",
+            ["/a%20b"],
+        ),
+        (page("", "/a.JPG", "/b.zip?x", "/c.mp4", "/d.pdf", "/e?f=g.png"), ["/d.pdf", "/e?f=g.png"]),
+    ],
+)
+def test_links_are_those_that_a_browser_would_follow(markup, paths):
+    assert fake_response(URL, markup).links() == [f"https://a.example{path}" for path in paths]
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        page("t") + "<a href=/a>a</a>",
+        "<title>t</title>" + "<font>" * 3000 + "<a href=/a>a</a>",
+        "<title>t</title><nav><a href=/a>a</a></nav>",
+        "<title>t</title><p>a\0b</p><a href=/a>a</a>",
+        '<?xml version="1.0"?><html xmlns="http://www.w3.org/1999/xhtml"><title>t</title><a href="/a">a</a></html>',
+    ],
+    ids=["after the end", "deep", "no body tag", "NUL", "XML declaration"],
+)
+def test_sloppy_markup_hides_nothing_from_links_or_selectors(markup):
+    response = fake_response(URL, markup)
+    assert response.links() == response.links("body a") == ["https://a.example/a"]
+    assert response.css("title::text").get() == "t"
+
+
+@pytest.mark.parametrize(
+    ("body", "content_type", "title"),
+    [
+        (page("Zoë").encode("utf-8-sig"), "text/html; charset=windows-1252", "Zoë"),
+        (page("Zoë").encode("utf-16"), "text/html", "Zoë"),
+        (page("Zoë", head="<meta charset=koi8-r>").encode(), "text/html; charset=utf-8", "Zoë"),
+        (page("東京", head="<meta charset=Shift_JIS>").encode("shift_jis"), "text/html", "東京"),
+        (page("5 €").encode("cp1252"), "text/html; charset=ISO-8859-1", "5 €"),
+        (b"<title>a\xffb</title>", "text/html; charset=utf-8", "a\ufffdb"),
+        (page("no type").encode(), None, "no type"),
+    ],
+)
+async def test_text_is_decoded_as_a_browser_decodes_it(serve, body, content_type, title):
+    assert titles(await crawl(serve({"/": Answer(body, content_type=content_type)}).url)) == [title]
+
+
+async def test_the_url_that_was_found_is_the_one_that_is_sent(serve):
+    body = page("home", "/é?q=é&amp;r=&#26481;", "/s?z=1&amp;a=2", "/s?a=2&amp;z=1", "/a|b[c]?{d}").encode(
+        "cp1252"
+    )
+    server = serve(
+        {"/": Answer(body, headers=["Refresh: 0; url=/r"], content_type="text/html; charset=cp1252")}
+    )
+    await crawl(server.url, concurrency=1)
+    assert server.fetched == ["/", "/%C3%A9?q=%E9&r=%26%2326481%3B", "/s?z=1&a=2", "/a|b[c]?{d}", "/r"]
+
+
+def test_json_xml_and_binary_responses_work():
+    def response(body, media):
+        return fake_response(URL, body, headers={"Content-Type": media})
+
+    data = response(b'\xef\xbb\xbf{"a": "<a href=/x>"}', "application/json")
+    assert (data.json(), data.links()) == ({"a": "<a href=/x>"}, [])
+    feed = response("<rss><Item>a & b</Item><Item><![CDATA[c & d]]>&amp;</Item></rss>", "application/rss+xml")
+    assert feed.xpath("//Item/text()").getall() == ["a & b", "c & d&"]
+    image = response(b"\x89PNG\0<title>x</title>", "image/png")
+    assert (image.css("title"), image.links(), image.markdown()) == ([], [], "")
+    assert response("", "text/html").css("a") == response("", "text/xml").css("a") == []
+
+
+def test_xml_loads_no_entity(tmp_path):
+    (tmp_path / "secret").write_text("hidden")
+    body = f'<!DOCTYPE a [<!ENTITY e SYSTEM "file://{tmp_path}/secret">]><a>&e;</a>'
+    assert (
+        "hidden"
+        not in fake_response(URL, body, headers={"Content-Type": "text/xml"}).xpath("string(/a)").get()
+    )
+
+
+def test_links_can_be_chosen_by_selector_and_pattern():
+    response = fake_response(
+        URL, "<nav><a href=/1></a><a href=/2.png></a></nav><a href=/3></a><img src=/4.png>"
+    )
+    numbers = lambda links: "".join(link[18] for link in links)  # noqa: E731
+    assert numbers(response.links("nav")) == numbers(response.links("nav a::attr(href)")) == "12"
+    assert numbers(response.links(response.css("img"))) == "4"
+    assert numbers(response.links(allow=r"\d$", deny=["/1"])) == "3"
+    assert [request.priority for request in response.follow_all("nav a", priority=2)] == [2, 2]
+
+
+def test_follow_gives_none_for_what_is_no_link():
+    response = fake_response(URL, "<a href=next>")
+    assert (
+        response.follow(response.css("a")).url == response.follow("next").url == "https://a.example/dir/next"
+    )
+    assert [response.follow(each) for each in (None, "mailto:x@a", response.css("b"))] == [None] * 3
+
+
+@pytest.mark.parametrize(
+    ("url", "key"),
+    [
+        ("HTTP://u:p@A.example:80/A/./b/?z=1&a=2#top", "http://a.example/A/b/?a=2&z=1"),
+        ("https://bücher.example", "https://xn--bcher-kva.example/"),
+        ("https://a.example:8443/x?", "https://a.example:8443/x"),
+    ],
+)
+def test_url_key_is_the_canonical_form(url, key):
+    assert trawl.url_key(url) == key == trawl.url_key(key)

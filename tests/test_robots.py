@@ -1,0 +1,87 @@
+import gzip
+
+import pytest
+from web import Answer, causes, cli, crawl, gaps, page, redirect, text, titles, titles_spider
+
+from trawl.testing import FakeWeb, Fault, Reply
+
+A = "https://a.example"
+RULES = b"User-agent: *\nDisallow: /private\n"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        text(b"\xef\xbb\xbf" + RULES),
+        text(b"# caf\xe9\n" + RULES.replace(b"\n", b"\r")),
+        text(RULES + "# a comment\u2028Allow: /private\n".encode()),
+        text(b"User-agent: *\nDisallow: /\nUser-agent: Trawl/2.0\nDisallow: /private\n"),
+        text(RULES + b"#" * 600_000 + b"\nDisallow: /open\n"),
+        Answer(gzip.compress(RULES + b"#" * 9_000_000), headers=["Content-Encoding: gzip"]),
+        redirect("/rules", status=301),
+        [text("", 503), text(RULES)],
+    ],
+    ids=["BOM", "Latin-1 and CR", "no line end", "own group", "huge", "packed", "moved", "down at first"],
+)
+async def test_rules_keep_the_crawl_out_by_link_and_by_redirect(serve, answer):
+    routes = {
+        "/": page("home", "/private", "/open", "/go"),
+        "/open": page("open"),
+        "/go": redirect("/private/2"),
+    }
+    server = serve({**routes, "/robots.txt": answer, "/rules": text(RULES)})
+    result = await crawl(server.url, max_bytes=1000)
+    assert (titles(result), result.stats.robots_denied, causes(result)) == (["home", "open"], 2, [])
+    assert not [target for target in server.fetched if "private" in target]
+
+
+@pytest.mark.parametrize(
+    "answer", [401, 403, 404, Reply.redirect("/robots.txt"), Reply.redirect("mailto:a@b")]
+)
+def test_no_file_allows_everything(answer):
+    web = FakeWeb({f"{A}/robots.txt": answer, f"{A}/": page("home")})
+    assert titles(web.crawl(titles_spider(A))) == ["home"]
+
+
+@pytest.mark.parametrize(("answer", "cause"), [(429, "robots"), (503, "robots"), (Fault.HANG, "timeout")])
+def test_an_unreachable_file_allows_nothing(answer, cause):
+    web = FakeWeb({f"{A}/robots.txt": answer})
+    result = web.crawl(titles_spider(*(f"{A}/{n}" for n in range(20))))
+    assert (web.fetched, len(web.hits), result.stats.failures) == ([], 4, {cause: 20})
+    assert "robots.txt could not be read" in result.failures[0].message
+
+
+def test_the_identity_is_the_first_token_of_the_user_agent():
+    rules = "User-agent: mozilla\nDisallow: /\n\nUser-agent: teabot\nDisallow: /b\n"
+    web = FakeWeb({f"{A}/robots.txt": rules, f"{A}/": page("home", "/a", "/b")})
+    web.crawl(titles_spider(A, user_agent="TeaBot/1.0 (like Mozilla)"))
+    assert web.fetched == [f"{A}/", f"{A}/a"]
+    assert {hit.headers["user-agent"] for hit in web.hits} == {"TeaBot/1.0 (like Mozilla)"}
+
+
+@pytest.mark.parametrize(
+    ("asked", "host_delay", "gap"), [("2.5", 1, 2.5), ("1", 4, 4), ("1e9", 0, 60), ("nan", 1, 1)]
+)
+def test_the_larger_of_crawl_delay_and_host_delay_applies(asked, host_delay, gap):
+    web = FakeWeb(
+        {f"{A}/robots.txt": f"User-agent: *\nCrawl-delay: {asked}", f"{A}/": page("home", "/a", "/b")}
+    )
+    web.crawl(titles_spider(A, host_delay=host_delay))
+    assert gaps(web.hits) == [gap] * 3
+
+
+def test_the_file_is_read_again_after_a_day():
+    web = FakeWeb({f"{A}/robots.txt": [404, "User-agent: *\nDisallow: /"]})
+    result = web.crawl(titles_spider(*(f"{A}/{n}" for n in range(40)), host_delay=3600))
+    assert (len(web.fetched), result.stats.robots_denied) == (24, 16)
+
+
+def test_respect_robots_can_be_switched_off():
+    web = FakeWeb({f"{A}/robots.txt": "User-agent: *\nDisallow: /", f"{A}/": page("home")})
+    assert (titles(web.crawl(titles_spider(A, respect_robots=False))), len(web.hits)) == (["home"], 1)
+    assert web.crawl(titles_spider(A)).reason == "robots"
+
+
+def test_a_crawl_that_robots_txt_stopped_says_so(serve):
+    found = cli("site", serve({"/robots.txt": text("User-agent: *\nDisallow: /")}).url)
+    assert (found.returncode, "Stopped by robots.txt" in found.stderr) == (1, True)

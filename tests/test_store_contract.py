@@ -1,0 +1,178 @@
+"""What the engine relies on in any store."""
+
+import contextlib
+import json
+from pathlib import Path
+
+import pytest
+
+from trawl import StateError
+from trawl._model.plain import ITEMS, Record
+from trawl._store.protocol import SEEDING, Batch, Job, Limits, Outcome, Pace, State, fingerprint
+from trawl._store.sqlite import SqliteDatabase
+from trawl._store.store import Store
+
+IDENTITY = {"kind": "a test", "start URLs": "1"}
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def open_store(request):
+    """Each call closes the store before, and opens the same crawl again."""
+    address = request.getfixturevalue("postgres").url if request.param == "postgres" else None
+    with contextlib.ExitStack() as stack:
+
+        def opened(identity=IDENTITY, **limits):
+            from trawl._store.shared import SharedStore
+
+            stack.close()
+            store = (
+                SharedStore(address, "test", fresh=False) if address else Store(SqliteDatabase(Path("db")))
+            )
+            stack.callback(store.close)
+            store.begin(identity, Limits(**limits), resuming=store.check(identity))
+            return store
+
+        yield opened
+
+
+def job(path, host="a.example", **fields):
+    return Job(fingerprint(url := f"https://{host}/{path}"), host, url, **fields)
+
+
+def seeded(store, *jobs, **fields):
+    receipt = store.commit(Batch(seeds=list(jobs), notes={"seeded": ""}, look=True, room=10, **fields))
+    return loaded(receipt)
+
+
+def loaded(receipt):
+    return {each.url.rpartition("/")[2]: each for jobs in receipt.loaded.values() for each in jobs}
+
+
+def commit(store, *outcomes, **fields):
+    return store.commit(Batch(list(outcomes), wants={"a.example": []}, **fields))
+
+
+def done(finished, *children, items=()):
+    records = [Record(ITEMS, json.dumps(item)) for item in items]
+    return Outcome(finished, State.DONE, children=children, records=records, values=items)
+
+
+def items(store):
+    return [json.loads(record.text) for record in store.ledger.records()]
+
+
+def test_done_children_and_items_are_kept_together_and_outlast_the_process(open_store):
+    store = open_store()
+    commit(store, done(seeded(store, job("start"))["start"], job("child"), job("start"), items=[1, "\0é😀"]))
+    store = open_store()
+    assert list(seeded(store)) == ["child"]
+    assert items(store) == [1, "\0é😀"]
+    assert (store.totals()["items"], store.totals()["pending"]) == (2, 1)
+
+
+def test_a_commit_that_fails_keeps_nothing(open_store):
+    store = open_store()
+    outcome = done(seeded(store, job("start"))["start"], job("child"))
+    outcome.records = [Record(ITEMS, None)]
+    with pytest.raises(StateError):
+        commit(store, outcome)
+    assert list(loaded(commit(store))) == ["start"]
+
+
+def test_an_outcome_counts_once(open_store):
+    store = open_store()
+    outcome = done(seeded(store, job("start"))["start"], items=[1])
+    assert [len(commit(store, outcome).kept) for _ in range(2)] == [1, 0]
+    assert items(store) == [1]
+
+
+def test_an_outcome_from_another_epoch_is_discarded(open_store):
+    store = open_store()
+    stale = seeded(store, job("start"))["start"]
+    stale.epoch -= 1
+    receipt = commit(store, done(stale, job("child"), items=[1]))
+    assert (receipt.kept, items(store), list(loaded(receipt))) == ([], [], ["start"])
+
+
+def test_a_window_is_the_best_of_one_host_that_is_not_in_memory(open_store):
+    store = open_store()
+    jobs = [job(n, priority=n % 2) for n in range(6)]
+    first = seeded(store, *jobs, job("other", "b.example"), window=2)
+    assert sorted(first) == ["1", "3", "other"]
+    receipt = store.commit(Batch(wants={"a.example": [first["1"].id, first["3"].id]}, window=2))
+    assert sorted(loaded(receipt)) == ["0", "5"]
+
+
+def test_it_is_drained_only_when_seeded_and_nothing_is_open(open_store):
+    store = open_store()
+    first = store.commit(Batch(look=True, room=1))
+    assert (first.drained, list(first.granted)) == (False, [SEEDING])
+    start = seeded(store, job("start"))["start"]
+    assert not commit(store, Outcome(start, State.PENDING, wait=5)).drained
+    assert commit(store, done(start)).drained
+
+
+def test_waits_and_attempts_pass_to_the_next_run(open_store):
+    store = open_store()
+    start = seeded(store, job("start"))["start"]
+    start.retries = 2
+    commit(store, Outcome(start, State.PENDING, wait=50), paces={"a.example": Pace(100, 3)})
+    receipt = open_store().commit(Batch(look=True, room=1))
+    assert (loaded(receipt)["start"].retries, loaded(receipt)["start"].wait) == (2, pytest.approx(50, abs=10))
+    assert receipt.granted["a.example"] == (pytest.approx(100, abs=10), 3)
+
+
+def test_a_depth_waits_until_the_one_before_is_done(open_store):
+    store = open_store(gated=True)
+    starts = seeded(store, job("one"), job("two"))
+    assert list(loaded(commit(store, done(starts["one"], job("deep", depth=1, state=State.WAITING))))) == [
+        "two"
+    ]
+    assert list(loaded(commit(store, done(starts["two"])))) == ["deep"]
+
+
+@pytest.mark.parametrize(("verdict", "fetched_again"), [(State.DONE, False), (State.REDIRECTED, True)])
+def test_a_redirect_waits_for_its_target_and_goes_on_only_if_that_was_no_page(
+    open_store, verdict, fetched_again
+):
+    store = open_store()
+    jobs = seeded(store, job("old"), job("new"))
+    hop = job("new", target=jobs["new"].key)
+    receipt = commit(store, Outcome(jobs["old"], State.REDIRECTED, onward=hop))
+    assert [each.id for each in receipt.loaded["a.example"]] == [jobs["new"].id]
+    receipt = commit(store, Outcome(jobs["new"], verdict))
+    assert (bool(loaded(receipt)), receipt.drained) == (fetched_again, not fetched_again)
+
+
+def test_limits_are_exact(open_store):
+    store = open_store(max_pages=2, max_items=3)
+    jobs = list(seeded(store, *map(job, range(4))).values())
+    receipt = commit(store, admit=[each.id for each in jobs[:3]])
+    assert (receipt.admitted, receipt.out_of_pages, len(loaded(receipt))) == (
+        [jobs[0].id, jobs[1].id],
+        True,
+        2,
+    )
+    assert commit(store, done(jobs[0], items=[1, 2]), done(jobs[1], items=[3, 4])).out_of_items
+    assert items(store) == [1, 2, 3]
+
+
+def test_failures_can_be_queued_again(open_store):
+    store = open_store()
+    commit(store, Outcome(seeded(store, job("start"))["start"], State.FAILED, "dns", "{}"))
+    assert (store.totals()["failure:dns"], store.requeue_failures()) == (1, 1)
+    store = open_store()
+    assert (list(seeded(store)), store.totals()["failure:dns"]) == (["start"], 0)
+
+
+def test_closing_records_are_added_once(open_store):
+    store = open_store()
+    for _ in range(2):
+        store.close_crawl(lambda ledger, complete: [(None, [Record(ITEMS, "1", b"\0blob")])])
+    assert list(store.ledger.records()) == [Record(ITEMS, "1", b"\0blob")]
+
+
+def test_another_plans_crawl_is_refused(open_store):
+    open_store()
+    with pytest.raises(StateError, match="unfinished crawl with other start URLs"):
+        open_store({**IDENTITY, "start URLs": "2"})
