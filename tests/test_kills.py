@@ -72,6 +72,7 @@ def kill_again_and_again(server, arguments, kills, pages):
     return landed
 
 
+@pytest.mark.soak
 def test_every_format_has_every_item_once_after_many_kills(serve):
     server = serve(tree(PAGES))
     Path("spider.py").write_text(SPIDER)

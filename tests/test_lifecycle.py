@@ -218,6 +218,6 @@ async def test_errors_come_out_of_a_stream_as_themselves(autojump_clock):
 
 
 async def test_a_stream_outside_its_block_shows_the_fix():
-    with pytest.raises(trawl.TrawlError, match="async with engine.stream"):
+    with pytest.raises(trawl.TrawlError, match=r"async with engine\.stream"):
         async for _ in trawl.CrawlerEngine(titles_spider()).stream():
             pass

@@ -53,7 +53,8 @@ def test_links_are_those_that_a_browser_would_follow(markup, paths):
         "<title>t</title>" + "<font>" * 3000 + "<a href=/a>a</a>",
         "<title>t</title><nav><a href=/a>a</a></nav>",
         "<title>t</title><p>a\0b</p><a href=/a>a</a>",
-        '<?xml version="1.0"?><html xmlns="http://www.w3.org/1999/xhtml"><title>t</title><a href="/a">a</a></html>',
+        '<?xml version="1.0"?><html xmlns="http://www.w3.org/1999/xhtml">'
+        '<title>t</title><a href="/a">a</a></html>',
     ],
     ids=["after the end", "deep", "no body tag", "NUL", "XML declaration"],
 )

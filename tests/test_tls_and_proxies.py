@@ -68,7 +68,7 @@ async def test_a_private_authority_is_trusted_only_when_it_is_named(serve, autho
         assert titles(await crawl(url, session=trawl.Session(verify=verify))) == ["a", "home"]
     monkeypatch.setenv("SSL_CERT_FILE", "ca.pem")
     assert titles(await crawl(url)) == ["a", "home"]
-    with pytest.raises(trawl.ConfigError, match="missing.pem"):
+    with pytest.raises(trawl.ConfigError, match=r"missing\.pem"):
         await crawl(url, session=trawl.Session(verify="missing.pem"))
 
 

@@ -10,27 +10,8 @@ from trawl._http.wire import ResponseReader
 MANY = settings(max_examples=settings().max_examples * 6)
 cuts = st.lists(st.integers(0, 400), max_size=8)
 pieces_of_http = st.sampled_from(
-    [
-        b"HTTP/1.1 200 OK",
-        b"HTTP/1.1 100 ",
-        b"HTTP/1.0 204",
-        b"http",
-        b"\r\n",
-        b"\r\n\r\n",
-        b"\n",
-        b" ",
-        b":",
-        b"0",
-        b"5",
-    ]
-    + [
-        b"\r\nContent-Length: ",
-        b"\r\nTransfer-Encoding: chunked",
-        b"\r\nConnection: close",
-        b"hello",
-        b"ffffffff",
-        b";",
-    ]
+    b"HTTP/1.1 200 OK|HTTP/1.1 100 |HTTP/1.0 204|http|\r\n|\r\n\r\n|\n| |:|0|5|hello|ffffffff|;"
+    b"|\r\nContent-Length: |\r\nTransfer-Encoding: chunked|\r\nConnection: close".split(b"|")
 )
 names = st.from_regex(r"X-[A-Za-z0-9]{1,8}", fullmatch=True).map(str.encode)
 header_values = st.from_regex(r"([!-~\xa1-\xff]([ !-~]{0,10}[!-~])?)?", fullmatch=True).map(
@@ -47,7 +28,7 @@ def read(data, cuts, method="GET"):
     body = reader.first_bytes()
     while not reader.done:
         body += reader.read_body(next(pieces, b""))
-    return head.status, head.fields, body
+    return head.status, [(k.encode(), v.encode("latin-1")) for k, v in head.headers.fields], body
 
 
 def verdict(data, cuts):

@@ -22,7 +22,6 @@ def main(options: argparse.Namespace) -> int:
     from .._wxpath.plan import ExpressionPlan
 
     config = config_from(options, CrawlConfig(max_depth=1, allowed_response_codes=[200]))
-    depth = 2**31 if config.max_depth is None else config.max_depth
-    config = attrs.evolve(config, max_depth=None)
+    depth, config = config.max_depth, attrs.evolve(config, max_depth=None)
     plan = ExpressionPlan(options.expression, depth, config, yield_errors=options.yield_errors)
     return crawl(options, plan, sessions_from(options))

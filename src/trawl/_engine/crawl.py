@@ -113,7 +113,7 @@ class Crawl:
         if state.resuming:
             log.log(
                 NOTICE,
-                "%s the crawl in %s: %d pages so far, %d pending.",
+                "%s the crawl in %s (pages so far: %d, pending: %d).",
                 *(
                     "Joining" if state.store.shared else "Resuming",
                     state.place,

@@ -135,7 +135,7 @@ class Render:
             return
         # A form's POST is stopped too, but no redirect could stand for it.
         if held.method == "GET":
-            headers, line = redirect_headers(reply, held.url), b"HTTP/1.1 302 Found"
+            headers, line = redirect_headers(reply, held.url), "HTTP/1.1 302 Found"
             self._ending = self._ending or attrs.evolve(
                 reply, status=302, status_line=line, headers=headers, body=b"", raw=b""
             )

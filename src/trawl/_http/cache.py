@@ -37,7 +37,7 @@ class DevCache:
                 return None
             headers = Headers((name, value) for name, value in head["headers"])
             return Reply(
-                head["status"], headers, body, body, status_line=b"HTTP/1.1 %d " % head["status"], cached=True
+                head["status"], headers, body, body, status_line=f"HTTP/1.1 {head['status']}", cached=True
             )
         except (OSError, ValueError, KeyError, TypeError):
             return None  # the page is fetched, which mends the entry

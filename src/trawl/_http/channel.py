@@ -14,7 +14,7 @@ import trio
 from .._model import urls
 from .._model.config import CrawlConfig
 from .._model.errors import ConfigError, FetchError, missing_extra
-from .._model.headers import HARMLESS
+from .._model.headers import HARMLESS, Headers
 from .._model.threads import Threads
 from .cookies import CookieJar
 from .decode import ACCEPTED
@@ -23,6 +23,7 @@ from .exchange import Call
 from .proxies import FromEnvironment, Proxy, Rotation, parse_proxy
 from .session import Session
 from .transport import KeepAliveTransport, Pool
+from .wire import Head
 
 _ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 _Fields = dict[str, tuple[bytes, bytes]]
@@ -102,7 +103,8 @@ class Channel:
                 self._context = await Threads(1).run(_tls_context, self.session.verify)
         return self._context
 
-    async def send(self, call: Call, proxy: Proxy | None) -> httpx.Response:
+    async def send(self, call: Call, proxy: Proxy | None) -> tuple[Head, httpx.AsyncByteStream]:
+        """The caller must close the body."""
         session = self.session
         own = (
             session.transport is None
@@ -112,20 +114,14 @@ class Channel:
         if self._public_only and (proxy or not own):
             name = urls.hostname(urls.host_of(call.url))
             refuse_private(name, await self._dialer.addresses(name))
-        extensions: dict[str, Any] = {}
-        if own:
-            target = urls.target_of(call.url).encode()
-            extensions = {
-                "target": target,
-                "proxy": proxy,
-                "sent": call.on_sent,
-                "fresh": not call.idempotent,
-            }
-            transport: httpx.AsyncBaseTransport = self._own
-        else:
+        auth = session.auth if call.trusted and isinstance(session.auth, httpx.Auth) else None
+        if own and auth is None:
+            return await self._own.exchange(call, self.fields(call), proxy)
+        transport: httpx.AsyncBaseTransport = self._own
+        extensions: dict[str, Any] = {"proxy": proxy, "sent": call.on_sent}
+        if not own:
             transport = session.transport or await self._httpx_transport(proxy)
-            if self._public_only and proxy is None:
-                extensions = {"trace": _check_peer}
+            extensions = {"trace": _check_peer} if self._public_only and proxy is None else {}
             if call.on_sent is not None:
                 call.on_sent()
         stream = httpx.ByteStream(call.body)
@@ -133,9 +129,15 @@ class Channel:
             call.method, call.url, headers=self.fields(call), stream=stream, extensions=extensions
         )
         request.read()
-        if call.trusted and isinstance(session.auth, httpx.Auth):
-            return await _authenticated(session.auth, transport, request)
-        return await transport.handle_async_request(request)
+        response = await (
+            _authenticated(auth, transport, request) if auth else transport.handle_async_request(request)
+        )
+        assert isinstance(response.stream, httpx.AsyncByteStream)
+        version = response.extensions.get("http_version", b"HTTP/1.1").decode("latin-1")
+        headers = Headers(
+            (name.decode("latin-1"), value.decode("latin-1")) for name, value in response.headers.raw
+        )
+        return Head(version, response.status_code, response.reason_phrase, headers), response.stream
 
     async def _httpx_transport(self, proxy: Proxy | None) -> httpx.AsyncBaseTransport:
         context = await self.tls()

@@ -28,6 +28,7 @@ from .exchange import Call, Reply
 from .proxies import Proxy
 from .session import BrowserSession, SessionManager
 from .transport import Pool
+from .wire import Head, content_length
 
 if TYPE_CHECKING:
     from .browser import Browser
@@ -118,11 +119,11 @@ class Client:
         started = trio.current_time()
         with trio.move_on_at(started + self._timeout):
             try:
-                response = await channel.send(call, proxy)
+                head, body = await channel.send(call, proxy)
                 try:
-                    reply = await self._read(call, response)
+                    reply = await self._read(call, head, body)
                 finally:
-                    await response.aclose()
+                    await body.aclose()
             except (FetchError, ConfigError):
                 raise
             except Exception as error:
@@ -135,27 +136,18 @@ class Client:
             return reply
         raise FetchError("timeout", f"No whole answer came within {self._timeout:g} s.", passing=True)
 
-    async def _read(self, call: Call, response: httpx.Response) -> Reply:
-        status, stream = response.status_code, response.stream
-        assert isinstance(stream, httpx.AsyncByteStream)
-        headers = Headers(
-            [(name.decode("latin-1"), value.decode("latin-1")) for name, value in response.headers.raw]
-        )
+    async def _read(self, call: Call, head: Head, stream: AsyncIterable[bytes]) -> Reply:
+        status, headers = head.status, head.headers
         if call.cookies and (cookies := headers.get("set-cookie")):
             if not self._suffixes_read and "domain" in cookies.lower():
                 await Threads(1).run(suffix_list)
                 self._suffixes_read = True
             self.take_cookies(call, headers)
-        reply = Reply(status, headers)
-        version, reason = (
-            response.extensions.get("http_version"),
-            response.extensions.get("reason_phrase", b""),
-        )
-        reply.status_line = b"%s %d %s" % (version or b"HTTP/1.1", status, reason)
-        written = headers.get("content-length") or ""
-        length = int(written) if written.isascii() and written.isdigit() and len(written) < 19 else None
+        reply = Reply(status, headers, status_line=f"{head.version} {status} {head.reason}")
         if call.method == "HEAD" or status in (204, 304):
-            length = 0
+            length: int | None = 0
+        else:
+            length = None if headers.get("transfer-encoding") else content_length(headers)
         if call.wants_body is not None and not call.wants_body(status, headers):
             if length is not None and length <= _WORTH_DRAINING:
                 with contextlib.suppress(FetchError):

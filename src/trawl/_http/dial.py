@@ -12,6 +12,7 @@ import trio
 
 from .._model.errors import FetchError
 from .._model.suffixes import is_address
+from .streams import SocketStream
 
 _DNS_SECONDS = 60.0
 _DNS_ENTRIES = 10_000
@@ -90,34 +91,26 @@ class Dialer:
             self._known[name] = (trio.current_time() + _DNS_SECONDS, found)
         return found
 
-    async def connect(self, name: str, port: int, *, public_only: bool) -> trio.SocketStream:
+    async def connect(self, name: str, port: int, *, public_only: bool) -> SocketStream:
         addresses = await self.addresses(name)
         if public_only:
             refuse_private(name, addresses)
         try:
-            return await (_open(addresses[0], port) if len(addresses) == 1 else _race(addresses, port))
+            return await (
+                SocketStream.connect(addresses[0], port) if len(addresses) == 1 else _race(addresses, port)
+            )
         except OSError as error:
             raise network_fault(error, f"{name}:{port}", sent=False) from None
 
 
-async def _open(address: str, port: int) -> trio.SocketStream:
-    sock = trio.socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET)
-    try:
-        await sock.connect((address, port))
-        return trio.SocketStream(sock)
-    except BaseException:
-        sock.close()
-        raise
-
-
-async def _race(addresses: list[str], port: int) -> trio.SocketStream:
+async def _race(addresses: list[str], port: int) -> SocketStream:
     """trio's own version of this would look the name up again, after it has been judged."""
-    streams: list[trio.SocketStream] = []
+    streams: list[SocketStream] = []
     errors: list[OSError] = []
 
     async def attempt(address: str, failed: trio.Event) -> None:
         try:
-            streams.append(await _open(address, port))
+            streams.append(await SocketStream.connect(address, port))
             nursery.cancel_scope.cancel()
         except OSError as error:
             errors.append(error)
@@ -134,15 +127,18 @@ async def _race(addresses: list[str], port: int) -> trio.SocketStream:
         return streams.pop()
     finally:
         for stream in streams:
-            stream.socket.close()
+            stream.close()
 
 
-async def secure(stream: trio.abc.Stream, context: ssl.SSLContext, name: str) -> trio.abc.Stream:
+async def secure(stream: SocketStream, context: ssl.SSLContext, name: str) -> trio.abc.Stream:
+    """Start TLS on `stream`, or inside the TLS that it has to a proxy."""
+    expected = name.strip("[]").rstrip(".")
     try:
-        secured = trio.SSLStream(
-            stream, context, server_hostname=name.strip("[]").rstrip("."), https_compatible=True
-        )
-        await secured.do_handshake()
-    except (trio.BrokenResourceError, ValueError) as error:
+        if not stream.is_secure:
+            await stream.start_tls(context, expected)
+            return stream
+        inner = trio.SSLStream(stream, context, server_hostname=expected, https_compatible=True)
+        await inner.do_handshake()
+    except (OSError, trio.BrokenResourceError, ValueError) as error:
         raise network_fault(error, name, sent=False) from None
-    return secured
+    return inner

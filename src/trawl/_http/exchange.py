@@ -37,6 +37,6 @@ class Reply:
     raw: bytes | None = None  # as received, before decoding; None if it was not read whole
     size: int = 0
     elapsed: float = 0.0
-    status_line: bytes = b""
+    status_line: str = ""
     proxy: Proxy | None = None
     cached: bool = False

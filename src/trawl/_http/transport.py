@@ -10,31 +10,35 @@ from typing import TypeAlias
 import httpx
 import trio
 
+from .._model import urls
 from .._model.errors import FetchError
+from .._model.request import IDEMPOTENT_METHODS
 from .dial import Dialer, network_fault, secure
+from .exchange import Call
 from .proxies import Proxy
+from .streams import SocketStream
 from .wire import Head, ResponseReader
 
-_READ_SIZE = 256 * 1024
 _IDLE_SECONDS = 30.0
 _SURELY_OPEN_SECONDS = 0.02
-_Route: TypeAlias = tuple[bytes, bytes, int | None, Proxy | None]
+Fields: TypeAlias = list[tuple[bytes, bytes]]
+_Route: TypeAlias = tuple["KeepAliveTransport", str, Proxy | None]  # whose, to which origin, and through what
 
 
 class _Connection:
     __slots__ = ("idle_since", "route", "socket", "stream")
 
-    def __init__(self, route: _Route, stream: trio.SocketStream) -> None:
+    def __init__(self, route: _Route, stream: SocketStream) -> None:
         self.route = route
-        self.socket = stream.socket
+        self.socket = stream
         self.stream: trio.abc.Stream = stream
         self.idle_since = 0.0
 
     async def ask(self, message: bytes, reader: ResponseReader, sent: Callable[[], None] | None) -> Head:
         try:
             await self.stream.send_all(message)
-        except trio.BrokenResourceError as error:
-            raise network_fault(error, self.route[1].decode(), sent=True) from None
+        except (OSError, trio.BrokenResourceError) as error:
+            raise network_fault(error, self.route[1].partition("//")[2], sent=True) from None
         if sent is not None:
             sent()
         while (head := reader.read_head(await self.receive())) is None:
@@ -43,9 +47,9 @@ class _Connection:
 
     async def receive(self) -> bytes:
         try:
-            return bytes(await self.stream.receive_some(_READ_SIZE))
-        except trio.BrokenResourceError as error:
-            raise network_fault(error, self.route[1].decode(), sent=True) from None
+            return bytes(await self.stream.receive_some())
+        except (OSError, trio.BrokenResourceError) as error:
+            raise network_fault(error, self.route[1].partition("//")[2], sent=True) from None
 
 
 class Pool:
@@ -54,47 +58,39 @@ class Pool:
     def __init__(self, limit: int) -> None:
         self._limit = limit
         self._idle: OrderedDict[_Connection, None] = OrderedDict()
-        self._by_route: dict[tuple[object, _Route], list[_Connection]] = {}
-        self._keys: dict[_Connection, tuple[object, _Route]] = {}
+        self._by_route: dict[_Route, list[_Connection]] = {}
 
-    def take(self, owner: object, route: _Route) -> _Connection | None:
-        now = trio.current_time()
-        while waiting := self._by_route.get((owner, route)):
-            connection = waiting[-1]
-            self._remove(connection)
-            idle = now - connection.idle_since
+    def take(self, route: _Route) -> _Connection | None:
+        while waiting := self._by_route.get(route):
+            self._remove(connection := waiting[-1])
+            idle = trio.current_time() - connection.idle_since
             # An idle connection is readable only if the server has closed it or sent too much.
             if idle < _SURELY_OPEN_SECONDS or (idle < _IDLE_SECONDS and not connection.socket.is_readable()):
                 return connection
             connection.socket.close()
         return None
 
-    def keep(self, owner: object, connection: _Connection) -> None:
+    def keep(self, connection: _Connection) -> None:
         connection.idle_since = trio.current_time()
-        key = self._keys[connection] = (owner, connection.route)
-        self._by_route.setdefault(key, []).append(connection)
+        self._by_route.setdefault(connection.route, []).append(connection)
         self._idle[connection] = None
         self.shrink(self._limit)
 
     def shrink(self, size: int) -> None:
         while len(self._idle) > size:
-            connection = next(iter(self._idle))
-            self._remove(connection)
+            self._remove(connection := next(iter(self._idle)))
             connection.socket.close()
 
     def _remove(self, connection: _Connection) -> None:
         del self._idle[connection]
-        key = self._keys.pop(connection)
-        self._by_route[key].remove(connection)
-        if not self._by_route[key]:
-            del self._by_route[key]
+        (waiting := self._by_route[connection.route]).remove(connection)
+        if not waiting:
+            del self._by_route[connection.route]
 
 
 class _Body(httpx.AsyncByteStream):
-    def __init__(
-        self, transport: KeepAliveTransport, connection: _Connection, reader: ResponseReader
-    ) -> None:
-        self._transport = transport
+    def __init__(self, pool: Pool, connection: _Connection, reader: ResponseReader) -> None:
+        self._pool = pool
         self._connection = connection
         self._reader = reader
         self._started = False
@@ -113,17 +109,14 @@ class _Body(httpx.AsyncByteStream):
 
     async def aclose(self) -> None:
         if self._started and self._reader.done and self._reader.reusable:
-            self._transport.pool.keep(self._transport, self._connection)
+            self._pool.keep(self._connection)
         else:
             self._connection.socket.close()
 
 
 class KeepAliveTransport(httpx.AsyncBaseTransport):
-    """It reads four extensions of a request.
-
-    `target` is the request target as it must be sent, `proxy` a `Proxy`, `sent` is called once the
-    request is written, and `fresh` asks for a new connection.
-    """
+    """`exchange` does the work. A crawl calls it directly, unless an `httpx.Auth` needs httpx's own objects:
+    making those took a tenth of a small page's time, and httpx spells some URLs unlike a browser."""
 
     def __init__(
         self,
@@ -133,69 +126,95 @@ class KeepAliveTransport(httpx.AsyncBaseTransport):
         *,
         public_only: bool,
     ) -> None:
-        self.pool = pool
+        self._pool = pool
         self._dialer = dialer
         self._tls = tls
         self._public_only = public_only
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        url, extensions = request.url, request.extensions
-        route = (url.raw_scheme, url.raw_host, url.port, extensions.get("proxy"))
-        target, fields = extensions.get("target") or url.raw_path, request.headers.raw
-        if route[3] is not None and route[0] == b"http":
-            target, fields = b"http://" + url.netloc + target, fields + route[3].fields
-        message = _head(request.method.encode(), target, fields) + request.content
-        sent = extensions.get("sent")
-        reused = None if extensions.get("fresh") else self.pool.take(self, route)
+        """It reads two extensions of the request: "proxy", and "sent", which is a call's `on_sent`."""
+        call = Call(
+            urls.bare(urls.absolute(str(request.url))),
+            request.method,
+            body=await request.aread(),
+            idempotent=request.method in IDEMPOTENT_METHODS,
+            on_sent=request.extensions.get("sent"),
+        )
+        head, body = await self.exchange(call, request.headers.raw, request.extensions.get("proxy"))
+        return httpx.Response(
+            head.status,
+            headers=[
+                (name.encode("latin-1"), value.encode("latin-1")) for name, value in head.headers.fields
+            ],
+            stream=body,
+            extensions={
+                "http_version": head.version.encode(),
+                "reason_phrase": head.reason.encode("latin-1"),
+            },
+        )
+
+    async def exchange(
+        self, call: Call, fields: Fields, proxy: Proxy | None
+    ) -> tuple[Head, httpx.AsyncByteStream]:
+        origin = urls.origin_of(call.url)
+        route, target = (self, origin, proxy), call.url[len(origin) :]
+        if proxy is not None and origin.startswith("http:"):
+            target, fields = call.url, fields + proxy.fields
+        message = _head(call.method, target, fields) + call.body
+        reused = self._pool.take(route)
+        if reused and not call.idempotent:
+            # A POST on a connection that turns out to be closed could not be sent again.
+            reused.socket.close()
+            reused = None
         while True:
             connection = reused or await self._connect(route)
-            reader = ResponseReader(request.method)
+            reader = ResponseReader(call.method)
             try:
-                head = await connection.ask(message, reader, sent)
+                return await connection.ask(message, reader, call.on_sent), _Body(
+                    self._pool, connection, reader
+                )
             except BaseException as error:
                 connection.socket.close()
                 # A server may close an idle connection just as it is used. A paced host gets its second
                 # request through the frontier, in case it did read the first.
-                if reused and not sent and isinstance(error, FetchError) and error.cause != "too_large":
-                    reused = None
-                    continue
-                raise
-            return httpx.Response(
-                head.status,
-                headers=head.fields,
-                stream=_Body(self, connection, reader),
-                extensions={"http_version": head.version, "reason_phrase": head.reason},
-            )
+                if not (
+                    reused
+                    and not call.on_sent
+                    and isinstance(error, FetchError)
+                    and error.cause != "too_large"
+                ):
+                    raise
+                reused = None
 
     async def _connect(self, route: _Route) -> _Connection:
-        scheme, raw_host, port, proxy = route
-        name = f"[{raw_host.decode()}]" if b":" in raw_host else raw_host.decode()
-        if port is None:
-            port = 443 if scheme == b"https" else 80
+        _, origin, proxy = route
+        scheme, _, host = origin.partition("://")
+        name = urls.hostname(host)
+        port = int(host[len(name) + 1 :] or (443 if scheme == "https" else 80))
         if proxy is None:
             connection = _Connection(
                 route, await self._dialer.connect(name, port, public_only=self._public_only)
             )
         else:
-            connection = await self._through(proxy, route, f"{name}:{port}".encode())
+            connection = await self._through(proxy, route, f"{name}:{port}" if scheme == "https" else None)
         try:
-            if scheme == b"https":
-                connection.stream = await secure(connection.stream, await self._tls(), name)
+            if scheme == "https":
+                connection.stream = await secure(connection.socket, await self._tls(), name)
         except BaseException:
             connection.socket.close()
             raise
         return connection
 
-    async def _through(self, proxy: Proxy, route: _Route, authority: bytes) -> _Connection:
+    async def _through(self, proxy: Proxy, route: _Route, tunnel_to: str | None) -> _Connection:
         connection = None
         try:
             connection = _Connection(
                 route, await self._dialer.connect(proxy.name, proxy.port, public_only=False)
             )
             if proxy.scheme == "https":
-                connection.stream = await secure(connection.stream, await self._tls(), proxy.name)
-            if route[0] == b"https":
-                message = _head(b"CONNECT", authority, [(b"Host", authority), *proxy.fields])
+                await secure(connection.socket, await self._tls(), proxy.name)
+            if tunnel_to is not None:
+                message = _head("CONNECT", tunnel_to, [(b"Host", tunnel_to.encode()), *proxy.fields])
                 status = (await connection.ask(message, ResponseReader("HEAD"), None)).status
                 if not 200 <= status < 300:
                     raise FetchError("proxy", f"It answered CONNECT with HTTP {status}.")
@@ -210,5 +229,5 @@ class KeepAliveTransport(httpx.AsyncBaseTransport):
         return connection
 
 
-def _head(method: bytes, target: bytes, fields: list[tuple[bytes, bytes]]) -> bytes:
-    return b"%s %s HTTP/1.1\r\n%s\r\n\r\n" % (method, target, b"\r\n".join(map(b": ".join, fields)))
+def _head(method: str, target: str, fields: Fields) -> bytes:
+    return f"{method} {target} HTTP/1.1\r\n".encode() + b"\r\n".join(map(b": ".join, fields)) + b"\r\n\r\n"

@@ -6,24 +6,24 @@ import re
 from typing import NamedTuple
 
 from .._model.errors import FetchError
+from .._model.headers import Headers
 
 MAX_HEAD = 256 * 1024
 _MAX_CHUNK_LINE = 16 * 1024
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 # A browser lets up to four stray bytes, the tail of an earlier body, stand before the status line.
 _START = re.compile(rb"[\r\n]*.{0,4}?(?=http)", re.I | re.S)
-_STATUS = re.compile(rb"http(?:[ \t]*/[ \t]*(\d)(?:\.(\d))?)?\S*(?:[ \t]+(\d*)[ \t]*([^\r\n]*))?", re.I)
-_FOLD = re.compile(rb"\r?\n[ \t]+")
-_FIELD = re.compile(rb"\n([!#$%&'*+.^_`|~0-9A-Za-z-]+)[ \t]*:[ \t]*([^\r\n]*)")
+_STATUS = re.compile(r"http(?:[ \t]*/[ \t]*(\d)(?:\.(\d))?)?\S*(?:[ \t]+(\d*)[ \t]*([^\r\n]*))?", re.I | re.A)
+_FOLD = re.compile(r"\r?\n[ \t]+")
+_FIELD = re.compile(r"\n([!#$%&'*+.^_`|~0-9A-Za-z-]+)[ \t]*:[ \t]*([^\r\n]*)")
 _CHUNK_SIZE = re.compile(rb"([0-9a-fA-F]{1,16})[ \t]*(?:;.*)?\r?", re.S)
-_FRAMING = frozenset({b"content-length", b"transfer-encoding", b"connection"})
 
 
 class Head(NamedTuple):
-    version: bytes
+    version: str
     status: int
-    reason: bytes
-    fields: list[tuple[bytes, bytes]]
+    reason: str
+    headers: Headers
 
 
 class ResponseReader:
@@ -54,7 +54,7 @@ class ResponseReader:
                 break
             self._head_bytes += end.end()
             self._check_size(self._head_bytes)
-            head = _parse(self._buffer[start.end() : end.start()])
+            head = _parse(self._buffer[start.end() : end.start()].decode("latin-1"))
             self._buffer, searched = self._buffer[end.end() :], 0
             if head.status == 101 or not 100 <= head.status < 200:
                 self._frame(head)
@@ -91,24 +91,16 @@ class ResponseReader:
             raise FetchError("too_large", f"The response head is larger than {MAX_HEAD // 1024} KiB.")
 
     def _frame(self, head: Head) -> None:
-        values: dict[bytes, list[bytes]] = {}
-        for name, value in head.fields:
-            if (name := name.lower()) in _FRAMING:
-                values.setdefault(name, []).extend(piece.strip() for piece in value.lower().split(b","))
-        modern = head.version == b"HTTP/1.1"
-        connection = values.get(b"connection", ())
-        self.reusable = b"close" not in connection and (modern or b"keep-alive" in connection)
+        headers, modern = head.headers, head.version == "HTTP/1.1"
+        connection = (headers.get("connection") or "").lower()
+        self.reusable = "close" not in connection and (modern or "keep-alive" in connection)
         if self._method == "HEAD" or head.status in (101, 204, 304):
             self._left = 0
             self.reusable &= head.status != 101
-        elif modern and b"chunked" in values.get(b"transfer-encoding", ()):
+        elif modern and "chunked" in (headers.get("transfer-encoding") or "").lower():
             self._chunked, self._left = True, 0
         else:
-            lengths = {each.lstrip(b"0") or each[:1] for each in values.get(b"content-length", ())}
-            if len(lengths) > 1:
-                raise FetchError("protocol", "The response gives two different values of Content-Length.")
-            length = lengths.pop() if lengths else b""
-            self._left = int(length) if length.isdigit() and len(length) < 19 else None
+            self._left = content_length(headers)
         self.done = self._left == 0 and not self._chunked
 
     def _read_chunks(self, data: bytes) -> bytes:
@@ -140,14 +132,24 @@ class ResponseReader:
         return b"".join(pieces)
 
 
-def _parse(block: bytes) -> Head:
+def content_length(headers: Headers) -> int | None:
+    written = headers.get("content-length") or ""
+    if "," in written:
+        lengths = {each.strip().lstrip("0") or "0" for each in written.split(",")}
+        if len(lengths) > 1:
+            raise FetchError("protocol", "The response gives two different values of Content-Length.")
+        written = lengths.pop()
+    return int(written) if written.isascii() and written.isdigit() and len(written) < 19 else None
+
+
+def _parse(block: str) -> Head:
     line = _STATUS.match(block)
     assert line is not None  # the block starts with "http"
-    major, minor, digits, reason = line.groups(b"")
+    major, minor, digits, reason = line.groups("")
     if len(digits) > 3 or (digits and int(digits) < 100):
-        raise FetchError("protocol", f"{digits[:8].decode()} is not an HTTP status.")
-    if b"\n " in block or b"\n\t" in block:
-        block = _FOLD.sub(b" ", block)
-    fields = [(name, value.rstrip(b" \t")) for name, value in _FIELD.findall(block)]
-    version = b"HTTP/1.1" if (major, minor) >= (b"1", b"1") else b"HTTP/1.0"
-    return Head(version, int(digits or 200), reason.rstrip(), fields)
+        raise FetchError("protocol", f"{digits[:8]} is not an HTTP status.")
+    if "\n " in block or "\n\t" in block:
+        block = _FOLD.sub(" ", block)
+    headers = Headers([(name, value.rstrip(" \t")) for name, value in _FIELD.findall(block)])
+    version = "HTTP/1.1" if (major, minor) >= ("1", "1") else "HTTP/1.0"
+    return Head(version, int(digits or 200), reason.rstrip(), headers)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
 
 import turbohtml
 
@@ -35,18 +34,6 @@ def refresh_target(content: str) -> str | None:
 
 def collapsed(text: str) -> str:
     return _SPACE.sub(" ", text).strip(" ")
-
-
-def resolved(hrefs: Iterable[str], base: str, encoding: str) -> list[str]:
-    """Each page that `hrefs` lead to, once, in order."""
-    # Most of a manual's links differ only in their fragment, so repeats go before any is parsed.
-    # The mark stays, since a space before it is part of the URL.
-    unique = {href[: href.find("#") + 1] or href: None for href in hrefs}
-    found: dict[str, None] = {}
-    for href in unique:
-        if url := urls.resolve(href, base, encoding):
-            found[urls.bare(url)] = None
-    return list(found)
 
 
 class Document:

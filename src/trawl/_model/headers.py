@@ -44,10 +44,12 @@ class Headers(Mapping[str, str]):
 
     def __init__(self, fields: Iterable[tuple[str, str]] = ()) -> None:
         self.fields = list(fields)
-        self._values: dict[str, str] = {}
-        for name, value in self.fields:
-            name = name.lower()
-            self._values[name] = f"{self._values[name]}, {value}" if name in self._values else value
+        self._values = {name.lower(): value for name, value in self.fields}
+        if len(self._values) < len(self.fields):
+            grouped: dict[str, list[str]] = {}
+            for name, value in self.fields:
+                grouped.setdefault(name.lower(), []).append(value)
+            self._values = {name: ", ".join(values) for name, values in grouped.items()}
 
     def get_list(self, name: str) -> list[str]:
         """The value of each field of this name."""

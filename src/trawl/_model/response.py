@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, overload
 from w3lib.encoding import html_to_unicode
 
 from . import urls
-from .document import Document, is_media, refresh_target, resolved
+from .document import Document, is_media, refresh_target
 from .errors import ConfigError
 from .headers import Headers
 from .kinds import Kind, is_xml, kind_of, media_type
@@ -149,7 +149,7 @@ class Response:
         else:
             chosen = self.css(css) if isinstance(css, str) else css
             document = self._document
-            found = resolved(
+            found = urls.resolve_all(
                 (href for each in chosen for href in _hrefs(each)), document.base, document.encoding
             )
         return matching(found, allow, deny)
@@ -228,7 +228,7 @@ class Response:
         refresh = self.headers.get("refresh")
         if refresh and (target := refresh_target(refresh)) and (url := urls.resolve(target, self.url)):
             hrefs.append(url)
-        return resolved(hrefs, document.base, document.encoding)
+        return urls.resolve_all(hrefs, document.base, document.encoding)
 
     def _inherit(self, options: FollowOptions) -> FollowOptions:
         return {"session": self.request.session, **options}

@@ -8,7 +8,8 @@ from typing import Any
 import turbohtml
 from lxml import etree, html
 
-_IN_HEAD = frozenset({"title", "base", "link", "meta", "style", "script", "noscript", "template"})
+_IN_HEAD = ("meta", "link", "script", "title", "style", "base", "noscript", "template")
+_MISPLACED = etree.XPath(f"boolean(following-sibling::* | head/*[not(self::{' or self::'.join(_IN_HEAD)})])")
 _BARE_AMPERSAND = re.compile(
     r"(<!\[CDATA\[.*?(?:]]>|\Z))|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)", re.S
 )
@@ -29,9 +30,7 @@ def _parse_html(text: str, url: str) -> tuple[Any, bool]:
     if root is None:
         return None, False
     too_deep = any(error.type == etree.ErrorTypes.ERR_RESOURCE_LIMIT for error in parser.error_log)
-    head = root.find("head")
-    misplaced = head is not None and any(child.tag not in _IN_HEAD for child in head.iterchildren("*"))
-    return root, not (too_deep or misplaced) and next(root.itersiblings("*"), None) is None
+    return root, not (too_deep or _MISPLACED(root))
 
 
 def xml_tree(text: str, url: str) -> Any:

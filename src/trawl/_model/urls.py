@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from urllib.parse import quote, unquote_to_bytes
 
 from upa_url import URL
@@ -32,6 +33,20 @@ def resolve(href: str, base: str | None = None, encoding: str = "utf-8") -> str 
     if len(url) > _LONGEST_HOST and len(parsed.hostname) > _LONGEST_HOST:
         return None
     return url if url.startswith(_WEB) else None
+
+
+def resolve_all(hrefs: Iterable[str], base: str, encoding: str) -> list[str]:
+    """Each page that `hrefs` lead to, `bare`, once and in order. This is a crawl's hottest loop."""
+    parse, parsed_base = URL.parse, URL(base)
+    found: dict[str, None] = {}
+    # Most of a manual's links differ only in their fragment, so repeats go before any is parsed.
+    for href in dict.fromkeys([href.partition("#")[0] if " #" not in href else href for href in hrefs]):
+        if href.isascii() and len(href) <= _LONGEST_HOST and "#" not in href:
+            if (parsed := parse(href, parsed_base)) is not None and (url := parsed.href).startswith(_WEB):
+                found[bare(url) if "@" in url else url] = None
+        elif url := resolve(href, base, encoding):
+            found[bare(url)] = None
+    return list(found)
 
 
 def resolve_base(href: str, page: str) -> str:

@@ -15,7 +15,7 @@ def warc_record(url: str, reply: Reply, compressed: bool) -> bytes:
     payload = reply.raw or b""
     dropped = ("transfer-encoding", "content-length", *(() if payload else ("content-encoding",)))
     fields = [field for field in reply.headers.fields if field[0].lower() not in dropped]
-    protocol, _, status = reply.status_line.decode("ascii", "ignore").partition(" ")
+    protocol, _, status = reply.status_line.encode("ascii", "ignore").decode().partition(" ")
     head = StatusAndHeaders(
         status.strip() or str(reply.status),
         [*fields, ("Content-Length", str(len(payload)))],

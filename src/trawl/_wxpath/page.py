@@ -8,7 +8,6 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from .._model import urls
-from .._model.document import resolved
 from .._model.suffixes import registrable_domain
 from .budget import Budget
 from .hooks import CrawlTask
@@ -40,7 +39,7 @@ class Page:
         return self.task.url
 
     def resolve(self, hrefs: list[str]) -> list[str]:
-        return resolved(filter(str.strip, hrefs), self._base, self._encoding)
+        return urls.resolve_all(filter(str.strip, hrefs), self._base, self._encoding)
 
     @functools.cached_property
     def links(self) -> tuple[list[str], list[str]]:

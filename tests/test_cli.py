@@ -1,0 +1,214 @@
+import json
+import os
+import pty
+import subprocess
+from pathlib import Path
+
+import attrs
+import pytest
+from web import Answer, cli, command, page, redirect, text, wait_until
+
+import trawl
+
+SPIDER = """
+import trawl
+
+class Base(trawl.Spider):
+    allowed_domains = ["127.0.0.1"]
+
+class Shop(Base):
+    name = "shop"
+    config = trawl.CrawlConfig(max_retries=0)
+
+    def parse(self, response):
+        yield {"title": response.css("title::text").get().lower()}
+        yield response.follow_all()
+"""
+
+
+@pytest.fixture
+def shop(serve):
+    """A server, and the arguments that crawl it."""
+    Path("shop.py").write_text(SPIDER)
+    links = ["/a", "/flaky", "/private", "/old", "http://127.0.0.2/"]
+    routes = {"/": page("Home", *links), "/a": page("A", "/b"), "/b": page("B", "/c"), "/old": redirect("/a")}
+    server = serve(
+        {
+            **routes,
+            "/flaky": [text("", 500), page("Back")],
+            "/robots.txt": text("User-agent: *\nDisallow: /p"),
+        }
+    )
+    return server, ["run", "shop.py", "-a", f"start_urls={server.url}", "--max-depth", "2"]
+
+
+def lines(written):
+    return sorted(json.loads(line)["title"] for line in written.splitlines())
+
+
+def test_items_go_to_standard_output_and_the_summary_to_standard_error(shop):
+    server, arguments = shop
+    found = cli(*arguments)
+    assert (found.returncode, lines(found.stdout)) == (0, ["a", "b", "home"])
+    assert found.stderr.startswith("Finished: 5 pages and 3 items")
+    assert "1 off-site, 1 refused by robots.txt" in found.stderr
+    assert f"1 failed (status), first {server.url}/flaky: The server answered HTTP 500" in found.stderr
+
+
+def test_status_why_export_and_retry(shop):
+    server, arguments = shop
+    cli(*arguments, "-o", "items.jsonl", "-o", "items.csv")
+    status = json.loads(cli("status", "--json").stdout)
+    assert (status["name"], status["state"], status["stats"]["failures"]) == (
+        "shop",
+        "finished",
+        {"status": 1},
+    )
+    assert status["hosts"] == {
+        f"127.0.0.1:{server.port}": {"fetched": 3, "pending": 0, "failed": 1, "skipped": 1}
+    }
+
+    def why(path):
+        return cli("why", server.url + path if path[0] == "/" else path).stdout.replace(server.url, "")
+
+    assert why("/b#x") == "/b fetched: HTTP 200, at depth 2.\n  reached from /a\n  reached from /\n"
+    assert why("/old").endswith("HTTP 302 to /a\n  reached from /\n/a fetched: HTTP 200, at depth 1.\n")
+    assert why("/flaky").startswith("/flaky failed (status): The server answered HTTP 500")
+    assert why("/private").startswith("/private skipped: robots.txt disallows it.")
+    assert why("/c").startswith("/c skipped: it is beyond max_depth.\n  reached from /b")
+    assert "off-site" in why("http://127.0.0.2/") and "is unknown" in why("/never")
+
+    before = len(server.fetched)
+    assert cli("retry", "shop").returncode == 0
+    assert (server.fetched[before:], lines(Path("items.jsonl").read_text())) == (
+        ["/flaky"],
+        ["a", "b", "back", "home"],
+    )
+    assert cli("export").stdout == Path("items.jsonl").read_text()
+    cli("export", "--crawl-dir", ".trawl/shop", "-o", "copy.csv")
+    assert Path("copy.csv").read_text() == Path("items.csv").read_text()
+    assert ("No page has failed" in cli("retry").stderr, "0 failed" in cli("status").stdout) == (True, True)
+
+
+def test_a_running_crawl_can_be_looked_into(shop):
+    server, arguments = shop
+    server.routes["/b"] = Answer(delay=60)
+    with subprocess.Popen(command(*arguments, "-o", "items.jsonl")) as process:
+        try:
+            wait_until(lambda: "/b" in server.fetched)
+            assert "shop is running" in cli("status").stdout
+            assert cli("why", f"{server.url}/b").stdout.startswith(f"{server.url}/b pending.")
+            assert lines(cli("export").stdout) == ["a", "home"]
+            assert "is an output of this unfinished crawl" in cli("export", "-o", "items.jsonl").stderr
+            assert "is in use" in cli("retry").stderr
+        finally:
+            process.kill()
+    assert "shop is interrupted" in cli("status").stdout
+
+
+@pytest.mark.parametrize(
+    ("routes", "said"),
+    [({"/a": "no title"}, "AttributeError"), ({"/": text("", 404)}, "No start URL could be fetched")],
+)
+def test_a_callback_that_raises_or_no_start_page_is_exit_1(shop, routes, said):
+    shop[0].routes.update(routes)
+    found = cli(*shop[1])
+    assert (found.returncode, said in found.stderr) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("source", "arguments", "said"),
+    [
+        (None, [], "There is no spider file bad.py"),
+        ("def broken(:", [], "bad.py could not be loaded. SyntaxError"),
+        ("\nimport nothing_of_the_kind", [], "Line 2: ModuleNotFoundError"),
+        ("import trawl", [], "defines no subclass of trawl.Spider"),
+        (SPIDER + "class Other(Base): pass", [], "as in bad.py:Base"),
+        (SPIDER, ["--per-host", "0"], "per_host must be"),
+        (SPIDER, ["-a", "start_urls=nowhere"], "'nowhere' is not a valid"),
+        (SPIDER, ["-a", "flag"], "NAME=VALUE"),
+        (SPIDER, ["-o", "items.txt"], "must end in"),
+        (SPIDER, ["--header", "secret"], "Name: value"),
+        (SPIDER, ["--store", "redis://127.0.0.1"], "postgresql://"),
+    ],
+    ids=lambda value: value[-24:] if isinstance(value, str) else "",
+)
+def test_bad_usage_is_exit_2_and_changes_nothing(source, arguments, said):
+    if source is not None:
+        Path("bad.py").write_text(source)
+    found = cli("run", "bad.py", *arguments)
+    assert (found.returncode, said in found.stderr, "Traceback" in found.stderr) == (2, True, False), (
+        found.stderr
+    )
+    assert set(os.listdir()) <= {"bad.py"}
+
+
+def test_a_spider_file_may_have_a_byte_order_mark_and_crlf(shop):
+    Path("shop.py").write_bytes(
+        (SPIDER + "class Other(Base): pass").replace("\n", "\r\n").encode("utf-8-sig")
+    )
+    assert len(lines(cli("run", "shop.py:Shop", *shop[1][2:]).stdout)) == 3
+
+
+def test_every_plain_setting_has_a_flag():
+    helped = cli("site", "--help").stdout
+    missing = [
+        name for name in attrs.fields_dict(trawl.CrawlConfig) if f"--{name.replace('_', '-')}" not in helped
+    ]
+    assert missing == ["validators", "known_edges"]
+
+
+def test_flags_reach_the_request(shop):
+    server, arguments = shop
+    cli(
+        *arguments,
+        "--header",
+        "X-Tea: green",
+        "--user-agent",
+        "teabot",
+        "--no-respect-robots",
+        "--max-pages",
+        "1",
+    )
+    assert [(hit.target, hit.headers["x-tea"], hit.headers["user-agent"]) for hit in server.hits] == [
+        ("/", "green", "teabot")
+    ]
+
+
+def test_a_bad_expression_fails_before_any_fetch(serve):
+    found = cli("query", f"url('{(server := serve({})).url}')//a[")
+    assert (found.returncode, "Column" in found.stderr, server.hits, os.listdir()) == (2, True, [], [])
+
+
+def test_a_terminal_gets_a_progress_line_and_no_escape_from_a_page(serve):
+    routes = {"/": Answer(page("home", "/a"), delay=0.5), "/a": redirect("x:\x1b]0;owned\x07\x9b")}
+    ours, theirs = pty.openpty()
+    subprocess.run(command("site", serve(routes).url, "-o", "pages.jsonl", "-v"), stderr=theirs, check=True)
+    os.close(theirs)
+    with open(ours, "rb", buffering=0) as terminal:
+        shown = terminal.read(65536).decode()
+    assert "\r\x1b[K[" in shown and "pending" in shown and "owned" in shown
+    assert not {"\x1b", "\x07", "\x9b"} & set(shown.replace("\r\x1b[K", ""))
+
+
+def test_a_reader_that_leaves_ends_the_crawl_quietly(serve):
+    server = serve({"*": lambda hit: page("x" * 5000, f"{hit.target}0", f"{hit.target}1")})
+    with subprocess.Popen(
+        command("site", server.url, "--depth", "12"), stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert (process.wait(30), process.stderr.read(), len(server.fetched) < 2000) == (0, b"", True)
+
+
+def test_the_shell_loads_a_page(shop):
+    url = shop[0].url
+    assert cli("shell", url, "-c", "response.css('title::text').get()").stdout == "Home\n"
+    assert "<Response 404" in cli("shell", url, input=f"fetch('{url}/missing')\n").stdout
+    refused = cli("shell", f"{url}/private")
+    assert (refused.returncode, "robots.txt disallows" in refused.stderr) == (1, True)
+
+
+def test_the_demo_crawls_its_own_site_and_leaves_nothing():
+    found = cli("demo")
+    assert (found.returncode, len(found.stdout.splitlines()), os.listdir()) == (0, 12, [])

@@ -1,0 +1,159 @@
+"""Markdown, chunks and archives."""
+
+import gzip
+import json
+import tempfile
+from pathlib import Path
+
+import pytest
+from fastwarc.warc import ArchiveIterator as FastIterator
+from hypothesis import given
+from hypothesis import strategies as st
+from warcio.archiveiterator import ArchiveIterator
+from web import Answer, Raw, page, redirect
+
+import trawl
+from trawl.testing import FakeWeb, fake_response, run
+
+A = "https://a.example"
+ARTICLE = """<title>Tea: "a" guide</title><nav>Menu</nav><div role=main><p>Before.</p>
+<section id=guide><h1>Guide<a href="#guide">¶</a></h1><h2><a name=water></a>Water</h2>
+<p>See <a href="../b c">this</a> <img src=i.png alt=leaf><script>no()</script></p>
+<div class="highlight-python"><pre>if hot:
+
+    # ```
+    brew(<b>2</b>)</pre></div>
+<h2 id=time>Time</h2><table><tr><th>Tea<th>Min<tr><td>Green<td>2</table>
+<table><tr><td><pre>a
+b</pre></table></section></div>"""
+MARKDOWN = """Before.
+
+# Guide
+
+## Water
+
+See [this](https://a.example/b%20c) ![leaf](https://a.example/docs/i.png)
+
+````python
+if hot:
+
+    # ```
+    brew(2)
+````
+
+## Time
+
+| Tea | Min |
+| --- | --- |
+| Green | 2 |
+
+```
+a
+b
+```
+"""
+
+
+def crawl(pages, **options):
+    return run(trawl.CrawlSource(*pages, session_manager=FakeWeb(pages).sessions(), **options).depth(0).crawl)
+
+
+def chunks(markup, **options):
+    crawl({f"{A}/docs/tea": markup}, chunks="chunks.jsonl", **options)
+    return [json.loads(line) for line in Path("chunks.jsonl").read_text().splitlines()]
+
+
+def test_markdown_is_the_main_content_with_whole_code_and_absolute_links():
+    result = crawl({f"{A}/docs/tea": ARTICLE}, markdown="text")
+    front = f'---\nurl: "{A}/docs/tea"\ntitle: "Tea: \\"a\\" guide"\n---\n\n'
+    assert Path("text/a.example/docs/tea.md").read_text() == front + MARKDOWN
+    assert result.items[0].markdown() == MARKDOWN
+    assert fake_response(A, ARTICLE).markdown("nav, #time") == "Menu\n\n## Time\n"
+
+
+segments = st.sampled_from(
+    ["a", "A", "a.md", "_index", "", "%2e%2e%2f", "..%5c", "%00", "é", "a~1", "x" * 300, "a?b", ".a"]
+)
+places = st.tuples(
+    st.sampled_from(["https://a.example", "http://a.example", "https://http_a.example"]),
+    st.lists(segments, max_size=3),
+)
+
+
+@given(
+    st.lists(
+        places.map(lambda place: "/".join([place[0], *place[1]])),
+        min_size=2,
+        max_size=12,
+        unique_by=trawl.url_key,
+    )
+)
+def test_no_url_leaves_the_folder_or_takes_another_pages_file(urls):
+    with tempfile.TemporaryDirectory() as name:
+        crawl(dict.fromkeys(urls, "text"), markdown=Path(name, "text"))
+        files = [path for path in Path(name).rglob("*") if path.is_file()]
+    assert all(path.is_relative_to(Path(name, "text")) for path in files)
+    assert len({str(path).lower() for path in files}) == len(urls)
+
+
+def test_chunks_are_split_at_headings_and_keep_their_ids_through_an_edit():
+    found = chunks(ARTICLE)
+    assert [(each["url"].removeprefix(f"{A}/docs/tea"), each["headings"]) for each in found] == [
+        ("", []),
+        ("#water", ["Guide", "Water"]),
+        ("#time", ["Guide", "Time"]),
+    ]
+    edited = chunks(ARTICLE.replace("<h2 id=time>", "<h2>Leaf</h2>x<h2 id=time>").replace("Green", "Black"))
+    assert [each["id"] for each in edited if "Leaf" not in each["text"]] == [each["id"] for each in found]
+    assert len({each["id"] for each in edited}) == 4
+
+
+def test_chunks_keep_to_their_size_and_lose_nothing():
+    words = [f"w{n}" for n in range(300)]
+    code, rows = "\n".join(words[100:200]), "".join(f"<tr><td>{word}" for word in words[200:])
+    found = [
+        each["text"]
+        for each in chunks(
+            f"<p>{' '.join(words[:100])}<pre>{code}</pre><table><tr><th>H{rows}", chunk_size=80
+        )
+    ]
+    assert max(map(len, found)) <= 80
+    assert [word for text in found for word in text.split() if word.startswith("w")] == words
+    assert all(text.count("```") % 2 == 0 for text in found)
+    assert all("| H |" in text for text in found if "| w" in text)
+
+
+@pytest.mark.parametrize("name", ["site.warc", "site.warc.gz"])
+async def test_an_archive_has_the_bytes_as_received_and_both_readers_verify_it(serve, name):
+    packed = gzip.compress(page("a").encode())
+    head = b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\nTransfer-Encoding: chunked\r\nX-Tea: th\xe9\r\n\r\n"
+    routes = {"/": page("home", "/old", "/empty"), "/old": redirect("/a"), "/empty": Answer(status=204)}
+    server = serve({**routes, "/a": Raw([head + b"%x\r\n%s\r\n0\r\n\r\n" % (len(packed), packed)])})
+    await trawl.CrawlSource(server.url, warc=name).crawl()
+    found = {}
+    with open(name, "rb") as file:
+        for record in ArchiveIterator(file, check_digests="raise"):
+            path = record.rec_headers["WARC-Target-URI"].removeprefix(server.url)
+            found[path] = (record.http_headers.get_statuscode(), record.raw_stream.read())
+            assert (record.digest_checker.passed, record.http_headers["Transfer-Encoding"]) == (True, None)
+    assert found == {
+        "/": ("200", routes["/"].encode()),
+        "/old": ("302", b""),
+        "/empty": ("204", b""),
+        "/a": ("200", packed),
+    }
+    with open(name, "rb") as file:
+        assert [record.verify_payload_digest() for record in FastIterator(file)] == [True] * 4
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"chunk_size": 100}, "no meaning without chunks"),
+        ({"chunks": "c.jsonl", "content": "a["}, "not a CSS selector"),
+        ({"warc": "site.zip"}, "must end in .warc"),
+    ],
+)
+def test_a_bad_option_is_named(options, said):
+    with pytest.raises(trawl.ConfigError, match=said):
+        trawl.CrawlSource(A, **options)

@@ -1,0 +1,54 @@
+"""--urls, on files as people save them."""
+
+import json
+from pathlib import Path
+
+import pytest
+from web import cli, page
+
+PLAIN = "{0}/a,1\n{0}/é;b\n"
+TABLE = 'name,URL,rank\nfirst,"{0}/a,1",1\n"second, too",{0}/é;b,2\n'
+FORMS = {
+    "plain": PLAIN.encode(),
+    "BOM, CRLF, blanks and comments": ("\ufeff# mine\r\n\r\n  " + PLAIN.replace("\n", " \r\n\r\n")).encode(),
+    "UTF-16": ("Links\n" + PLAIN).encode("utf-16"),
+    "quoted": b'"url"\r"{0}/a,1"\r"{0}/\xc3\xa9;b"',
+    "table": TABLE.encode(),
+    "a title and empty rows": ("Our pages,,\n,,\n" + TABLE + ",,\n").encode("cp1252"),
+    "semicolons": 'sep=;\nPage Url;n\n{0}/a,1;1\n"{0}/é;b";2\n'.encode(),
+    "tabs and no header": "1\t{0}/a,1\n2\t{0}/é;b\n".encode(),
+    "two columns of URLs": 'logo,url\n{0}/x,"{0}/a,1"\n{0}/y,{0}/é;b\n'.encode(),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_any_usual_form_gives_the_same_pages(serve, form):
+    server = serve({"*": page("page")})
+    encoding = "utf-16" if form == "UTF-16" else "latin-1"
+    Path("urls").write_bytes(FORMS[form].decode(encoding).format(server.url).encode(encoding))
+    found = cli("site", "--urls", "urls", "-q")
+    assert (sorted(server.fetched), found.stderr, found.returncode) == (["/%C3%A9;b", "/a,1"], "", 0)
+
+
+def test_a_line_that_is_no_url_is_reported_with_its_number(serve):
+    server = serve({"*": page("page")})
+    found = cli("site", "-q", input=f"{server.url}/a\n\nwww.a.example\n{server.url}/b {server.url}/c\n")
+    assert json.loads(found.stdout)["url"] == f"{server.url}/a"
+    assert [line.split(":")[0] for line in found.stderr.splitlines()] == [
+        f"standard input, line {n}" for n in (3, 4)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("from,to\n{0}/a,{0}/b\n", "columns 'from' and 'to'"),
+        ("{0}/a,1\n{0}/b,2\n", "could be a table, or URLs that hold separators"),
+        ("name\ntea\n", "no http or https URL"),
+        ("PK\3\4", "Save it as CSV"),
+    ],
+)
+def test_an_ambiguous_file_is_refused_with_the_cause(serve, text, said):
+    Path("urls").write_text(text.format((server := serve({})).url))
+    found = cli("site", "--urls", "urls")
+    assert (found.returncode, said in found.stderr, server.hits) == (2, True, [])
