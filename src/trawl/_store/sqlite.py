@@ -116,7 +116,7 @@ class SqliteDatabase:
             f"""SELECT json_group_array(json_array({columns})) FROM json_each(?1) want CROSS JOIN requests r
             WHERE r.id IN (
                 SELECT id FROM requests WHERE state = 0 AND host = json_extract(want.value, '$[0]')
-                AND id NOT IN (SELECT held.value FROM json_each(?1) h, json_each(h.value, '$[1]') held)
+                AND id NOT IN (SELECT held.value FROM json_each(want.value, '$[1]') held)
                 ORDER BY priority DESC, id LIMIT ?2)""",
             wants,
             limit,

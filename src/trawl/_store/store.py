@@ -146,7 +146,7 @@ class Store:
         if batch.release:
             self.db.run(
                 f"""UPDATE hosts SET owner = NULL FROM ({self.db.table("name")}) given
-                WHERE hosts.name = given.name AND owner = ?""",
+                WHERE hosts.name = given.name AND owner || '' = ?""",  # so that the names lead the join
                 *(dumps([[host] for host in batch.release]), self.worker),
             )
 
