@@ -71,6 +71,12 @@ def test_markdown_is_the_main_content_with_whole_code_and_absolute_links():
     assert fake_response(A, ARTICLE).markdown("nav, #time") == "Menu\n\n## Time\n"
 
 
+def test_merged_cells_keep_their_columns():
+    table = "<h2>1.&nbsp;Teas</h2><table><tr><th colspan=2>a<th>b<tr><td rowspan=2>c<td>d<td>e<tr><td>f<td>g"
+    rows = ["## 1. Teas", "", "| a |  | b |", "| --- | --- | --- |", "| c | d | e |", "|  | f | g |"]
+    assert fake_response(A, table).markdown().splitlines() == rows
+
+
 segments = st.sampled_from(
     ["a", "A", "a.md", "_index", "", "%2e%2e%2f", "..%5c", "%00", "é", "a~1", "x" * 300, "a?b", ".a"]
 )

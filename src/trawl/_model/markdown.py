@@ -10,7 +10,7 @@ from typing import NamedTuple
 import turbohtml
 
 from . import urls
-from .document import Document, collapsed
+from .document import Document
 from .errors import ConfigError
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
@@ -18,6 +18,8 @@ _NEVER_CONTENT = "script, style, noscript, template, svg, [hidden]:not([hidden=u
 _AROUND_CONTENT = "nav, [role=navigation], [role=banner], [role=contentinfo], body > footer"
 _PERMALINK_MARKS = frozenset({"¶", "#", "§", "🔗", "\u200b"})
 _LANGUAGE = re.compile(r"(?:^|\s)(?:highlight|language|lang)-(?:source-)?([\w+#-]+)")
+_STYLE = turbohtml.Markdown(tables=turbohtml.Markdown.Tables(cell_blocks="text"))
+_WIDEST_SPAN = 32
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 _ATX = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
 
@@ -53,11 +55,16 @@ def sections(document: Document, css: str | None) -> list[Section]:
     for root in _content(document.tree, css):
         _tidy(root)
         for heading in list(root.iter_elements(_HEADINGS, include_self=True)):
-            if (title := collapsed(heading.text)) and not heading.closest("table, li, blockquote, a, pre"):
+            if (title := " ".join(heading.text.split())) and not heading.closest(
+                "table, li, blockquote, a, pre"
+            ):
+                for node in list(heading.descendants):
+                    if isinstance(node, turbohtml.Text):
+                        node.data = node.data.replace("\xa0", " ")  # it would be written as &#160;
                 heads.append((int(heading.tag[1]), title, _anchor(heading)))
                 heading.insert(0, turbohtml.Text(f"{mark}{len(heads) - 1}M"))
         root.rewrite_links(document.resolve)
-        pieces.append(root.to_markdown())
+        pieces.append(root.to_markdown(_STYLE))
     first, *rest = re.split(rf"^(.*?){mark}(\d+)M ?", "\n\n".join(pieces), flags=re.M)
     found = [Section(0, "", "", first.strip("\n"))]
     for start, number, text in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
@@ -80,6 +87,9 @@ def _tidy(root: turbohtml.Element) -> None:
     for link in root.select('a[href^="#"]'):
         if link.text.strip() in _PERMALINK_MARKS:
             link.extract()
+    for spanned in {cell.closest("table") for cell in root.select("[colspan], [rowspan]")}:
+        if spanned is not None:
+            _fill_spans(spanned)
     for block in list(root.iter_elements("pre")):
         # A pipe table's cell holds one line, so a table that only lays out code gives way to the code.
         while (table := block.closest("table")) is not None and table is not root:
@@ -92,6 +102,27 @@ def _tidy(root: turbohtml.Element) -> None:
             name = "" if language[1] in ("default", "none", "text") else language[1]
             if name and block.select_one("code") is None:
                 block.wrap_children(turbohtml.Element("code", {"class": f"language-{name}"}))
+
+
+def _fill_spans(table: turbohtml.Element) -> None:
+    """A pipe table has no merged cells, so empty ones keep the columns in line."""
+    covered: dict[int, int] = {}  # for how many more rows a cell above fills each column
+    for row in table.select(":scope > tr, :scope > * > tr"):
+        column = 0
+        for cell in row.select(":scope > td, :scope > th"):
+            while covered.get(column) and column < _WIDEST_SPAN:
+                cell.insert_before(turbohtml.Element(cell.tag))
+                column += 1
+            across, down = (_span(cell, name) for name in ("colspan", "rowspan"))
+            cell.insert_after(*(turbohtml.Element(cell.tag) for _ in range(min(across, _WIDEST_SPAN) - 1)))
+            covered.update(dict.fromkeys(range(column, min(column + across, _WIDEST_SPAN)), down))
+            column += across
+        covered = {column: left - 1 for column, left in covered.items() if left > 1}
+
+
+def _span(cell: turbohtml.Element, name: str) -> int:
+    digits = re.match(r"\s*([0-9]{1,4})", str(cell.attrs.pop(name, "")))
+    return max(1, int(digits[1])) if digits else 1
 
 
 def _anchor(heading: turbohtml.Element) -> str:
