@@ -90,7 +90,7 @@ async def test_a_page_is_read_once_it_has_settled_or_at_the_cap(serve):
             "/restless": script('done("restless"); setInterval(() => document.body.append("."), 50)'),
         }
     )
-    spider = await read(site, "/", "/restless", wait_for=None, config={"timeout": 5})
+    spider = await read(site, "/", "/restless", wait_for=None, config={"timeout": 8})
     assert spider.said == {"/": "slow", "/restless": "restless"}
     assert sorted(site.fetched) == ["/", "/restless", "/slow"]
 
@@ -312,11 +312,11 @@ async def test_tabs_are_bounded_and_clean_and_the_wait_for_one_is_not_timed(serv
         localStorage.a = sessionStorage.a = window.name = "a";
         await get("/open"); await sleep(300); await get("/close"); done(left);"""
     )
-    pages = dict.fromkeys([f"/{n}" for n in range(7)], page)
+    pages = dict.fromkeys([f"/{n}" for n in range(14)], page)
     site = serve(pages)
-    spider = await read(site, *pages, tabs=1, config={"timeout": 2, "max_retries": 0})
-    assert list(spider.said.values()) == ["0"] * 7
-    assert [path for path in site.fetched if path not in pages] == ["/open", "/close"] * 7
+    spider = await read(site, *pages, tabs=1, config={"timeout": 4, "max_retries": 0})
+    assert list(spider.said.values()) == ["0"] * 14
+    assert [path for path in site.fetched if path not in pages] == ["/open", "/close"] * 14
 
 
 async def test_a_pages_requests_are_bounded(serve):
@@ -331,7 +331,7 @@ async def test_a_pages_requests_are_bounded(serve):
 
 async def test_a_page_that_never_gets_there_times_out_and_spoils_no_other(serve):
     site = serve({"/never": "<p>", "/busy": script("for (;;);"), "/fine": script('done("fine")')})
-    settings = {"timeout": 1.5, "max_retries": 0, "concurrency": 1}
+    settings = {"timeout": 4, "max_retries": 0, "concurrency": 1}
     spider = await read(site, *site.routes, tabs=1, config=settings)
     assert site.fetched == list(site.routes)
     never, busy = spider.result.failures

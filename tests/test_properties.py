@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import trio
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from web import gaps, most_at_once, page, titles, titles_spider
 
@@ -15,10 +15,9 @@ from trawl.testing import FakeWeb, Reply, run
 from trawl.testing.strategies import fault_schedules, sites
 
 latencies = st.lists(st.sampled_from([0, 0.1, 1, 7]), min_size=1, max_size=7)
-interruptions = st.lists(
-    st.tuples(st.sampled_from(["pause", "force", "cancel", "die"]), st.sampled_from([0, 0.05, 0.5, 1, 2, 9])),
-    max_size=5,
-)
+# After so many answers, so many seconds, and so many turns of the scheduler.
+moments = st.tuples(st.integers(0, 4), st.sampled_from([0, 0, 0, 0.5, 9]), st.integers(0, 10))
+interruptions = st.lists(st.tuples(st.sampled_from(["die", "pause", "force", "cancel"]), moments), max_size=6)
 pools = st.fixed_dictionaries({"concurrency": st.integers(1, 6), "per_host": st.integers(1, 4)})
 text = st.text(max_size=8)
 values = st.recursive(
@@ -28,9 +27,28 @@ values = st.recursive(
 )
 
 
+class Watched(FakeWeb):
+    answered = None
+
+    async def handle_async_request(self, request):
+        try:
+            return await super().handle_async_request(request)
+        finally:
+            if self.answered is not None:
+                self.answered.release()
+
+    async def moment(self, answers, seconds, turns):
+        self.answered = trio.Semaphore(0)
+        for _ in range(answers):
+            await self.answered.acquire()
+        await trio.sleep(seconds)
+        for _ in range(turns):
+            await trio.lowlevel.checkpoint()
+
+
 def web_for(site, latencies, faults=None):
     order = {url: latencies[at % len(latencies)] for at, url in enumerate(site.pages)}
-    return FakeWeb(site.pages, latency=lambda url: order.get(url, latencies[0]), faults=faults)
+    return Watched(site.pages, latency=lambda url: order.get(url, latencies[0]), faults=faults)
 
 
 def copy_as_if_killed(source, target):
@@ -45,7 +63,7 @@ async def through(interruptions, spider, web):
     """Crawl to the end, however often it is interrupted. Returns the result and the output's items."""
     with tempfile.TemporaryDirectory() as name:
         folder, output = Path(name, "0"), Path(name, "items.jsonl")
-        for number, (how, when) in enumerate([*interruptions, ("never", 1e9)], 1):
+        for number, (how, when) in enumerate([*interruptions, ("never", (0, 1e9, 0))], 1):
             engine, result, left = (
                 trawl.CrawlerEngine(spider, web.sessions(), folder, output=output),
                 None,
@@ -54,7 +72,7 @@ async def through(interruptions, spider, web):
 
             async def interrupt(engine=engine, how=how, when=when, number=number):
                 nonlocal folder, left
-                await trio.sleep(when)
+                await web.moment(*when)
                 if how == "die" and output.exists():
                     copy_as_if_killed(folder, folder := Path(name, str(number)))
                     left = output.read_bytes()
@@ -86,7 +104,37 @@ def test_interruptions_and_passing_faults_change_no_item(data, site, latencies, 
     assert (result.stats.items, result.stats.pending) == (len(written), 0)
 
 
-@given(sites(), latencies, st.lists(st.tuples(st.just("pause"), st.floats(0, 3))), pools, st.random_module())
+@settings(max_examples=settings().max_examples // 4)
+@given(sites(max_pages=6), latencies, pools, st.random_module())
+def test_a_kill_after_any_commit_loses_and_repeats_nothing(site, latencies, pool, _):
+    class Killer(trio.abc.Instrument):
+        size = 0
+
+        def after_task_step(self, task):
+            log = folder / "live/state.sqlite3-wal"
+            if log.exists() and log.stat().st_size > self.size:
+                self.size = log.stat().st_size
+                copy_as_if_killed(log.parent, copy := folder / str(self.size))
+                killed[copy] = output.read_bytes()
+
+    async def watched():
+        trio.lowlevel.add_instrument(Killer())
+        await trawl.CrawlerEngine(spider, web.sessions(), folder / "live", output=output).crawl()
+
+    spider, web, killed = titles_spider(site.start, **pool), web_for(site, latencies), {}
+    with tempfile.TemporaryDirectory() as name:
+        folder, output = Path(name), Path(name, "items.jsonl")
+        run(watched)
+        assert len(killed) > 2
+        for copy, written in killed.items():
+            output.write_bytes(written)
+            web.crawl(spider, crawl_dir=copy, output=output)
+            assert sorted(json.loads(line)["title"] for line in output.read_text().splitlines()) == sorted(
+                site.depths()
+            )
+
+
+@given(sites(), latencies, st.lists(st.tuples(st.just("pause"), moments)), pools, st.random_module())
 def test_pauses_fetch_no_page_twice(site, latencies, pauses, pool, _):
     web = web_for(site, latencies)
     run(through, pauses, titles_spider(site.start, **pool), web)
