@@ -31,10 +31,10 @@ async def seed(jobs: Jobs, committer: Committer, committed: Bell, reader_lags: C
             if (position := position + 1) % _AT_ONCE:
                 continue
             await committed.wait()
-            if committer.receipt.out_of_pages:
-                return
             while jobs.plan.lazy_seeds and (_far_ahead(committer) or reader_lags()):
                 await committed.wait()
+            if committer.receipt.out_of_pages:
+                return
     committer.submit(Seeds([], last=True))
     await trio.lowlevel.checkpoint()
 
