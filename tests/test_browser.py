@@ -119,6 +119,19 @@ async def test_the_result_is_the_dom_in_utf_8_and_other_replies_are_untouched(se
     assert spider.said["/gone"] is None
 
 
+@pytest.mark.parametrize(
+    ("words", "codec", "content_type"),
+    [
+        ("Un café crème, s'il vous plaît", "cp1252", "text/html"),
+        ("Zoë", "utf-8", "text/html; charset=nonsense"),
+        ("東京", "shift_jis", "text/html; charset=sjis"),
+    ],
+)
+async def test_text_is_decoded_as_in_a_plain_fetch(serve, words, codec, content_type):
+    site = serve({"/": Answer(f"<output>{words}</output>".encode(codec), content_type=content_type)})
+    assert (await read(site, "/")).said == {"/": words}
+
+
 async def test_a_page_can_post_follow_redirects_and_use_modules_and_workers(serve):
     def code(source):
         return Answer(source, 200, ["Cache-Control: max-age=60"], "text/javascript")

@@ -51,7 +51,7 @@ def test_items_go_to_standard_output_and_the_summary_to_standard_error(shop):
     found = cli(*arguments)
     assert (found.returncode, lines(found.stdout)) == (0, ["a", "b", "home"])
     assert found.stderr.startswith("Finished: 5 pages and 3 items")
-    assert "1 off-site, 1 refused by robots.txt" in found.stderr
+    assert "1 out of scope, 1 beyond --depth, 1 refused by robots.txt" in found.stderr
     assert f"1 failed (status), first {server.url}/flaky: The server answered HTTP 500" in found.stderr
 
 
@@ -76,7 +76,7 @@ def test_status_why_export_and_retry(shop):
     assert why("/flaky").startswith("/flaky failed (status): The server answered HTTP 500")
     assert why("/private").startswith("/private skipped: robots.txt disallows it.")
     assert why("/c").startswith("/c skipped: it is beyond max_depth.\n  reached from /b")
-    assert "off-site" in why("http://127.0.0.2/") and "is unknown" in why("/never")
+    assert "outside the scope" in why("http://127.0.0.2/") and "is unknown" in why("/never")
 
     before = len(server.fetched)
     assert cli("retry", "shop").returncode == 0
@@ -212,3 +212,68 @@ def test_the_shell_loads_a_page(shop):
 def test_the_demo_crawls_its_own_site_and_leaves_nothing():
     found = cli("demo")
     assert (found.returncode, len(found.stdout.splitlines()), os.listdir()) == (0, 12, [])
+
+
+def test_retry_prints_only_what_it_adds_and_has_the_spiders_state(shop):
+    hooks = """
+    def on_start(self, resuming):
+        self.state["runs"] = self.state.get("runs", 0) + 1
+
+    def on_scraped_item(self, item):
+        return {**item, **self.state}
+"""
+    Path("shop.py").write_text(SPIDER + hooks)
+    cli(*shop[1])
+    assert json.loads(cli("retry").stdout) == {"title": "back", "runs": 2}
+
+
+def test_retry_keeps_the_failures_of_a_crawl_that_has_all_its_items(shop):
+    cli(*shop[1], "--max-items", "3", "--concurrency", "1")
+    found = cli("retry")
+    assert (found.returncode, "max_items" in found.stderr) == (2, True)
+    assert "1 failed (status)" in cli("status").stdout
+
+
+def test_a_crawl_with_a_long_name_is_found_again(shop):
+    cli(*shop[1], "--name", name := "a long name " * 9)
+    assert lines(cli("export").stdout) == lines(cli("export", name).stdout) == ["a", "b", "home"]
+    assert "Name one of: a-long-name" in cli("status", "typo").stderr
+
+
+def test_items_that_a_closed_pipe_did_not_take_are_printed_by_the_next_run(shop):
+    reader, writer = os.pipe()
+    os.close(reader)
+    subprocess.run(command(*shop[1]), stdout=writer, timeout=60)
+    os.close(writer)
+    assert lines(cli(*shop[1]).stdout) == ["a", "b", "home"]
+
+
+@pytest.mark.parametrize("mode", ["w", "a"])
+def test_the_same_command_completes_a_file_that_the_shell_redirects_to(shop, mode):
+    hook = """
+    def on_scraped_item(self, item):
+        if item["title"] == "home":
+            signal.raise_signal(signal.SIGINT)
+        return item
+"""
+    Path("shop.py").write_text("import signal" + SPIDER + hook)
+    for status in (130, 0):
+        with open("out.jsonl", mode) as file:
+            assert subprocess.run(command(*shop[1]), stdout=file, timeout=60).returncode == status
+    assert lines(Path("out.jsonl").read_text()) == ["a", "b", "home"]
+
+
+@pytest.mark.parametrize(
+    ("method", "status", "said"),
+    [
+        ("parse(self, response)", 1, "1 failed (callback)"),
+        ("start_requests(self)", 2, "trawl: start_requests in shop.py failed. Line 16: KeyError: 'mine'"),
+        ("on_start(self, resuming)", 2, "trawl: on_start in shop.py failed. Line 16: KeyError: 'mine'"),
+        ("on_close(self, result)", 1, "trawl: on_close in shop.py failed. Line 16: KeyError: 'mine'"),
+    ],
+)
+def test_a_method_that_raises_is_blamed_and_the_network_is_not(shop, method, status, said):
+    Path("shop.py").write_text(f"{SPIDER}\n    def {method}:\n        raise KeyError('mine')\n")
+    found = cli(*shop[1])
+    assert (found.returncode, said in found.stderr) == (status, True), found.stderr
+    assert "No start URL" not in found.stderr and "trio" not in found.stderr

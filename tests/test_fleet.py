@@ -12,7 +12,19 @@ from pathlib import Path
 import pytest
 import trio
 from postgres import PASSWORD
-from web import Answer, cli, command, gaps, most_at_once, page, text, titles, titles_spider, wait_until
+from web import (
+    Answer,
+    Titles,
+    cli,
+    command,
+    gaps,
+    most_at_once,
+    page,
+    text,
+    titles,
+    titles_spider,
+    wait_until,
+)
 
 import trawl
 
@@ -209,3 +221,16 @@ def test_a_missing_extra_is_named():
     arguments = [sys.executable, "-c", code, "status", "--store", "postgresql://u:secret@127.0.0.1/db"]
     found = subprocess.run(arguments, capture_output=True, text=True)
     assert (found.returncode, "needs the postgres extra" in found.stderr) == (2, True)
+
+
+async def test_a_callback_that_holds_the_thread_for_longer_than_the_lease_costs_no_page(serve, postgres):
+    class Slow(Titles):
+        async def on_scraped_item(self, item):
+            time.sleep(8.5)
+            await trio.sleep(0.1)
+            return item
+
+    server = serve({"/": page("home")})
+    with trio.fail_after(40):
+        result = await trawl.CrawlerEngine(Slow(start_urls=server.url), store=postgres.url).crawl()
+    assert (titles(result), server.fetched) == (["home"], ["/"])

@@ -112,3 +112,68 @@ def test_multipart_carries_files_and_any_name():
 def test_a_missing_form_is_named():
     with pytest.raises(trawl.ConfigError, match="has no form that matches '#login'"):
         fake_response(URL, FORM).form("#login")
+
+
+SEARCH = "<form action=/search><input name=q></form>"
+LOGIN = "<form id=in method=post action=/in><input name=user><input name=password type=password></form>"
+
+
+def test_values_go_to_the_first_form_that_has_them_all():
+    form = fake_response(URL, SEARCH + LOGIN).form()
+    request = form.submit({"user": "tea", "password": "secret"})
+    assert (request.url, request.body) == ("https://a.example/in", b"user=tea&password=secret")
+    assert form.submit().url == "https://a.example/search?q="
+
+
+def test_values_that_fit_none_of_several_forms_are_refused():
+    with pytest.raises(trawl.ConfigError, match=r"has \['q'\].*#in has \['user', 'password'\]") as error:
+        fake_response(URL, SEARCH + LOGIN).form().submit({"name": "tea", "password": "secret"})
+    assert "secret" not in str(error.value)
+
+
+@pytest.mark.parametrize(("markup", "css"), [(LOGIN, None), (SEARCH + LOGIN, "[method=post]")])
+def test_an_only_form_or_a_chosen_one_takes_new_fields(markup, css):
+    assert fake_response(URL, markup).form(css).submit({"new": 1}).body == b"user=&password=&new=1"
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<div><form><input name=a></div>\r\né<input name=b></form><input name=no>",
+        "<div><form><input name=a></div><script>'</form>'</script><!-- </form> --><input name=b>",
+        "<table><form><tr><td><input name=a><input name=b></form><input name=no></table>",
+        "<form><div><input name=a></form><input name=b></div><input name=no>",
+        "<input name=no><table><tr><td><form><input name=a></table><input name=b></form>" + SEARCH,
+    ],
+)
+def test_a_form_owns_what_a_browser_gives_it_in_misnested_markup(markup):
+    response = fake_response(URL, markup)
+    assert response.form().fields == response.form("[name=b]").fields == {"a": "", "b": ""}
+
+
+@pytest.mark.parametrize(
+    ("charset", "accepted", "body"),
+    [
+        ("utf-8", "nonsense shift_jis utf-8", b"_charset_=Shift_JIS&q=%93%FA"),
+        ("latin1", "", b"_charset_=windows-1252&q=%26%2326085%3B"),
+        ("latin1", "utf-16", b"_charset_=UTF-8&q=%E6%97%A5"),
+    ],
+)
+def test_a_form_is_sent_in_the_encoding_that_it_accepts(charset, accepted, body):
+    markup = f"<form method=post accept-charset='{accepted}'><input type=hidden name=_charset_>".encode()
+    response = fake_response(URL, markup, headers={"Content-Type": f"text/html; charset={charset}"})
+    assert response.form().submit({"q": "日"}).body == body
+
+
+def test_a_response_made_by_hand_submits_its_form():
+    response = trawl.Response(
+        "https://a.example", headers={"Content-Type": "text/html"}, body=SEARCH.encode()
+    )
+    assert response.form().submit().url == "https://a.example/search?q="
+
+
+def test_submit_names_what_it_cannot_take(form):
+    with pytest.raises(trawl.ConfigError, match="takes a dict, not list"):
+        form.submit([("a", 1)])
+    with pytest.raises(trawl.ConfigError, match="submit has no option 'formdata'"):
+        form.submit(formdata={})

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import random
 import socket
 import struct
 import subprocess
@@ -57,6 +58,10 @@ READABLE = {
     ),
     "two gzip members": coded(gzip.compress(LEAF[:99]) + gzip.compress(LEAF[99:]), "gzip"),
     "two zstd frames": coded(zstd.compress(LEAF[:99]) + zstd.compress(LEAF[99:]), "zstd"),
+    **{
+        f"{coding} with a tail": coded(compress(LEAF) + b"\r\n", coding)
+        for coding, compress in CODINGS.items()
+    },
     "a charset as a coding": coded(LEAF, "utf-8"),
     "until the close": Raw([b"HTTP/1.0 200 OK\r\n\r\n", LEAF]),
     "a name with a space": sloppy(b"X Cache: hit\r\n" + LENGTH),
@@ -112,6 +117,17 @@ async def test_what_a_browser_reads_is_read_whole(serve, name):
 async def test_what_cannot_be_read_whole_fails_with_its_cause(serve, name):
     result = await fetch(serve({"/": UNREADABLE[name][0]}), max_retries=0)
     assert (result.items, causes(result)) == ([], [UNREADABLE[name][1]])
+
+
+async def test_a_large_brotli_body_with_a_tail_comes_whole_and_once(serve):
+    class Keeper(Titles):
+        def parse(self, response):
+            self.body = response.body
+
+    body = random.Random(1).randbytes(50_000) + LEAF * 30
+    spider = Keeper(start_urls=serve({"/": coded(brotli.compress(body, quality=4) + b"\n", "br")}).url)
+    await trawl.CrawlerEngine(spider).crawl()
+    assert spider.body == body
 
 
 async def test_a_cut_body_is_fetched_again(serve):

@@ -221,3 +221,17 @@ async def test_a_stream_outside_its_block_shows_the_fix():
     with pytest.raises(trawl.TrawlError, match=r"async with engine\.stream"):
         async for _ in trawl.CrawlerEngine(titles_spider()).stream():
             pass
+
+
+async def test_a_cancellation_on_the_last_page_leaves_the_result_for_the_next_run(serve):
+    class Last(Titles):
+        def on_scraped_item(self, item):
+            scope.cancel()
+            return item
+
+    server = serve({"/": page("home")})
+    engine = trawl.CrawlerEngine(Last(start_urls=server.url), crawl_dir="state")
+    with trio.CancelScope() as scope:
+        await engine.crawl()
+    result = await engine.crawl()
+    assert (scope.cancelled_caught, len(result.items), server.fetched) == (True, 1, ["/"])

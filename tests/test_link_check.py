@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from web import Answer, cli, page, redirect, text
 
 
@@ -74,3 +75,28 @@ def test_other_hosts_are_checked_only_when_asked_and_never_crawled(serve):
 def test_the_check_follows_a_start_url_that_redirects(serve):
     other = serve({"/en/": page("home", "a"), "/en/a": page("a", "gone")}, "127.0.0.2")
     assert list(check(serve({"/": redirect(f"{other.url}/en/")}).url)[1]) == [f"{other.url}/en/gone"]
+
+
+@pytest.mark.parametrize("limit", [("--depth", "1"), ("--require-path-contains", "/docs/")])
+def test_limits_say_which_pages_are_read_and_all_their_references_are_checked(serve, limit):
+    server = serve(
+        {
+            "/": page("home", "/docs/a"),
+            "/docs/a": page("a", "/other", "/other#gone", tail="<img src=/img/no.png>"),
+            "/other": page("other", "/unchecked"),
+        }
+    )
+    assert list(check(server.url, *limit)[1]) == [f"{server.url}/img/no.png", f"{server.url}/other#gone"]
+
+
+def test_a_redirects_own_fragment_replaces_the_links(serve):
+    routes = {"/": page("home", "/r#old", "/s#old"), "/a": page("a", tail="<p id=new>")}
+    server = serve({**routes, "/r": redirect("/a#new"), "/s": redirect("/a")})
+    assert list(check(server.url)[1]) == [f"{server.url}/s#old"]
+
+
+def test_a_srcset_is_split_as_a_browser_splits_it(serve):
+    server = serve({"/": page("home", tail=f"<img srcset='a,, b,1 2x,c {',' * 100_000}'>")})
+    assert list(check(server.url, "--depth", "0")[1]) == [
+        f"{server.url}/{name}" for name in ("a", "b,1", "c")
+    ]

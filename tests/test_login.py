@@ -5,9 +5,10 @@ import threading
 from urllib.parse import parse_qsl
 
 import pytest
-from web import Answer, Titles, page, redirect, text, titles
+from web import Answer, Titles, causes, page, redirect, text, titles
 
 import trawl
+from trawl.testing import FakeWeb, Reply
 
 PAGES = sorted(f"page {n}" for n in range(60))
 
@@ -120,3 +121,31 @@ async def test_a_login_can_set_a_header(serve):
 
     server = serve({"/token": "Bearer 1", "/": lambda hit: page(hit.headers["authorization"])})
     assert titles(await trawl.CrawlerEngine(Bearer(start_urls=server.url)).crawl()) == ["Bearer 1"]
+
+
+@pytest.mark.parametrize(
+    ("location", "posts", "found", "failed"),
+    [("/login", 2, ["thanks"], []), ("/thanks", 1, [], ["logged_out"])],
+)
+def test_a_post_is_sent_again_only_if_the_site_turned_it_away(location, posts, found, failed):
+    class Buyer(Member):
+        site = "https://a.example"
+
+        def start_requests(self):
+            yield trawl.Request(f"{self.site}/order", data={"tea": "1"})
+
+    form = page("login", tail="<form method=post action=/in><input type=password name=password></form>")
+    web = FakeWeb(
+        {
+            "https://a.example/login": form,
+            "https://a.example/in": "welcome",
+            "https://a.example/order": [Reply.redirect(location, 303), page("thanks")],
+            "https://a.example/thanks": Reply.redirect("/login"),
+        }
+    )
+    result = web.crawl(Buyer())
+    assert (web.fetched.count("https://a.example/order"), titles(result), causes(result)) == (
+        posts,
+        found,
+        failed,
+    )

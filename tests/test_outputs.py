@@ -259,3 +259,28 @@ def test_state_that_is_not_json_is_named_and_the_crawl_still_resumes():
     with pytest.raises(trawl.ConfigError, match=r"state\['seen'\] is a set"):
         run(engine.crawl)
     assert titles(run(engine.crawl)) == ["a", "home"]
+
+
+class Mistyped(Titles):
+    def start_requests(self):
+        yield "a.example/no-scheme"
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_crawl_that_never_gets_going_leaves_the_last_output_alone(name):
+    options = {"output": name, "crawl_dir": "state"}
+    FakeWeb({A: page("home")}).crawl(Titles(start_urls=A), **options)
+    written = Path(name).read_text()
+    assert FakeWeb({A: 500}).crawl(Titles(start_urls=A), **options).stats.failures == {"status": 1}
+    with pytest.raises(trawl.ConfigError, match="needs a scheme"):
+        FakeWeb({}).crawl(Mistyped(name="titles"), **options)
+    assert Path(name).read_text() == written
+    FakeWeb({A: page("back")}).crawl(Titles(start_urls=A), **options)
+    assert Path(name).read_text() == written.replace("home", "back")
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_an_output_that_is_replaced_keeps_its_permissions(name):
+    Path(name).touch(0o600)
+    FakeWeb({A: page("home")}).crawl(Titles(start_urls=A), output=name)
+    assert (Path(name).stat().st_mode & 0o777, "home" in Path(name).read_text()) == (0o600, True)

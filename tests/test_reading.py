@@ -16,6 +16,8 @@ URL = "https://a.example/dir/page"
         (page("", "x", head="<!-- <base href='/old/'> --><base target=_top>"), ["/dir/x"]),
         (page("", "x", head="<base href='http://[bad'>"), ["/dir/x"]),
         (page("", "x", head="<template><base href='/t/'></template>"), ["/dir/x"]),
+        ("<svg><base href='/s/'/></svg><a href=x>", ["/dir/x"]),
+        ("<div><template shadowrootmode=open><base href='/s/'></template></div><a href=x>", ["/dir/x"]),
         (page("", "  /a  ", "/b\n/c", "/d e", "\t/f\r", "/g #x"), ["/a", "/b/c", "/d%20e", "/f", "/g%20"]),
         (page("", "\\a\\b.html", "https:rel", "//A.EXAMPLE:443/%2e%2e/c"), ["/a/b.html", "/dir/rel", "/c"]),
         (
@@ -62,6 +64,47 @@ def test_sloppy_markup_hides_nothing_from_links_or_selectors(markup):
     response = fake_response(URL, markup)
     assert response.links() == response.links("body a") == ["https://a.example/a"]
     assert response.css("title::text").get() == "t"
+
+
+@pytest.mark.parametrize("fault", ["", "&nbsp; & <p>"])
+@pytest.mark.parametrize(
+    "empty", ['<script src="s.js"/>', "<textarea rows='2' />", "<style/>", "<iframe\n/>"]
+)
+def test_a_self_closed_element_hides_nothing_in_xhtml(empty, fault):
+    markup = f"""<html xmlns="http://www.w3.org/1999/xhtml"><body>{empty}{fault}
+        <script><![CDATA["<script/><a href='/no'>"]]></script><a href="/a">a<br/>b</a></body></html>"""
+    response = fake_response(URL, markup, headers={"Content-Type": "application/xhtml+xml"})
+    assert response.links() == response.links("a") == ["https://a.example/a"]
+    assert len(response.css("br")) == 1
+
+
+def test_links_in_svg_are_followed():
+    markup = (
+        "<svg><a xlink:href=/a /><a href=/b xlink:href=/no /><use xlink:href=/no /></svg><a xlink:href=/no>"
+    )
+    response = fake_response(URL, markup)
+    both = ["https://a.example/a", "https://a.example/b"]
+    assert sorted(response.links()) == response.links("svg") == response.links("a") == both
+
+
+@pytest.mark.parametrize(
+    ("content_type", "is_html"),
+    [
+        ("text/plain; charset=utf-8, text/html", True),
+        ("text/html; charset=utf-8, text/plain", False),
+        ("text/html, */*, nonsense", True),
+        ('text/html; note="a, text/plain"', True),
+    ],
+)
+def test_the_last_content_type_counts(content_type, is_html):
+    response = fake_response(URL, "words <a href=/a>", headers={"Content-Type": content_type})
+    assert response.links() == ["https://a.example/a"] * is_html
+
+
+async def test_a_refresh_header_is_followed_byte_for_byte(serve):
+    server = serve({"/": Answer(page("home"), headers=["Refresh: 0; url=/à".encode().decode("latin-1")])})
+    await crawl(server.url)
+    assert server.fetched == ["/", "/%C3%A0"]
 
 
 @pytest.mark.parametrize(
@@ -122,6 +165,37 @@ def test_links_can_be_chosen_by_selector_and_pattern():
     assert numbers(response.links(response.css("img"))) == "4"
     assert numbers(response.links(allow=r"\d$", deny=["/1"])) == "3"
     assert [request.priority for request in response.follow_all("nav a", priority=2)] == [2, 2]
+
+
+def test_urljoin_resolves_as_a_link_would():
+    response = fake_response(URL, "<base href=/b/>")
+    assert [response.urljoin(href) for href in (" i.png#top", "", "mailto:x@a")] == [
+        "https://a.example/b/i.png#top",
+        "https://a.example/b/",
+        "mailto:x@a",
+    ]
+
+
+def test_a_callback_may_be_the_second_argument():
+    response = fake_response(URL, "<a href=next>")
+    assert response.follow("next", "item").callback == response.follow_all("a", "item")[0].callback == "item"
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda response: trawl.Request("/docs/"), "use response.follow"),
+        (lambda response: response.follow(None, cb_kwargs={}), "follow has no option 'cb_kwargs'.* meta"),
+        (lambda response: response.follow_all(xpath="//a"), "follow_all has no option 'xpath'"),
+        (lambda response: response.urljoin(None), "takes a string"),
+        (lambda response: trawl.Response(URL, body="text"), "body must be bytes"),
+        (lambda response: trawl.CrawlScope("nonsense"), "CrawlScope.PATH_PREFIX"),
+        (lambda response: trawl.Form(), r"response.form\(\)"),
+    ],
+)
+def test_a_mistaken_call_says_what_to_do(mistake, message):
+    with pytest.raises(trawl.ConfigError, match=message):
+        mistake(fake_response(URL, ""))
 
 
 def test_follow_gives_none_for_what_is_no_link():

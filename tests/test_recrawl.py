@@ -5,7 +5,7 @@ import zlib
 from pathlib import Path
 
 import pytest
-from web import page
+from web import cli, page
 
 import trawl
 from trawl import CrawlConfig
@@ -87,6 +87,11 @@ def test_a_page_that_is_out_of_reach_is_removed_once_and_new_if_it_returns(site)
         {"/robots.txt": 503},
         {"/robots.txt": "User-agent: *\nDisallow: /a"},
         {"/a": Reply.redirect("/maintenance"), "/maintenance": 503},
+        {"/a": Reply.redirect("/login", 301), "/login": 403},
+        {"/a": Reply.redirect("/login", 301), "/robots.txt": "User-agent: *\nDisallow: /login"},
+        {"/a": Reply.redirect("/a", 301)},
+        {"/a": Reply.redirect("/b", 302)},
+        {"/a": Reply.redirect("https://b.example/", 302)},
     ],
     ids=str,
 )
@@ -95,6 +100,75 @@ def test_a_fault_removes_nothing(site, pages):
     assert site.crawl(changes=True) == {}
     site.pages = healthy
     assert (site.crawl(changes=True), site.moved) == ({}, [])
+
+
+@pytest.mark.parametrize(
+    "pages",
+    [
+        {"/old": 503},
+        {"/old": 403},
+        {"/old": Fault.HANG},
+        {"/robots.txt": "User-agent: *\nDisallow: /old"},
+        {"/old": Reply.redirect("https://b.example/", 302)},
+    ],
+    ids=str,
+)
+def test_a_fault_where_a_redirect_was_keeps_only_what_lay_behind_it(pages):
+    site = Site()
+    site.pages |= {"/": page("home", "/old", "/b"), "/old": Reply.redirect("/a", 301)}
+    site.crawl()
+    site.pages |= {**pages, "/b": 404}
+    assert site.crawl(changes=True) == {"/b": "removed"}
+
+
+def test_a_new_page_that_fails_may_lead_to_the_old_ones(site):
+    site.pages |= {"/": page("home", "/new"), "/new": 503}
+    assert site.crawl(changes=True) == {"/": "changed"}
+    site.pages["/new"] = page("new", "/a")
+    assert site.crawl(changes=True) == {"/new": "new", "/b": "removed"}
+
+
+def test_lasting_refusals_do_not_hide_a_removal(site):
+    site.pages |= {
+        "/": page("home", "/a", "/private", "/no"),
+        "/a": Reply.redirect("/private"),
+        "/private": 403,
+        "/robots.txt": "User-agent: *\nDisallow: /no",
+    }
+    assert site.crawl(changes=True) == {"/": "changed", "/b": "removed"}
+
+
+@pytest.mark.parametrize(("target", "status"), [("https://b.example/", 301), ("/b", 308), ("/gone", 302)])
+def test_a_page_that_has_moved_for_good_is_removed_once(site, target, status):
+    site.pages["/a"] = Reply.redirect(target, status)
+    assert site.crawl(changes=True) == {"/a": "removed", "/deep": "removed"}
+    assert site.crawl(changes=True) == {}
+
+
+def test_an_allowed_404_is_a_page_like_any_other(site):
+    config, site.pages["/b"] = CrawlConfig(allowed_response_codes=[200, 404]), 404
+    assert [site.crawl(config, changes=True) for _ in range(3)] == [{"/b": "changed"}, {}, {}]
+
+
+@pytest.mark.parametrize("broken", ["", "<urlset><url><loc>/b</loc></url><url><lo"])
+def test_a_sitemap_that_is_cut_short_removes_nothing(broken):
+    site = Site()
+    site.pages |= {"/": page("home"), "/map": f"{A}/a\n{A}/b"}
+    assert len(site.crawl(sitemap=f"{A}/map")) == 4
+    site.pages["/map"] = broken
+    assert site.crawl(sitemap=f"{A}/map", changes=True) == {}
+    site.pages["/map"] = "<urlset/>"
+    assert set(site.crawl(sitemap=f"{A}/map", changes=True)) == {"/a", "/b", "/deep"}
+
+
+def test_the_summary_counts_the_changes(serve):
+    routes = {"/": page("home", "/a", "/b", "/c"), **{path: page(path) for path in ("/a", "/b", "/c")}}
+    server = serve(routes)
+    assert "Since the last crawl" not in cli("site", server.url).stderr
+    routes["/"], routes["/d"] = page("home", "/a", "/b", "/d"), page("d")
+    del routes["/b"]
+    said = cli("site", server.url, "--changes").stderr
+    assert "Since the last crawl: 1 new, 1 changed, 1 unchanged, 2 removed." in said
 
 
 @pytest.mark.parametrize(

@@ -182,9 +182,9 @@ def test_the_dev_cache_replays_with_no_network_and_no_delay():
         f"{A}/new": page("new"),
     }
     spider = titles_spider(f"{A}/", dev_cache=True, host_delay=5, max_blocked_retries=0)
-    FakeWeb({**pages, f"{A}/blocked": 403}).crawl(spider)
+    FakeWeb({**pages, f"{A}/blocked": 403}).crawl(spider, crawl_dir="state")
     web = FakeWeb({f"{A}/blocked": page("let in")})
-    result = web.crawl(spider)
+    result = web.crawl(spider, crawl_dir="state")
     assert [(hit.url, hit.start) for hit in web.hits] == [(f"{A}/blocked", 0)]
     assert (titles(result), result.stats.cache_hits) == (["home", "let in", "new"], 3)
 
@@ -202,3 +202,18 @@ def test_endless_paths_and_urls_fail_at_once():
     result = web.crawl(titles_spider(f"{A}/"))
     assert web.fetched == [f"{A}/", A + "/a/b" * 8]
     assert result.stats.failures == {"url": 2, "status": 1}
+
+
+@pytest.mark.parametrize("slow", [A, B])
+def test_a_link_that_one_start_url_may_not_follow_is_open_to_another(slow):
+    www = "https://www.b.example"
+    web = FakeWeb(
+        {
+            f"{A}/": page("a", f"{www}/p"),
+            f"{B}/": Reply.redirect(f"{www}/"),
+            f"{www}/": page("b", "/p"),
+            f"{www}/p": page("p"),
+        },
+        latency=lambda url: 9 if url == f"{slow}/" else 1,
+    )
+    assert titles(web.crawl(titles_spider(A, B, scope=trawl.CrawlScope.SAME_HOST))) == ["a", "b", "p"]

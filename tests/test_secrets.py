@@ -116,3 +116,45 @@ async def test_nor_can_a_url_or_a_method(serve):
     assert (server.fetched, "x-added" in server.hits[-1].headers) == (["/a%20HTTP/1.1X-Added:%201"], False)
     with pytest.raises(trawl.ConfigError, match="method"):
         trawl.Request(A, method="GET / HTTP/1.1\r\n")
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("ftp://h/@alice/post?to=a@b", "ftp://h/@alice/post?to=a@b"),
+        ("h.example:8080/@alice", "h.example:8080/@alice"),
+        ("ftp://[::1]/@alice", "ftp://[::1]/@alice"),
+        ("ftp://tea:secret@h/@alice", "ftp://h/@alice"),
+        ("http://tea:se/cr#et@h/", "http://h/"),
+        ("http://tea@shop:se/cret@[h/", "http://[h/"),
+        ("tea:secret@h/", "h/"),
+    ],
+)
+def test_a_message_shows_all_of_a_url_but_its_credentials(written, shown):
+    with pytest.raises(trawl.ConfigError) as error:
+        trawl.Request(written)
+    assert str(error.value).startswith(f"{shown!r} is not")
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: trawl.CrawlScope.allowlist("http://tea:secret@a b/"),
+        lambda: trawl.CrawlScope.allowlist(["http://tea:secret@a/"]),
+        lambda: trawl.Session(proxy="http://tea:1/secret@a/"),
+        lambda: trawl.WXPathEngine().run("url('https://tea:secret@a.example/')//a[", 1),
+        lambda: trawl.WXPathEngine().run("url(https://tea:secret@a.example/)", 1),
+        lambda: trawl.WXPathEngine().run("url('tea:secret@a.example/')", 1),
+        lambda: trawl.WXPathEngine().run("('a' 'https://tea:secret@a.example/') ! url(.)", 1),
+        lambda: trawl.WXPathEngine().run("('https://tea:secret@a.example/' + 1) ! url(.)", 1),
+    ],
+)
+def test_no_error_repeats_a_password(make):
+    with pytest.raises(trawl.TrawlError) as error:
+        make()
+    assert "secret" not in f"{error.value} {error.value!r}"
+
+
+def test_origins_must_be_urls():
+    with pytest.raises(trawl.ConfigError, match="origins must be a URL or a list"):
+        trawl.Session(origins=5)

@@ -86,7 +86,7 @@ def test_the_scope_follows_a_start_url_that_redirects():
 )
 def test_following_and_indexing_are_separate_and_builders_return_a_copy(build, wanted, fetches):
     original = source(web := shop())
-    assert (paths(build(original)), len(web.fetched), original.config) == (wanted, fetches, CrawlConfig())
+    assert (paths(build(original)), len(web.fetched), len(paths(original))) == (wanted, fetches, 3)
 
 
 def test_builders_set_the_pace_and_the_rules():
@@ -166,8 +166,11 @@ INDEX = (
             + "".join(f"<entry><link href='{path}'/></entry>" for path in LISTED)
             + "</feed>"
         },
+        {"/sitemap.xml": gzip.compress(URLSET[:99].encode()) + gzip.compress(URLSET[99:].encode())},
+        {"/robots.txt": Reply.redirect("/static/r"), "/static/r": f"Sitemap: {A}/m", "/m": URLSET},
+        {"/robots.txt": 403, "/sitemap.xml": URLSET},
     ],
-    ids=["usual place", "named", "index and gzip", "text", "feed"],
+    ids=["usual place", "named", "index and gzip", "text", "feed", "gzip members", "moved", "forbidden"],
 )
 def test_a_sitemaps_pages_are_start_pages_within_the_scope(pages):
     web = shop(**{A + path: body for path, body in {**dict.fromkeys(LISTED, "listed"), **pages}.items()})
@@ -187,6 +190,38 @@ def test_a_sitemaps_pages_are_start_pages_within_the_scope(pages):
 def test_a_bad_sitemap_fails_and_the_crawl_goes_on(body, cause):
     result = run(source(shop(**{f"{A}/m": body}), sitemap=f"{A}/m").depth(0).crawl)
     assert (len(result.items), result.stats.failures) == (1, {cause: 1})
+
+
+@pytest.mark.parametrize(
+    ("host", "moved"), [("www.a.example", ["/docs/", "/blog/"]), ("b.example", ["/docs/", "/robots.txt"])]
+)
+def test_a_sitemaps_scope_follows_the_site_to_its_host(host, moved):
+    new, listed = f"https://{host}", ["/docs/1", "/blog/1", "/outside"]
+    pages = {new + path: page(path, "2") for path in [*listed, "/docs/2", "/blog/2"]}
+    pages |= {f"{origin}/robots.txt": f"Sitemap: {new}/m" for origin in (A, new)}
+    pages |= {A + path: Reply.redirect(new + path) for path in moved}
+    web = FakeWeb({**pages, f"{new}/m": "\n".join(new + path for path in listed)})
+    assert paths(source(web, f"{A}/docs/", f"{A}/blog/", sitemap=True)) == [
+        new + path for path in ("/blog/1", "/blog/2", "/docs/1", "/docs/2")
+    ]
+
+
+def test_a_sitemap_alone_may_redirect_to_another_host():
+    new = "https://b.example"
+    web = FakeWeb({f"{A}/m": Reply.redirect(f"{new}/maps/m"), f"{new}/maps/m": f"{new}/1", f"{new}/1": "1"})
+    assert paths(trawl.CrawlSource(sitemap=f"{A}/m", session_manager=web.sessions())) == [f"{new}/1"]
+
+
+def test_a_chain_of_sitemap_indexes_ends():
+    index = "<sitemapindex><sitemap><loc>/m{}</loc></sitemap></sitemapindex>"
+    web = FakeWeb({f"{A}/m{n}": index.format(n + 1) for n in range(20)})
+    result = run(trawl.CrawlSource(sitemap=f"{A}/m0", session_manager=web.sessions()).crawl)
+    assert (len(web.fetched), result.stats.failures) == (5, {"too_large": 1})
+
+
+def test_a_refresh_header_is_followed_from_any_kind_of_page():
+    web = FakeWeb({A: Reply({"moved": True}, headers={"Refresh": "0; url=/a"}), f"{A}/a": page("a")})
+    assert paths(source(web, A)) == ["/", "/a"]
 
 
 def test_a_stream_can_be_paused_and_resumed():

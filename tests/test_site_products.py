@@ -13,7 +13,7 @@ from warcio.archiveiterator import ArchiveIterator
 from web import Answer, Raw, page, redirect
 
 import trawl
-from trawl.testing import FakeWeb, fake_response, run
+from trawl.testing import FakeWeb, Reply, fake_response, run
 
 A = "https://a.example"
 ARTICLE = """<title>Tea: "a" guide</title><nav>Menu</nav><div role=main><p>Before.</p>
@@ -75,6 +75,55 @@ def test_merged_cells_keep_their_columns():
     table = "<h2>1.&nbsp;Teas</h2><table><tr><th colspan=2>a<th>b<tr><td rowspan=2>c<td>d<td>e<tr><td>f<td>g"
     rows = ["## 1. Teas", "", "| a |  | b |", "| --- | --- | --- |", "| c | d | e |", "|  | f | g |"]
     assert fake_response(A, table).markdown().splitlines() == rows
+
+
+@pytest.mark.parametrize(
+    ("markup", "wanted"),
+    [
+        (
+            "<table><tr><th>a<tr><td><img src=x onerror=f()><td>b<iframe src=/f></iframe></table>",
+            f"| a |  |\n| --- | --- |\n| ![]({A}/x) | b |",
+        ),
+        ("<a href=' JavaScript:f()'>a</a> <img src=data:text/html,x alt=b>", "a b"),
+        ("<a href=mailto:a@b.example>a</a>", "[a](mailto:a@b.example)"),
+        (f"<base href=/{'x' * 3000}/><a href=a>a</a> <a href={A}/b>b</a>", f"a [b]({A}/b)"),
+    ],
+    ids=["wide row", "scripts", "mail", "long base"],
+)
+def test_markdown_holds_nothing_that_runs_or_swells(markup, wanted):
+    assert fake_response(A, markup).markdown() == wanted + "\n"
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<body hidden><p>a<p hidden>no<p>b",
+        "<p>no</p><div hidden><main><p>a<p>b</main></div>",
+        "<nav><p>a<p>b",
+        "<main> </main><p>no</p><main><p>a<p>b</main>",
+        "<main></main><nav>no</nav><p>a<p>b",
+        "<main>a</main><main hidden>no</main><main><div role=main>b</div></main>",
+    ],
+)
+def test_the_content_is_found_wherever_the_page_keeps_it(markup):
+    assert fake_response(A, markup).markdown() == "a\n\nb\n"
+
+
+def test_a_page_that_the_content_selector_misses_keeps_its_main_content():
+    assert chunks(ARTICLE, content=".absent") == chunks(ARTICLE)
+    assert [each["text"] for each in chunks(ARTICLE, content="nav")] == ["Menu"]
+
+
+def test_plain_text_is_fenced():
+    text = "<script>f()</script>\n```\n# no heading"
+    found = chunks(Reply(text, headers={"Content-Type": "text/plain"}), markdown="text")
+    assert [each["text"] for each in found] == [f"````\n{text}\n````"]
+    assert Path("text/a.example/docs/tea.md").read_text().endswith(f"---\n\n````\n{text}\n````\n")
+
+
+def test_a_long_run_of_backticks_is_chunked_whole():
+    found = chunks(Reply("`" * 300_000 + "\nx\ny", headers={"Content-Type": "text/markdown"}))
+    assert sum(each["text"].count("`") for each in found) == 300_000
 
 
 segments = st.sampled_from(
@@ -157,6 +206,8 @@ async def test_an_archive_has_the_bytes_as_received_and_both_readers_verify_it(s
     [
         ({"chunk_size": 100}, "no meaning without chunks"),
         ({"chunks": "c.jsonl", "content": "a["}, "not a CSS selector"),
+        ({"chunks": "c.jsonl", "content": 5}, "content must be"),
+        ({"sitemap": 1}, "sitemap must be"),
         ({"warc": "site.zip"}, "must end in .warc"),
     ],
 )

@@ -1,5 +1,6 @@
 """Callbacks, hooks, ready-made spiders, and errors that name their cause."""
 
+import asyncio
 import dataclasses
 import datetime
 import gzip
@@ -8,6 +9,7 @@ import sys
 
 import attrs
 import pytest
+import trio
 from web import Titles, page, titles
 
 import trawl
@@ -257,3 +259,79 @@ def test_importing_trawl_is_light_and_a_crawl_is_silent():
         trawl.testing.FakeWeb({"http://a.example": "x"}).crawl(Raising(start_urls="http://a.example"))"""
     found = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (found.stdout, found.stderr) == ("set()\n", "")
+
+
+def test_link_rules_apply_to_start_requests_of_ones_own():
+    class Own(trawl.LinkSpider):
+        rules = trawl.Rule(allow="/a$", callback="read")
+
+        def start_requests(self):
+            yield A
+
+        def read(self, response):
+            yield {"title": response.css("title::text").get()}
+
+    assert titles(site().crawl(Own())) == ["a"]
+
+
+def test_generators_serve_as_lists_for_every_instance():
+    class Lazy(Titles):
+        start_urls = map(str, [A])
+        allowed_domains = map(str, ["a.example"])
+
+    for _ in range(2):
+        web = FakeWeb({A: page("home", "https://other.example/")})
+        assert (titles(web.crawl(Lazy())), web.fetched) == (["home"], [f"{A}/"])
+
+
+def test_a_resume_that_lacks_a_stored_callback_stops_before_fetching_and_loses_nothing():
+    class Old(Titles):
+        name = "shop"
+        config = trawl.CrawlConfig(concurrency=1)
+
+        def parse(self, response):
+            yield response.follow_all(callback="book")
+            self.engine.request_pause()
+
+        def book(self, response):
+            yield {"title": response.css("title::text").get()}
+
+    web, old = site(), Old(start_urls=A)
+    old.engine = trawl.CrawlerEngine(old, web.sessions())
+    assert run(old.engine.crawl).paused
+    with pytest.raises(trawl.StateError, match="pending requests for the callback 'book'"):
+        web.crawl(Titles(name="shop", start_urls=A))
+    with pytest.raises(trawl.StateError, match="other bounds"):
+        web.crawl(Old(start_urls=A, allowed_domains="b.example"))
+    assert (web.fetched, titles(web.crawl(Old(start_urls=A)))) == ([f"{A}/"], ["a", "b"])
+
+
+def test_settings_that_would_be_ignored_are_named(caplog):
+    site().crawl(Titles(start_url=A, download_delay=5))
+    assert caplog.messages == [
+        "trawl does not read download_delay. Use CrawlConfig(host_delay=...).",
+        "There is no start URL, so there is nothing to crawl.",
+    ]
+
+
+def test_a_fake_web_neither_resumes_nor_caches_for_the_real_crawl(serve):
+    server = serve({"/": page("real", "/a"), "/a": page("real too")})
+    spider = Titles(start_urls=server.url, config=trawl.CrawlConfig(dev_cache=True))
+    engine = trawl.CrawlerEngine(spider)
+    spider.on_scraped_item = lambda item: engine.request_pause() or item
+    assert trio.run(engine.crawl).paused
+    del spider.on_scraped_item
+    assert titles(
+        FakeWeb({server.url: page("fake", "/a"), f"{server.url}/a": page("too")}).crawl(spider)
+    ) == ["fake", "too"]
+    assert titles(trio.run(engine.crawl)) == ["real", "real too"]
+
+
+def test_a_fault_in_a_fake_page_fails_the_test():
+    with pytest.raises(KeyError, match="x-absent"):
+        FakeWeb({A: lambda hit: {}["x-absent"]}).crawl(Titles(start_urls=A))
+
+
+def test_asyncio_is_told_what_to_use():
+    with pytest.raises(trawl.TrawlError, match=r"trio\.run"):
+        asyncio.run(trawl.CrawlerEngine(Titles()).crawl())

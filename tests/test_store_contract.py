@@ -173,6 +173,6 @@ def test_closing_records_are_added_once(open_store):
 
 
 def test_another_plans_crawl_is_refused(open_store):
-    open_store()
+    seeded(open_store(), job("a"))
     with pytest.raises(StateError, match="unfinished crawl with other start URLs"):
         open_store({**IDENTITY, "start URLs": "2"})

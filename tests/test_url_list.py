@@ -40,10 +40,30 @@ def test_a_line_that_is_no_url_is_reported_with_its_number(serve):
 
 
 @pytest.mark.parametrize(
+    ("text", "fetched", "reported"),
+    [
+        ('name,url\n"5 inch,{0}/1\nb,{0}/2\n"c",{0}/3\n', ["/1", "/2", "/3"], []),
+        ('url,name\n"{0}/1,a\n{0}/2,"b\nc"\n{0}/3,d\n', ["/2", "/3"], [2]),
+        ("# mine\nname,url\n#1 seller,{0}/1\nb,{0}/2\n", ["/1", "/2"], []),
+        ("Pages, March\n{0}/a,b\n{0}/c\n", ["/a,b", "/c"], [1]),
+        ("{0}/1 home page\n{0}/2,{0}/3\n{0}/4\n", ["/4"], [1, 2]),
+    ],
+    ids=["open quote", "open quote on a URL", "hash", "title", "remarks"],
+)
+def test_a_row_is_read_whole_or_reported(serve, text, fetched, reported):
+    server = serve({"*": page("page")})
+    said = cli("site", "-q", input=text.format(server.url)).stderr
+    assert sorted(server.fetched) == fetched
+    assert [int(line.split(":")[0].split()[-1]) for line in said.splitlines()] == reported
+
+
+@pytest.mark.parametrize(
     ("text", "said"),
     [
         ("from,to\n{0}/a,{0}/b\n", "columns 'from' and 'to'"),
         ("{0}/a,1\n{0}/b,2\n", "could be a table, or URLs that hold separators"),
+        ("Pages, March\n{0}/a,b\n{0}/c,d\n{0}/e\n", "line 2: this could be a table"),
+        ("{0}/1,Home\n{0}/2\n{0}/3\n", "line 1: this could be a table"),
         ("name\ntea\n", "no http or https URL"),
         ("PK\3\4", "Save it as CSV"),
     ],

@@ -39,12 +39,14 @@ def _parser() -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=summary, description=description, allow_abbrev=False)
         module.configure(command)
         command.add_argument("-v", "--verbose", action="store_true", help="log each page that fails")
-        command.set_defaults(main=module.main)
+        command.set_defaults(main=module.main, refuse=command.error)
     return parser
 
 
 def _dispatch(arguments: Sequence[str]) -> int:
-    options = _parser().parse_args(arguments)
+    options, unknown = _parser().parse_known_args(arguments)
+    if unknown:  # with the usage of the command, which lists its flags
+        options.refuse(f"unrecognized arguments: {' '.join(unknown)}")
     options.arguments, options.dispatch = list(arguments), _dispatch
     logging.getLogger("trawl").setLevel(logging.INFO if options.verbose else NOTICE)
     return int(options.main(options))

@@ -25,7 +25,10 @@ def directory_of(options: argparse.Namespace) -> Path:
         path = Path(options.crawl_dir)
     else:
         names = sorted(found.parent.name for found in HOME.glob(f"*/{DATABASE}"))
-        path = home_of(only(options.name, names, f"{HOME}/"))
+        name = only(options.name, names, f"{HOME}/")
+        path = HOME / name if name in names else home_of(name)
+        if names and path.name not in names:
+            raise StateError(f"There is no crawl in {path}. Name one of: {', '.join(names)}.")
     if not (path / DATABASE).exists():
         raise StateError(f"There is no crawl in {path}.")
     return path

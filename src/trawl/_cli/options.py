@@ -33,10 +33,14 @@ def limit(text: str) -> int | str:
 
 def size(text: str) -> int | str:
     match = re.fullmatch(r"(\d+) ?([kmg])(?:i?b)?", text.lower())
+    if not (match or text.isdecimal() or text.lower() == "none"):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 5000, 300K or 2G, or none")
     return int(match[1]) * 1024 ** ("kmg".index(match[2]) + 1) if match else limit(text)
 
 
 def statuses(text: str) -> list[int]:
+    if not re.fullmatch(r"\d+( *, *\d+)*", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a list of statuses such as 200,404")
     return [int(each) for each in text.split(",")]
 
 
@@ -71,7 +75,7 @@ _FIELDS: dict[str, tuple[dict[str, Any], str]] = {
     "max_blocked_retries": (_COUNT, "retries after a blocked response (3)"),
     "allowed_response_codes": (
         {"action": "extend", "type": statuses, "metavar": "STATUS,..."},
-        "statuses that count as pages (2xx)",
+        "statuses that count as pages, in place of 2xx",
     ),
     "allow_redirects": (_SWITCH, "follow redirects (on)"),
     "respect_robots": (_SWITCH, "obey robots.txt (on)"),
@@ -134,7 +138,7 @@ def config_from(options: argparse.Namespace, base: CrawlConfig | None = None) ->
 
 
 def sessions_from(options: argparse.Namespace, base: SessionManager | None = None) -> SessionManager:
-    sessions = SessionManager(base)
+    sessions = base or SessionManager()
     default = sessions[DEFAULT_SESSION]
     fields = attrs.asdict(default, recurse=False)
     for header in options.header or ():
@@ -148,8 +152,7 @@ def sessions_from(options: argparse.Namespace, base: SessionManager | None = Non
         if not renders:
             raise ConfigError("--wait-for has no meaning without --render.")
         fields["wait_for"] = options.wait_for
-    sessions.add(DEFAULT_SESSION, (BrowserSession if renders else Session)(**fields))
-    return sessions
+    return SessionManager(sessions, default=(BrowserSession if renders else Session)(**fields))
 
 
 def crawl(

@@ -31,6 +31,8 @@ def main(options: argparse.Namespace) -> int:
         notes = store.ledger.notes()
         if json.loads(notes.get("identity", "{}")).get("kind") == LinksPlan.kind:
             raise StateError("A link check reports on the whole site at once. Run trawl links again.")
+        if notes.get("finished") == "max_items":
+            raise StateError("The crawl has reached max_items, so it would fetch no page again.")
         queued, workers = store.requeue_failures(), store.ledger.live_workers()
     if not queued:
         say("No page has failed.")

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import argparse
-import importlib.machinery
-import importlib.util
 import sys
 import traceback
+import types
 from pathlib import Path
 
 from .._http.session import checked_sessions
@@ -15,6 +14,8 @@ from .._model.errors import ConfigError
 from .._spider.plan import SpiderPlan
 from .._spider.spider import Spider
 from .options import add_crawling, config_from, crawl, sessions_from
+from .running import FAULTY, UNUSABLE
+from .terminal import say
 
 _MODULE = "trawl_spider"
 
@@ -41,18 +42,22 @@ def main(options: argparse.Namespace) -> int:
     except Exception as error:
         raise ConfigError(f"{kind.__name__} could not be made. {_described(error, Path(file))}") from None
     spider.config = config_from(options, checked_config(spider.config))
-    return crawl(
-        options, SpiderPlan(spider, arguments), sessions_from(options, checked_sessions(spider.sessions))
-    )
+    plan, sessions = SpiderPlan(spider, arguments), sessions_from(options, checked_sessions(spider.sessions))
+    try:
+        return crawl(options, plan, sessions)
+    except Exception as error:
+        # A hook that runs outside any page has raised.
+        if not (frames := _own_frames(error, Path(file))):
+            raise
+        say(f"trawl: {frames[0].name} in {file} failed. {_described(error, Path(file))}")
+        return FAULTY if frames[0].name == "on_close" else UNUSABLE
 
 
 def _spider_class(path: Path, wanted: str) -> type[Spider]:
     if not path.is_file():
         raise ConfigError(f"There is no spider file {path}.")
-    loader = importlib.machinery.SourceFileLoader(_MODULE, str(path))
-    spec = importlib.util.spec_from_loader(_MODULE, loader)
-    assert spec is not None
-    module = sys.modules[_MODULE] = importlib.util.module_from_spec(spec)
+    module = sys.modules[_MODULE] = types.ModuleType(_MODULE)
+    module.__file__ = str(path.absolute())
     sys.path.insert(0, str(path.resolve().parent))  # as for a script, so that it can import its neighbours
     try:
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
@@ -72,8 +77,10 @@ def _spider_class(path: Path, wanted: str) -> type[Spider]:
     raise ConfigError(f"{path} defines {', '.join(names)}. Choose one, as in {path}:{names[0]}.")
 
 
+def _own_frames(error: Exception, path: Path) -> list[traceback.FrameSummary]:
+    return [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
+
+
 def _described(error: Exception, path: Path) -> str:
-    lines = [
-        frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
-    ]
-    return (f"Line {lines[-1]}: " if lines else "") + f"{type(error).__name__}: {error}"
+    frames = _own_frames(error, path)
+    return (f"Line {frames[-1].lineno}: " if frames else "") + f"{type(error).__name__}: {error}"

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import os
 import resource
 import signal
+import stat
 import sys
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Mapping
 from typing import Any
 
 import attrs
@@ -35,20 +37,29 @@ _ENDINGS = {
 
 def run_crawl(runner: Runner, plan: Plan, *, quiet: bool) -> int:
     _prepare_process()
-    runner.where = attrs.evolve(runner.where, keeps_items=False)
+    runner.where = attrs.evolve(runner.where, keeps_items=False, replays=_prints_to_empty_file())
     result = trio.run(_supervised, runner, plan, quiet)
     if result is None:
         return PAUSED
     if not quiet:
-        say(summary(result, "broken link" if plan.items_are_faults else "item"))
+        say(summary(result, "broken link" if plan.items_are_faults else "item", runner.counts))
     stats, counts = result.stats, runner.counts
     if result.paused:
         return PAUSED
-    no_start = not counts.get("starts") and bool(stats.failures or stats.offsite)
-    if no_start:
+    if stats.failures.keys() & {"callback", "item"}:
+        return FAULTY
+    if not counts.get("starts") and (stats.failures or stats.offsite):
         say("No start URL could be fetched.")
-    raised = stats.failures.keys() & {"callback", "item"} or counts.get("hook_errors")
-    return FAULTY if no_start or raised or (plan.items_are_faults and stats.items) else 0
+        return FAULTY
+    return FAULTY if counts.get("hook_errors") or (plan.items_are_faults and stats.items) else 0
+
+
+def _prints_to_empty_file() -> bool:
+    """`> items.jsonl` has just emptied what the last run printed, so a resume must print that again."""
+    if sys.stdout is None:
+        return False
+    found = os.fstat(sys.stdout.fileno())
+    return stat.S_ISREG(found.st_mode) and not found.st_size
 
 
 def _prepare_process() -> None:
@@ -113,26 +124,27 @@ def print_records(records: Iterable[Record]) -> None:
         ) from None
 
 
-def summary(result: CrawlResult[Any], noun: str) -> str:
+def summary(result: CrawlResult[Any], noun: str, counts: Mapping[str, float]) -> str:
     stats = result.stats
     lines = [
         f"{_ENDINGS.get(result.reason, 'Paused')}: {counted(stats.pages, 'page')} "
         f"and {counted(stats.items, noun)} in {stats.elapsed:.1f} s "
-        f"({stats.rate:,.0f} pages/s, {stats.bytes / 1e6:,.1f} MB)."
+        f"({stats.rate:,.1f} pages/s, {stats.bytes / 1e6:,.2f} MB)."
     ]
     others = {
         "retried": stats.retries,
         "blocked": stats.blocked,
         "from the cache": stats.cache_hits,
-        "items dropped": stats.dropped,
-        "off-site": stats.offsite,
+        "dropped by on_scraped_item": stats.dropped,
+        "out of scope": stats.offsite,
+        "beyond --depth": counts.get("beyond_depth"),
         "refused by robots.txt": stats.robots_denied,
     }
     if any(others.values()):
         lines.append("  " + ", ".join(f"{count:,} {what}" for what, count in others.items() if count))
     lines += failure_lines(stats.failures, result.failures)
     if result.paused:
-        lines.append(f"{stats.pending:,} pending. The same command resumes.")
+        lines.append(f"{stats.pending:,} pending. " * bool(stats.pending) + "The same command resumes.")
     return "\n".join(lines)
 
 

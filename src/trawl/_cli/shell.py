@@ -7,14 +7,18 @@ import code
 import contextlib
 import secrets
 import sys
+import traceback
 from collections.abc import Iterator
 from typing import Any
 
 import attrs
 import trio
 
+from .._http.cookies import CookieJar
+from .._http.session import SessionManager
+from .._model import urls
 from .._model.errors import FetchError
-from .._model.request import Request
+from .._model.request import DEFAULT_SESSION, Request
 from .._model.response import Response
 from .._spider.engine import CrawlerEngine
 from .._spider.spider import Spider
@@ -36,6 +40,18 @@ class _OnePage(Spider):
         self.response = response
 
 
+class _Lasting(SessionManager):
+    """Each fetch is a crawl of its own, which would otherwise start with no cookies."""
+
+    def __init__(self, sessions: SessionManager, url: str) -> None:
+        # Nor may each be taken for a start URL, and be sent the headers that were given for the first.
+        super().__init__(default=attrs.evolve(sessions[DEFAULT_SESSION], origins=url))
+        self._cookies = CookieJar()
+
+    def _jar(self, name: str) -> CookieJar:
+        return self._cookies
+
+
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("url", metavar="URL")
     parser.add_argument("-c", dest="code", metavar="EXPRESSION", help="print this and exit")
@@ -45,28 +61,54 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(options: argparse.Namespace) -> int:
     config = attrs.evolve(config_from(options), allowed_response_codes=range(100, 1000), max_retries=1)
-    sessions = sessions_from(options)
+    start = urls.absolute(options.url)
+    sessions = _Lasting(sessions_from(options), start)
     names: dict[str, Any] = {"Request": Request}
+    current: Response | None = None
 
     def fetch(target: str | Request) -> Response:
-        request = Request(target) if isinstance(target, str) else attrs.evolve(target, callback=None)
+        nonlocal current
+        if isinstance(target, str) and current is not None:
+            target = current.urljoin(target)
+        request = attrs.evolve(target, callback=None) if isinstance(target, Request) else Request(target)
         spider = _OnePage(name=f"shell-{secrets.token_hex(4)}", config=config, request=request)
         result = trio.run(CrawlerEngine(spider, sessions).crawl)
         if spider.response is None:
             raise FetchError(result.failures[0].cause, result.failures[0].message)
-        names["response"] = spider.response
-        return spider.response
+        current = names["response"] = spider.response
+        return current
 
     names["fetch"] = fetch
     try:
-        fetch(options.url)
+        fetch(start)
     except FetchError as error:
         say(f"trawl: The page could not be fetched. {error}")
         return FAULTY
     if options.code is not None:
-        say(str(eval(options.code, names)), sys.stdout)
-        return 0
-    with contextlib.suppress(ImportError):
-        import readline  # noqa: F401  importing it gives the prompt its history and editing
+        return _print(options.code, names)
+    _complete_on_tab(names)
     code.interact(_HELP.format(names["response"]), local=names, exitmsg="")
     return 0
+
+
+def _print(expression: str, names: dict[str, Any]) -> int:
+    try:
+        text = str(eval(expression, names))
+    except Exception as error:
+        say("".join(traceback.format_exception_only(error)).rstrip())
+        return FAULTY
+    if sys.stdout.isatty():
+        say(text, sys.stdout)
+    else:
+        print(text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding), flush=True)
+    return 0
+
+
+def _complete_on_tab(names: dict[str, Any]) -> None:
+    with contextlib.suppress(ImportError):
+        import readline  # which also gives the prompt its history and editing
+        import rlcompleter
+
+        readline.set_completer(rlcompleter.Completer(names).complete)
+        libedit = "libedit" in (readline.__doc__ or "")
+        readline.parse_and_bind("bind ^I rl_complete" if libedit else "tab: complete")

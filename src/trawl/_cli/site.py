@@ -7,8 +7,9 @@ import sys
 
 from .._model.errors import ConfigError
 from .._site.plan import SitePlan
-from .._site.products import Products
+from .._site.products import CHUNK_SIZE, Products
 from .options import add_crawling, config_from, crawl, sessions_from
+from .terminal import say
 from .url_list import read_url_list
 
 
@@ -22,7 +23,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--sitemap-url", action="append", metavar="URL", help="also start from this sitemap")
     parser.add_argument("--markdown", metavar="DIR", help="keep each page's main content here as Markdown")
     parser.add_argument("--chunks", metavar="FILE", help="write that content in pieces, as JSON Lines")
-    parser.add_argument("--chunk-size", type=int, metavar="N", help="characters in a piece at most (2000)")
+    parser.add_argument(
+        "--chunk-size", type=int, metavar="N", help=f"characters in a piece at most ({CHUNK_SIZE})"
+    )
     parser.add_argument("--content", metavar="CSS", help="the main content (main, else the body)")
     parser.add_argument("--warc", metavar="FILE", help="archive the responses in a .warc or .warc.gz file")
     add_crawling(parser)
@@ -39,4 +42,8 @@ def main(options: argparse.Namespace) -> int:
     sessions = sessions_from(options)
     sitemaps = [*([True] if options.sitemap else []), *(options.sitemap_url or ())]
     plan = SitePlan(roots, config_from(options), sessions, sitemaps, products, keeps_bodies=False)
-    return crawl(options, plan, sessions, repeatable=listed != "-")
+    status = crawl(options, plan, sessions, repeatable=listed != "-")
+    if not options.quiet and any(count for change, count in plan.changes.items() if change != "new"):
+        counts = ", ".join(f"{count:,} {change}" for change, count in plan.changes.items())
+        say(f"Since the last crawl: {counts}.")
+    return status

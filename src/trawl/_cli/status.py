@@ -53,7 +53,7 @@ def main(options: argparse.Namespace) -> int:
         f"  {counted(stats.pages, 'page')}, {stats.pending:,} pending, {counted(stats.items, 'item')}, "
         f"{sum(stats.failures.values()):,} failed",
         f"  {counted(stats.requests, 'request')}, {stats.retries:,} retried, {stats.blocked:,} blocked, "
-        f"{stats.offsite:,} off-site, {stats.robots_denied:,} refused by robots.txt",
+        f"{stats.offsite:,} out of scope, {stats.robots_denied:,} refused by robots.txt",
         f"  statuses: {statuses or 'none'}",
         *failures,
         "",

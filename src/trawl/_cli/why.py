@@ -15,7 +15,7 @@ from .crawls import add_crawl, reading
 from .terminal import say
 
 _REASONS = {
-    "offsite": "it is off-site, outside the scope or allowed_domains",
+    "offsite": "it is outside the scope or allowed_domains",
     "path": "its path lacks what require_path_contains asks for",
     "depth": "it is beyond max_depth",
     "robots": "robots.txt disallows it",

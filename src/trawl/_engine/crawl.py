@@ -58,7 +58,10 @@ class Crawl:
         self._progress = progress
         self._brakes = Brakes()
         self._stopping = trio.CancelScope()
+        if not trio.lowlevel.in_trio_task():
+            raise TrawlError("A crawl runs on trio, as in trio.run(engine.crawl), and not on asyncio.")
         self._token = trio.lowlevel.current_trio_token()
+        self.opened = False
         self.feed = feed
         self.stats = Stats()
         self.counts: dict[str, float] = {}
@@ -93,6 +96,7 @@ class Crawl:
             finally:
                 with trio.CancelScope(shield=True):
                     await state.threads.run(state.close)
+                self.opened = state.opened
         assert self.result is not None
         await self._plan.closed(self.result)
         if self.feed is not None:
@@ -125,7 +129,12 @@ class Crawl:
     async def _drive(self, state: CrawlState, loop: Loop) -> None:
         feed, shared = self.feed, state.store.shared
         if feed is not None:
-            feed.start_at(self.stats.items if shared else int(state.notes.get("delivered", 0)))
+            delivered = 0 if self._where.replays else int(state.notes.get("delivered", 0))
+            feed.start_at(self.stats.items if shared else delivered)
+            if feed.raw and feed.delivered:
+                log.log(
+                    NOTICE, "Items so far (%d) are not printed again; trawl export gives all.", feed.queued
+                )
         reason: Reason | None = None
         try:
             with self._stopping:
@@ -185,8 +194,9 @@ class Crawl:
     ) -> CrawlResult[Any]:
         reason = reason or await self._settle(state, loop)
         feed, error = self.feed, self._brakes.login_error
-        if feed is not None and (feed.waiting or (feed.queued < self.stats.items and not state.store.shared)):
-            # The next stream gives the rest, so the crawl must not count as finished.
+        unread = feed and (feed.waiting or (feed.queued < self.stats.items and not state.store.shared))
+        if unread or not wanted:
+            # The next run gives the rest, or the result, so the crawl must not count as finished.
             reason = reason if reason == "login" else "paused" if self._brakes.pauses else "stopped"
         if reason == "robots":
             error = "robots.txt stopped the crawl: it disallows the start URLs, or could not be read."
@@ -196,9 +206,11 @@ class Crawl:
             check_json(saved, "state")
         except ConfigError as problem:
             saved, unsaved = state.saved or {}, problem
-        delivered = None if feed is None else feed.delivered
+        # Records that were taken for printing may never have been written.
+        delivered = None if feed is None else feed.acknowledged if feed.raw and not wanted else feed.delivered
         with trio.CancelScope(shield=True):
             result = await state.threads.run(state.conclude, Ending(reason, error, delivered, saved, wanted))
+        self.counts = {**self.counts, "beyond_depth": state.beyond_depth}
         if unsaved is not None and result.paused:
             raise ConfigError(f"The crawl is paused, but without the spider's latest state. {unsaved}")
         return result

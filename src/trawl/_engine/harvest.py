@@ -57,8 +57,7 @@ class Harvest:
         """
         options.setdefault("session", self._detail.session)
         if options["session"] == DEFAULT_SESSION and not (starts or options.get("dont_filter")):
-            links = self._jobs.seen.unseen(links)
-            self._seen += links if self._detail.root is None else self._in_reach(links)
+            links = self._unseen(links)
         if only is not None:
             links = list(filter(only, links))
         if not links:
@@ -69,9 +68,12 @@ class Harvest:
             detail = self._jobs.detail(request, self._detail)
             self._add(group, detail, request.priority, self.job.depth + (not starts))
 
-    def _in_reach(self, links: Sequence[str]) -> list[str]:
-        """What is out of this start URL's scope may be in another's."""
-        return [link for link in links if self._jobs.reach.in_scope(link, self._detail.root)]
+    def _unseen(self, links: Sequence[str]) -> list[str]:
+        """What is out of one start URL's scope may be in another's, so each root has its own marks."""
+        root = self._detail.root
+        marks = self._jobs.seen.unseen(links if root is None else [f"{link} {root}" for link in links])
+        self._seen += marks
+        return marks if root is None else [mark.partition(" ")[0] for mark in marks]
 
     def _add(self, links: Sequence[str], detail: Detail, priority: int, depth: int) -> None:
         plan, parent, extra = self._jobs.plan, self.job.url, pack(detail)

@@ -33,7 +33,7 @@ class LoginSession:
     """
 
     def __init__(self, name: str, fetcher: Fetcher, jobs: Jobs, pages: set[str]) -> None:
-        self.name = name
+        self._name = name
         self.headers: dict[str, str] = {}
         self._fetcher = fetcher
         self._jobs = jobs
@@ -42,7 +42,7 @@ class LoginSession:
     async def fetch(self, target: str | Request) -> Response:
         """Fetch now, following redirects, whatever the scope and robots.txt say. Any status is returned."""
         request = target if isinstance(target, Request) else Request(target)
-        name = self.name if request.session == DEFAULT_SESSION else request.session
+        name = self._name if request.session == DEFAULT_SESSION else request.session
         self._keep_headers()
         url = urls.bare(request.url)
         detail = self._jobs.detail(Request(request.url, session=name), None)
@@ -56,7 +56,7 @@ class LoginSession:
         return response
 
     def _keep_headers(self) -> None:
-        self._fetcher.client.channels[self.name].add_headers(checked_headers(self.headers))
+        self._fetcher.client.channels[self._name].add_headers(checked_headers(self.headers))
 
 
 class Logins:
@@ -104,7 +104,10 @@ class Logins:
                 if self._others_passed and self._pages_given_up < _ATTEMPTS:
                     self._pages_given_up += 1
                     return "fail"
-                self._give_up(f"login ran {_ATTEMPTS} times, and is_logged_out is still true of {url}.")
+                self._give_up(
+                    f"login ran {_ATTEMPTS} times, and is_logged_out is still true of {url}. Mend login, "
+                    "or is_logged_out if that page looks so to anyone."
+                )
             self._ask(session)
         return "replay"
 

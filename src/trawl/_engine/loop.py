@@ -86,8 +86,7 @@ class Loop:
         self.committer = Committer(
             state, self._supply, self._fetcher, self._logins, self._jobs.seen, feed, self._on_receipt
         )
-        self._lease = Lease() if state.store.shared else None
-        self._epoch = state.store.epoch
+        self._lease = Lease(state.store.epoch) if state.store.shared else None
         self._may_seed = trio.Event()
         self.depth = 0  # the deepest so far
         if feed is not None:
@@ -101,7 +100,8 @@ class Loop:
         async with trio.open_nursery() as services:
             services.start_soon(self.committer.run)
             if self._lease is not None:
-                services.start_soon(self._state.watch, self._on_signal)
+                services.start_soon(self._state.watch, self._lease.renew, self._on_news)
+                services.start_soon(self._lease.enforce)
             with self._brakes.flight:
                 async with trio.open_nursery() as pool:
                     for _ in range(self._config.concurrency):
@@ -122,7 +122,7 @@ class Loop:
             now, until = trio.current_time(), math.inf
             if self._logins.due:
                 self._logins.start_if_quiet(intake)
-            if self._may_dispatch(now):
+            if self._may_dispatch():
                 while ticket := frontier.take(now):
                     tickets.send_nowait(ticket)
                 until = frontier.next_time(now)
@@ -130,9 +130,9 @@ class Loop:
                 self.committer.nudge()
             await self._changed.wait(until)
 
-    def _may_dispatch(self, now: float) -> bool:
+    def _may_dispatch(self) -> bool:
         committer = self.committer
-        if self._brakes.pauses or committer.stalled or (self._lease is not None and now >= self._lease.until):
+        if self._brakes.pauses or committer.stalled or (self._lease is not None and self._lease.lapsed):
             return False
         return committer.pages < _POOLS_UNCOMMITTED * self._config.concurrency and not self._reader_lags()
 
@@ -167,9 +167,7 @@ class Loop:
                 frontier.put(ticket, now + outcome.wait, now)
             # Requests that outrank what is queued must not find the pool taken when they arrive.
             lowest = self._supply.lowest
-            keeps_place = any(
-                job.priority > lowest for job in ([outcome.onward] if outcome.onward else outcome.children)
-            )
+            keeps_place = any(job.priority > lowest for job in outcome.successors)
             self.depth = max(self.depth, ticket.job.depth)
             self.committer.submit(Visited(ticket, outcome, keeps_place))
         elif ticket.errand is None or not ticket.errand.done.is_set():
@@ -187,7 +185,8 @@ class Loop:
         self._committed.ring()
 
     def _on_receipt(self, receipt: Receipt) -> None:
-        self._epoch = self._state.store.epoch
+        if self._lease is not None:
+            self._lease.epoch = self._state.store.epoch
         if SEEDING in receipt.granted:
             self._may_seed.set()
         if receipt.slot is not None:
@@ -199,11 +198,10 @@ class Loop:
         self._changed.ring()
         self._committed.ring()
 
-    def _on_signal(self, epoch: int, safe_until: float | None, look: bool) -> None:
+    def _on_news(self, look: bool) -> None:
         """The shared store has renewed the lease, or has news from another worker."""
         assert self._lease is not None
-        if safe_until is not None and epoch == self._epoch:
-            self._lease.renew(on_trio_clock(safe_until))
+        self._lease.news.ring()
         self._supply.stir(look=look)
         self._changed.ring()
 

@@ -24,7 +24,11 @@ if TYPE_CHECKING:
     from .harvest import Harvest
     from .login import LoginSession
 
-BLOCKED_STATUSES = frozenset({401, 403, 407, 429, 444})
+_BLOCKED_STATUSES = frozenset({401, 403, 407, 429, 444})
+
+
+def blocked_by_status(response: Response, config: CrawlConfig) -> bool:
+    return response.status in _BLOCKED_STATUSES and response.status not in config.allowed_response_codes
 
 
 async def called(hook: Callable[..., Any], *arguments: Any) -> Any:
@@ -80,6 +84,9 @@ class Plan(abc.ABC):
         """The name under which a callback is stored. It comes back as `response.request.callback`."""
         return callback if isinstance(callback, str) else ""
 
+    def check_step(self, step: str) -> None:  # noqa: B027
+        """Raise StateError if a stored request could not be handled, before it is fetched."""
+
     def is_page(self, step: str) -> bool:
         """Sitemaps and the like are not: they lie outside the scope and do not count as pages."""
         return True
@@ -104,9 +111,7 @@ class Plan(abc.ABC):
         return True
 
     async def is_blocked(self, response: Response) -> bool:
-        return (
-            response.status in BLOCKED_STATUSES and response.status not in self.config.allowed_response_codes
-        )
+        return blocked_by_status(response, self.config)
 
     async def login(self, session: LoginSession) -> None:
         raise NotImplementedError

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -21,6 +22,12 @@ from .plan import Plan
 from .state import Where
 
 
+class SessionsWithHome(SessionManager):
+    """Crawls with these sessions pause and cache in `home`, apart from those of the real web."""
+
+    home: Path
+
+
 class Runner:
     def __init__(
         self,
@@ -35,6 +42,8 @@ class Runner:
         self.sessions = checked_sessions(session_manager)
         self.outputs = [sink.path for sink in item_sinks(output)]
         self.where = Where(None if crawl_dir is None else checked_path(crawl_dir, "crawl_dir"), store, fresh)
+        if isinstance(self.sessions, SessionsWithHome):
+            self.where = attrs.evolve(self.where, home=self.sessions.home)
         self.running: list[Crawl] = []
         self.counts: dict[str, float] = {}  # of the last run
         self._adopted: list[Run[Any]] = []
@@ -72,8 +81,6 @@ class Runner:
     def _opened(self, plan: Plan, progress: bool, raw: bool | None) -> Iterator[Crawl]:
         sinks: Sequence[Sink] = [*item_sinks(self.outputs), *plan.sinks()]
         where = attrs.evolve(self.where, sinks=sinks)
-        # A later run resumes what this one leaves.
-        self.where = attrs.evolve(self.where, fresh=False)
         crawl = Crawl(plan, self.sessions, where, progress, None if raw is None else Feed(raw=raw))
         self.running.append(crawl)
         try:
@@ -81,3 +88,5 @@ class Runner:
         finally:
             self.running.remove(crawl)
             self.counts = crawl.counts
+            if crawl.opened:  # a later run resumes what this one leaves
+                self.where = attrs.evolve(self.where, fresh=False)

@@ -35,6 +35,8 @@ async def seed(jobs: Jobs, committer: Committer, committed: Bell, reader_lags: C
                 await committed.wait()
             if committer.receipt.out_of_pages:
                 return
+    if not position:
+        log.warning("There is no start URL, so there is nothing to crawl.")
     committer.submit(Seeds([], last=True))
     await trio.lowlevel.checkpoint()
 

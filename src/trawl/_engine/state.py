@@ -16,7 +16,7 @@ from .._model.results import CrawlResult, Reason, Spool, Stats, read_failure, up
 from .._model.threads import Threads
 from .._output.outputs import Outputs, check_all, export_all
 from .._output.sink import Sink
-from .._store.directory import CACHE, CHECKPOINT, Directory, home_of, is_unfinished
+from .._store.directory import CACHE, CHECKPOINT, HOME, Directory, is_unfinished, slug
 from .._store.ledger import Ledger
 from .._store.protocol import FORMAT, Batch, Limits, Outcome, Receipt, State
 from .._store.store import Store
@@ -26,7 +26,7 @@ from .plan import Plan
 from .visit import failure_of
 
 if TYPE_CHECKING:
-    from .._store.heartbeat import Signal
+    from .._store.heartbeat import News, Renewal
 
 MOST_CRASHES = 5
 
@@ -43,6 +43,8 @@ class Where:
     sinks: Sequence[Sink] = ()
     command: Sequence[str] | None = attrs.field(default=None, repr=False)  # for `trawl retry`
     keeps_items: bool = True  # in the result
+    home: Path = HOME  # of crawls that have no crawl_dir
+    replays: bool = False  # a stream starts from the crawl's first item, whatever was delivered
 
 
 class Ending(NamedTuple):
@@ -60,17 +62,18 @@ class CrawlState:
         self._plan = plan
         self._where = where
         self._directory: Directory | None = None
-        self._home = home_of(plan.name).absolute()
+        self._home = (where.home / slug(plan.name)).absolute()
         self._outputs: Outputs | None = None
         self._exits = contextlib.ExitStack()
         self.threads = Threads(1)
         self.stats = stats
         self.cache_folder = (where.crawl_dir or self._home) / CACHE
-        self.resuming = False
+        self.opened = self.resuming = False
         self.notes: dict[str, str] = {}
         self.cookies: dict[str, str] = {}
         self.saved: dict[str, Any] | None = None  # the plan's state at the last checkpoint
         self.mark: Callable[[int], None] | None = None
+        self.beyond_depth = 0
 
     def open(self) -> None:
         """Every check comes before the first change."""
@@ -82,10 +85,12 @@ class CrawlState:
         resuming = store.check(identity)
         if self._directory is not None:
             checkpoint = self._directory.path / CHECKPOINT
-            if resuming and (found := read_checkpoint(checkpoint)):
-                self.saved = found.state
-            elif not resuming:
+            if not resuming:
                 checkpoint.unlink(missing_ok=True)
+            elif found := read_checkpoint(checkpoint):
+                self.saved = found.state
+            else:  # a finished crawl that is retried has no checkpoint
+                self.saved = json.loads(store.ledger.notes().get("state", "null"))
         limits = Limits(config.max_pages, config.max_items, config.max_depth is not None, plan.remembers)
         store.begin(identity, limits, resuming=resuming)
         self.resuming = resuming
@@ -98,13 +103,26 @@ class CrawlState:
             store.note(notes)
         self.notes, self.cookies = store.ledger.notes(), store.ledger.cookies()
         if self._directory is not None:
-            self._outputs = Outputs(where.sinks, store.ledger.records, store.note)
-            self._exits.callback(self._outputs.close)
-            self._outputs.open(self.notes)
+            if self._has_begun() or not any(sink.path.exists() for sink in where.sinks):
+                self._open_outputs()
             if self.resuming and self._directory.crashed_in:
                 self._count_crash(self._directory.crashed_in)
             self._directory.mark(0)
         update_stats(self.stats, store.totals())
+        self.opened = True
+
+    def _has_begun(self) -> bool:
+        """Until then the last crawl's outputs are left alone, so an outage or a typo does not empty them."""
+        totals = self.store.totals()
+        return bool(totals.get("starts") or totals.get("items"))
+
+    def _open_outputs(self) -> Outputs:
+        if self._outputs is None:
+            outputs = Outputs(self._where.sinks, self.store.ledger.records, self.store.note)
+            self._exits.callback(outputs.close)
+            outputs.open(self.notes)
+            self._outputs = outputs
+        return self._outputs
 
     def _open_directory(self) -> Store:
         path = self._where.crawl_dir
@@ -138,12 +156,14 @@ class CrawlState:
 
     def commit(self, batch: Batch) -> Receipt:
         receipt = self.store.commit(batch)
-        if self._outputs is not None and self._where.sinks:
+        if self._outputs is not None:
             self._outputs.write([record for outcome in receipt.kept for record in outcome.records])
+        elif self._directory is not None and self._has_begun():
+            self._open_outputs()
         return receipt
 
-    async def watch(self, on_signal: Signal) -> None:
-        await self.store.watch(on_signal)  # type: ignore[attr-defined]
+    async def watch(self, on_renewal: Renewal, on_news: News) -> None:
+        await self.store.watch(on_renewal, on_news)  # type: ignore[attr-defined]
 
     def close_crawl(self) -> list[Record]:
         """Returns the items that this added, if no stream could find them in the store."""
@@ -162,24 +182,27 @@ class CrawlState:
         """Finish the outputs and gather the result, and only then mark the crawl as finished or paused."""
         reason, error, delivered, state, wanted = ending
         store, ledger, keeps = self.store, self.store.ledger, wanted and self._where.keeps_items
-        if self._outputs is not None:
-            self._outputs.finish()
+        finished = reason not in ("paused", "login", "stopped")
+        writes = self._outputs is not None or self._has_begun() or (finished and not self.stats.failures)
+        if writes and not store.shared:
+            self._open_outputs().finish()
         with store.db.snapshot():
-            if store.shared and "finished" not in self.notes:
+            if writes and store.shared and "finished" not in self.notes:
                 export_all(self._where.sinks, ledger.records)
             items = Spool(ledger.records(ITEMS) if keeps else (), self._plan.revive)
             failures = Spool(ledger.failures() if wanted else (), read_failure)
             result = CrawlResult(items, self.stats, reason in ("paused", "login"), failures, reason, error)
             result = self._plan.result(result, ledger) if keeps else result
-        finished = reason not in ("paused", "login", "stopped")
-        directory = self._directory
-        if directory is not None and finished:
-            (directory.path / CHECKPOINT).unlink(missing_ok=True)
-        elif directory is not None:
-            store.note({"delivered": str(self.stats.items if delivered is None else delivered)})
-            write_checkpoint(
-                directory.path / CHECKPOINT, Checkpoint(FORMAT, self._plan.identity(), self.stats, state)
-            )
+            if self._plan.config.max_depth is not None:
+                self.beyond_depth = ledger.beyond_depth()
+        if (directory := self._directory) is not None:
+            notes = {"delivered": str(self.stats.items if delivered is None else delivered)}
+            store.note({**notes, "state": dumps(state)} if finished else notes)
+            checkpoint = directory.path / CHECKPOINT
+            if finished:
+                checkpoint.unlink(missing_ok=True)
+            else:
+                write_checkpoint(checkpoint, Checkpoint(FORMAT, self._plan.identity(), self.stats, state))
         if finished:
             store.note({"finished": reason})
         if directory is not None and self._where.crawl_dir is None:

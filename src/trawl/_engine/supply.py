@@ -80,7 +80,7 @@ class Supply:
         frontier = self._frontier
         self._arrive(batch.seeds)
         for outcome in batch.outcomes:
-            self._arrive([outcome.onward] if outcome.onward else outcome.children)
+            self._arrive(outcome.successors)
         self.needs_store()
         leaving = [host for host in (frontier.hosts.values() if last else self._to_release()) if host.leased]
         batch.paces = {host.name: host.pace(now) for host in (*frontier.repaced, *leaving) if host.leased}

@@ -45,6 +45,7 @@ class Visitor:
     async def visit(self, ticket: Ticket) -> Outcome | None:
         """None means that the ticket goes back to its queue as it is."""
         job, detail = ticket.job, unpack(ticket.job.extra)
+        self._plan.check_step(detail.step)
         if ticket.refusal is not None:
             return await self._refuse(job, detail, ticket.refusal)
         if job.admitted == Admission.NOT_YET:
@@ -163,7 +164,8 @@ class Visitor:
         if status not in config.allowed_response_codes and not (status == 304 and call.conditional):
             if rules.is_passing(status) and may_repeat and job.retries < config.max_retries:
                 return self._retry(job, reply, blocked=False)
-            raise FetchError("status", f"The server answered {_named(status)}.")
+            hint = ", which allowed_response_codes leaves out" * (status < 300)
+            raise FetchError("status", f"The server answered {_named(status)}{hint}.")
         if plan.notices_logout:
             self._logins.passed(replayed=replayed)
         await self._keep(job, detail, reply)
@@ -194,6 +196,13 @@ class Visitor:
         if self._logins.lapsed(asked, detail.session, token, replayed=replayed) == "fail":
             raise FetchError("logged_out", "is_logged_out is true of this page even after logging in again.")
         if detail.chain:
+            # Only a redirect straight to the login form shows that the site turned the request away.
+            if not (detail.idempotent or (len(detail.chain) == 1 and self._logins.is_page(job.url))):
+                raise FetchError(
+                    "logged_out",
+                    f"The login lapsed after the {detail.method}, which may have been acted on "
+                    "and is not sent again.",
+                )
             return Outcome(job, State.REDIRECTED, onward=self._jobs.replay(job, detail))
         ticket.replayed = True
         return None

@@ -6,11 +6,12 @@ import re
 from collections.abc import Awaitable, Callable
 
 import trio
-from w3lib.encoding import html_body_declared_encoding, http_content_type_encoding
+from w3lib.encoding import html_to_unicode
 
 from .._model import urls
-from .._model.headers import Headers
-from .._model.kinds import media_type
+from .._model.charsets import charset_of
+from .._model.headers import WIRE_ONLY, Headers
+from .._model.kinds import XHTML, media_type
 from .._model.request import SAFE_METHODS
 from .._model.suffixes import registrable_domain
 from .browser_tab import Held
@@ -23,10 +24,9 @@ _LOADED = frozenset({"Script", "Stylesheet", "XHR", "Fetch", "Preflight", "Other
 _SET_BY_TRAWL = frozenset(
     {"accept-encoding", "connection", "content-length", "cookie", "host", "transfer-encoding", "user-agent"}
 )
-_OF_THE_WIRE = frozenset({"content-encoding", "content-length", "transfer-encoding"})
 # A script may build another page from the same file, so the file's validators say nothing of the result.
-_OF_THE_FILE = _OF_THE_WIRE | {"content-type", "etag", "last-modified"}
-_NOT_FOR_TABS = _OF_THE_WIRE | {"content-disposition", "set-cookie", "strict-transport-security"}
+_OF_THE_FILE = WIRE_ONLY | {"content-type", "etag", "last-modified"}
+_NOT_FOR_TABS = WIRE_ONLY | {"content-disposition", "set-cookie", "strict-transport-security"}
 # Frames, and the icon that Chromium asks for of its own accord, are best stopped before they are requests.
 _POLICY = "frame-src 'none'; object-src 'none'; img-src data: blob:"
 _CACHE_BYTES = 32 * 2**20
@@ -73,14 +73,9 @@ def shown_fields(reply: Reply) -> list[tuple[str, str]]:
 
 
 def document_fields(reply: Reply) -> list[tuple[str, str]]:
-    written = reply.headers.get("content-type") or ""
-    # Where none is declared, Chromium would guess at a legacy encoding, and a plain fetch takes UTF-8.
-    if charset := http_content_type_encoding(written) and re.search(r"charset=[^;,]+", written, re.I):
-        content_type = f"{_html_type(reply)}; {charset[0]}"
-    else:
-        content_type = _html_type(reply) + (
-            "" if html_body_declared_encoding(reply.body) else "; charset=utf-8"
-        )
+    # Left to itself, Chromium could settle on another encoding than a plain fetch does.
+    encoding, _ = html_to_unicode(reply.headers.get("content-type"), reply.body)
+    content_type = f"{_html_type(reply)}; charset={charset_of(encoding)}"
     kept = _without(reply.headers, _NOT_FOR_TABS | {"content-type"})
     return [*kept, ("Content-Type", content_type), ("Content-Security-Policy", _POLICY)]
 
@@ -95,8 +90,7 @@ def redirect_headers(reply: Reply, target: str) -> Headers:
 
 
 def _html_type(reply: Reply) -> str:
-    media = media_type(reply.headers.get("content-type"))
-    return media if media == "application/xhtml+xml" else "text/html"
+    return XHTML if media_type(reply.headers.get("content-type")) == XHTML else "text/html"
 
 
 def _without(headers: Headers, names: frozenset[str]) -> list[tuple[str, str]]:

@@ -8,12 +8,11 @@ from pathlib import Path
 
 from .._model.errors import StateError
 from .._model.files import PRIVATE, replacing
-from .._model.headers import Headers
+from .._model.headers import WIRE_ONLY, Headers
 from .._model.threads import Threads
 from .exchange import Reply
 
 FORMAT = 1
-_WIRE_ONLY = ("content-encoding", "content-length", "transfer-encoding")
 
 
 class DevCache:
@@ -43,7 +42,7 @@ class DevCache:
             return None  # the page is fetched, which mends the entry
 
     def _write(self, path: Path, reply: Reply) -> None:
-        headers = [field for field in reply.headers.fields if field[0].lower() not in _WIRE_ONLY]
+        headers = [field for field in reply.headers.fields if field[0].lower() not in WIRE_ONLY]
         head = {"format": FORMAT, "status": reply.status, "headers": headers, "size": len(reply.body)}
         try:
             for folder in (self._folder.parent, self._folder):

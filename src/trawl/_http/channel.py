@@ -38,9 +38,11 @@ def _encoded(headers: Any) -> _Fields:
 
 
 class Channel:
-    def __init__(self, session: Session, config: CrawlConfig, pool: Pool, dialer: Dialer) -> None:
+    def __init__(
+        self, session: Session, jar: CookieJar, config: CrawlConfig, pool: Pool, dialer: Dialer
+    ) -> None:
         self.session = session
-        self.jar = CookieJar()
+        self.jar = jar
         self.proxies = Rotation([parse_proxy(each, "proxy") for each in session.proxy])
         if not session.proxy and session.transport is None:
             self.proxies = FromEnvironment()

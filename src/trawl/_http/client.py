@@ -61,7 +61,8 @@ class Client:
         self._suffixes_read = False
         dialer = Dialer()
         self.channels = {
-            name: Channel(session, config, self._pool, dialer) for name, session in sessions.items()
+            name: Channel(session, sessions._jar(name), config, self._pool, dialer)
+            for name, session in sessions.items()
         }
         for name, session in sessions.items():
             if isinstance(session, BrowserSession) and session.cookies_of is not None:

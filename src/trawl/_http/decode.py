@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import mmap
+import re
 import sys
 import zlib
 from collections.abc import Callable, Generator, Iterator
@@ -15,6 +16,7 @@ MAX_CODINGS = 4
 _STEP = 256 * 1024
 _ZSTD_WINDOW_LOG = 23  # RFC 9659
 _GZIP = b"\x1f\x8b"
+_ZSTD_FRAME = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")
 Source: TypeAlias = bytes | mmap.mmap
 
 
@@ -91,17 +93,27 @@ def _deflate(data: Source) -> Iterator[bytes]:
 def _brotli(data: Source) -> Iterator[bytes]:
     import brotli
 
-    decoder, start = brotli.Decompressor(), 0
-    try:
-        while not decoder.is_finished():
-            pending = data[start : start + _STEP] if decoder.can_accept_more_data() else b""
-            start += len(pending)
-            piece = decoder.process(pending, output_buffer_limit=_STEP)
-            if not (piece or pending or decoder.is_finished()):
-                raise EOFError
-            yield piece
-    except brotli.error as error:
-        raise ValueError(error) from None
+    given, singly_from = 0, len(data)
+    while True:
+        decoder, start, last, made, piece = brotli.Decompressor(), 0, 0, 0, b""
+        try:
+            while not decoder.is_finished():
+                pending = b""
+                if not piece and decoder.can_accept_more_data():
+                    if not (pending := data[start : start + (16_384 if start < singly_from else 1)]):
+                        raise EOFError
+                    last, start = start, start + len(pending)
+                piece = decoder.process(pending, output_buffer_limit=_STEP)
+                if (made := made + len(piece)) > given:
+                    yield piece[given - made :]
+                    given = made
+            return
+        except brotli.error as error:
+            if singly_from < len(data):
+                raise ValueError(error) from None
+            # Browsers ignore bytes after the end. This decoder fails on them, and loses its last output,
+            # so it starts again and is fed that stretch a byte at a time.
+            singly_from = last
 
 
 def _zstd(data: Source) -> Iterator[bytes]:
@@ -113,7 +125,7 @@ def _zstd(data: Source) -> Iterator[bytes]:
     options: Any = {zstd.DecompressionParameter.window_log_max: _ZSTD_WINDOW_LOG}
     start = 0
     try:
-        while start < len(data):
+        while not start or _ZSTD_FRAME.match(data[start : start + 4]):
             frame = zstd.ZstdDecompressor(options=options)
             while not frame.eof:
                 pending = data[start : start + 16_384] if frame.needs_input else b""

@@ -43,9 +43,9 @@ def parse_proxy(text: object, source: str) -> Proxy:
     scheme = scheme.lower() or "http"
     url = urls.resolve(f"http://{rest}")
     if scheme not in _SCHEMES or url is None or urls.target_of(url) != "/":
-        raise ConfigError(
-            f"{source} is {urls.shown(text)!r}, which is not an http, https or socks5 proxy URL."
-        )
+        # A proxy has no path, so whatever stands before an @ is a credential.
+        shown = urls.shown(re.sub(r"(?s)^(\w+://)?.*@", r"\1", text))
+        raise ConfigError(f"{source} is {shown!r}, which is not an http, https or socks5 proxy URL.")
     port = re.search(r":(\d+)/?$", rest)
     name = urls.hostname(urls.host_of(urls.bare(url)))
     return Proxy(scheme, name, int(port[1]) if port else _SCHEMES[scheme], urls.credentials_of(url))

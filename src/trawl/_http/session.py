@@ -15,6 +15,7 @@ from .._model import urls
 from .._model.errors import ConfigError, missing_extra
 from .._model.headers import checked_headers, checked_value
 from .._model.request import DEFAULT_SESSION
+from .cookies import CookieJar
 from .proxies import parse_proxy
 
 
@@ -39,8 +40,12 @@ def _proxies(proxy: str | Iterable[str] | None) -> tuple[str, ...]:
     return given
 
 
-def _origins(origins: str | Iterable[str] | None) -> tuple[str, ...]:
-    given = [origins] if isinstance(origins, str) else origins or ()
+def _origins(origins: str | Iterable[str] | None) -> tuple[str, ...] | None:
+    if origins is None:
+        return None
+    if not isinstance(origins, Iterable):
+        raise ConfigError(f"origins must be a URL or a list of URLs, not {type(origins).__name__}.")
+    given = [origins] if isinstance(origins, str) else origins
     return tuple(urls.origin_of(urls.bare(urls.absolute(each))) for each in given)
 
 
@@ -60,7 +65,7 @@ class Session:
     verify: bool | str | os.PathLike[str] | ssl.SSLContext = True
     http2: bool = False
     transport: httpx.AsyncBaseTransport | None = None
-    origins: tuple[str, ...] = attrs.field(default=None, converter=_origins, kw_only=True)
+    origins: tuple[str, ...] | None = attrs.field(default=None, converter=_origins, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         pair = isinstance(self.auth, tuple) and [isinstance(each, str) for each in self.auth] == [True, True]
@@ -117,6 +122,10 @@ class SessionManager(Mapping[str, Session]):
         if not isinstance(session, Session):
             raise ConfigError(f"The session {name!r} must be a Session, not {type(session).__name__}.")
         self._sessions[name] = session
+
+    def _jar(self, name: str) -> CookieJar:
+        """The cookies with which a crawl starts."""
+        return CookieJar()
 
     def __getitem__(self, name: str) -> Session:
         return self._sessions[name]

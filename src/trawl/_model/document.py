@@ -8,9 +8,16 @@ import turbohtml
 
 from . import urls
 
-_LINK_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
-_RARE = ("area", "frame", "iframe", "base", "meta", "template")
+# Inside these, a base element is not the document's.
+HIDE_BASE = ("template", "svg", "math")
+LINK_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
+_RARE = ("area", "frame", "iframe", "base", "meta", "template", "svg")
 _REFRESH = re.compile(r"\s*[\d.]+(?:\s*[;,]|\s)\s*(?:url\s*=\s*)?(?:'([^']*)|\"([^\"]*)|(.+))", re.I | re.S)
+_SELF_CLOSED = re.compile(
+    r"""<!--.*?(?:-->|\Z) | <!\[CDATA\[.*?(?:]]>|\Z)
+    | (< (?!br\b) ([A-Za-z][^\s/<>]*+) (?:\s++ [^\s=/<>]++ (?:\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'))?)*+)\s*+/>""",
+    re.S | re.X,
+)
 _SPACE = re.compile(r"[\t\n\f\r ]+")
 _MEDIA = frozenset(
     """
@@ -36,9 +43,14 @@ def collapsed(text: str) -> str:
     return _SPACE.sub(" ", text).strip(" ")
 
 
+def html_of(xhtml: str) -> str:
+    """HTML takes `<script/>` for a start tag. An XML parser would not, but gives up at the first fault."""
+    return _SELF_CLOSED.sub(lambda match: f"{match[1]}></{match[2]}>" if match[1] else match[0], xhtml)
+
+
 class Document:
-    def __init__(self, text: str, url: str, encoding: str) -> None:
-        self.tree = turbohtml.parse(text, positions=False, allow_declarative_shadow_roots=False)
+    def __init__(self, text: str, url: str, encoding: str, *, positions: bool = False) -> None:
+        self.tree = turbohtml.parse(text, positions=positions, allow_declarative_shadow_roots=False)
         self.encoding = encoding
         rare = list(self.tree.iter_elements(_RARE))
         if templates := [element for element in rare if element.tag == "template"]:
@@ -48,14 +60,18 @@ class Document:
                     template.extract()
             rare = list(self.tree.iter_elements(_RARE))
         self._only_anchors = True
+        self._has_svg = False
         self._refreshes = []
         base = None
         for element in rare:
-            if element.tag == "meta":
+            if (tag := element.tag) == "meta":
                 if (element.attr("http-equiv") or "").strip().lower() == "refresh":
                     self._refreshes.append(refresh_target(element.attr("content") or ""))
-            elif element.tag == "base":
-                base = element.attr("href") if base is None else base
+            elif tag == "svg":
+                self._has_svg = True
+            elif tag == "base":
+                if base is None and element.closest(", ".join(HIDE_BASE)) is None:
+                    base = element.attr("href")
             else:
                 self._only_anchors = False
         self.base = url if base is None else urls.resolve_base(base, url)
@@ -73,8 +89,10 @@ class Document:
         if self._only_anchors:
             found = self.tree.xpath("//a/@href")  # type: ignore[assignment]
         else:
-            values = (e.attr(_LINK_ATTRIBUTES[e.tag]) for e in self.tree.iter_elements(_LINK_ATTRIBUTES))
+            values = (e.attr(LINK_ATTRIBUTES[e.tag]) for e in self.tree.iter_elements(LINK_ATTRIBUTES))
             found = [value for value in values if value is not None]
+        if self._has_svg:
+            found.extend(filter(None, (a.attr("xlink:href") for a in self.tree.select("svg a:not([href])"))))
         found.extend(filter(None, self._refreshes))
         return found
 

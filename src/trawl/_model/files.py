@@ -17,6 +17,9 @@ def replacing(path: Path, mode: int = 0o666, *, tag: str = "", sync: bool = True
     part = path.with_name(f".{path.name[:200]}{tag}.part")
     try:
         with open(os.open(part, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as file:
+            if mode != PRIVATE:
+                with contextlib.suppress(FileNotFoundError):  # its owner may have narrowed it
+                    os.fchmod(file.fileno(), path.stat().st_mode & 0o777)
             yield file
             file.flush()
             if sync:

@@ -10,6 +10,8 @@ from .errors import ConfigError
 TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _UNSAFE = re.compile("[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 _FRAMING = frozenset({"content-length", "transfer-encoding"})
+# These are untrue of a body once it has been decoded.
+WIRE_ONLY = _FRAMING | {"content-encoding"}
 # These say nothing secret, so they go to every origin.
 HARMLESS = frozenset({"user-agent", "accept", "accept-language", "accept-encoding", "from"})
 

@@ -9,9 +9,10 @@ from . import urls
 
 Kind: TypeAlias = Literal["html", "markdown", "text", "json", "pdf", "other"]
 
+XHTML = "application/xhtml+xml"
 _BY_TYPE: dict[str, Kind] = {
     "text/html": "html",
-    "application/xhtml+xml": "html",
+    XHTML: "html",
     "text/markdown": "markdown",
     "text/x-markdown": "markdown",
     "application/json": "json",
@@ -27,7 +28,9 @@ _BY_EXTENSION: dict[str, Kind] = {
     "json": "json",
     "pdf": "pdf",
 }
-_UNKNOWN = frozenset({"", "unknown/unknown", "application/unknown", "*/*"})
+_UNKNOWN = frozenset({"", "unknown/unknown", "application/unknown"})
+_SNIFFED = 1445  # bytes, as in the MIME Sniffing standard
+_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*+"?')
 _LOOKS_LIKE_HTML = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?<(?:!--|(?:!doctype html|html|head|script|iframe|h1|div|font"
     rb"|table|a|style|title|b|body|br|p|meta)[\s>])",
@@ -37,12 +40,20 @@ _LOOKS_LIKE_HTML = re.compile(
 
 def media_type(content_type: str | None) -> str:
     """The type without parameters. Of repeated fields a browser takes the last."""
-    essence = (content_type or "").partition(";")[0].rpartition(",")[2].strip().lower()
-    return essence if "/" in essence else ""
+    written = content_type or ""
+    for field in reversed(_QUOTED.sub("", written).split(",")) if "," in written else (written,):
+        essence = field.partition(";")[0].strip().lower()
+        if "/" in essence and essence != "*/*":
+            return essence
+    return ""
+
+
+def is_binary(body: bytes) -> bool:
+    return b"\0" in body[:_SNIFFED]
 
 
 def is_xml(media: str) -> bool:
-    return media != "application/xhtml+xml" and media.endswith(("/xml", "+xml"))
+    return media != XHTML and media.endswith(("/xml", "+xml"))
 
 
 def kind_of(media: str, url: str, body: bytes | None) -> Kind:
@@ -53,11 +64,11 @@ def kind_of(media: str, url: str, body: bytes | None) -> Kind:
         return "json"
     named = _BY_EXTENSION.get(urls.extension_of(url))
     if media in _UNKNOWN:
-        if body is None or _LOOKS_LIKE_HTML.match(body, 0, 1445):
+        if body is None or _LOOKS_LIKE_HTML.match(body, 0, _SNIFFED):
             return "html"
         if body.startswith(b"%PDF-"):
             return "pdf"
-        return named or ("other" if b"\0" in body[:1445] else "text")
+        return named or ("other" if is_binary(body) else "text")
     if media == "text/plain":
         return "markdown" if named == "markdown" else "text"
     if media == "application/octet-stream":

@@ -14,12 +14,17 @@ from .document import Document
 from .errors import ConfigError
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
-_NEVER_CONTENT = "script, style, noscript, template, svg, [hidden]:not([hidden=until-found])"
+_NEVER_CONTENT = "script, style, noscript, template, svg"
+_HIDDEN = "[hidden]:not([hidden=until-found])"
+_MAIN = "main, [role=main]"
 _AROUND_CONTENT = "nav, [role=navigation], [role=banner], [role=contentinfo], body > footer"
+_HARMLESS = re.compile(r"\s*(?:mailto:|tel:|ftp:|data:image/(?:png|gif|jpeg|webp)[;,])", re.I)
+_LONGEST_BASE = 2048  # every relative link repeats it
 _PERMALINK_MARKS = frozenset({"¶", "#", "§", "🔗", "\u200b"})
 _LANGUAGE = re.compile(r"(?:^|\s)(?:highlight|language|lang)-(?:source-)?([\w+#-]+)")
 _STYLE = turbohtml.Markdown(tables=turbohtml.Markdown.Tables(cell_blocks="text"))
 _WIDEST_SPAN = 32
+_CELLS = ":scope > td, :scope > th"
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 _ATX = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
 
@@ -53,7 +58,9 @@ def sections(document: Document, css: str | None) -> list[Section]:
     pieces = []
     document.tree.remove(_NEVER_CONTENT)
     for root in _content(document.tree, css):
+        _prune(root, _HIDDEN)
         _tidy(root)
+        _resolve_links(root, document)
         for heading in list(root.iter_elements(_HEADINGS, include_self=True)):
             if (title := " ".join(heading.text.split())) and not heading.closest(
                 "table, li, blockquote, a, pre"
@@ -63,7 +70,6 @@ def sections(document: Document, css: str | None) -> list[Section]:
                         node.data = node.data.replace("\xa0", " ")  # it would be written as &#160;
                 heads.append((int(heading.tag[1]), title, _anchor(heading)))
                 heading.insert(0, turbohtml.Text(f"{mark}{len(heads) - 1}M"))
-        root.rewrite_links(document.resolve)
         pieces.append(root.to_markdown(_STYLE))
     first, *rest = re.split(rf"^(.*?){mark}(\d+)M ?", "\n\n".join(pieces), flags=re.M)
     found = [Section(0, "", "", first.strip("\n"))]
@@ -74,22 +80,54 @@ def sections(document: Document, css: str | None) -> list[Section]:
 
 def _content(tree: turbohtml.Document, css: str | None) -> list[turbohtml.Element]:
     # Guessing the content by its looks loses much of some pages, so only what the page declares counts.
-    if css is not None:
-        chosen = select(tree, css)
-        members = set(chosen)
-        return [element for element in chosen if members.isdisjoint(element.ancestors)]
-    if (main := tree.select_one("main, [role=main]")) is not None:
-        return [main]
-    return tree.remove(_AROUND_CONTENT).select("body")
+    chosen = [
+        each for each in _outermost(select(tree, _MAIN if css is None else css)) if css or _weight(each)
+    ]
+    if chosen or css is not None:
+        # A page that is streamed sends its content hidden, for a script to show.
+        return [each for each in chosen if not each.closest(_HIDDEN)] or chosen
+    for body in (bodies := tree.select("body")):
+        _prune(body, _AROUND_CONTENT)
+    return bodies
+
+
+def _outermost(elements: list[turbohtml.Element]) -> list[turbohtml.Element]:
+    members = set(elements)
+    return [element for element in elements if members.isdisjoint(element.ancestors)]
+
+
+def _weight(element: turbohtml.Element) -> int:
+    return sum(map(len, element.text.split())) + len(list(element.iter_elements("img", include_self=True)))
+
+
+def _prune(root: turbohtml.Element, css: str) -> None:
+    """Remove what `css` matches, unless that is all there is, as after a nav that is never closed."""
+    if (found := _outermost(root.select(css))) and sum(map(_weight, found)) < _weight(root):
+        for element in found:
+            element.extract()
+
+
+def _resolve_links(root: turbohtml.Element, document: Document) -> None:
+    """A link or an image that could run code is left as its text."""
+    base = document.base if len(document.base) <= _LONGEST_BASE else None
+    for element in list(root.iter_elements(("a", "img"), include_self=True)):
+        name = "href" if element.tag == "a" else "src"
+        if (written := element.attr(name)) is None:
+            continue
+        if url := urls.resolve(written, base, document.encoding):
+            element.attrs[name] = url
+        elif not _HARMLESS.match(written):
+            if element.tag == "img":
+                element.append(turbohtml.Text(element.attr("alt") or ""))
+            element.tag = "span"
 
 
 def _tidy(root: turbohtml.Element) -> None:
     for link in root.select('a[href^="#"]'):
         if link.text.strip() in _PERMALINK_MARKS:
             link.extract()
-    for spanned in {cell.closest("table") for cell in root.select("[colspan], [rowspan]")}:
-        if spanned is not None:
-            _fill_spans(spanned)
+    for grid in list(root.iter_elements("table", include_self=True)):
+        _square(grid)
     for block in list(root.iter_elements("pre")):
         # A pipe table's cell holds one line, so a table that only lays out code gives way to the code.
         while (table := block.closest("table")) is not None and table is not root:
@@ -104,12 +142,20 @@ def _tidy(root: turbohtml.Element) -> None:
                 block.wrap_children(turbohtml.Element("code", {"class": f"language-{name}"}))
 
 
-def _fill_spans(table: turbohtml.Element) -> None:
-    """A pipe table has no merged cells, so empty ones keep the columns in line."""
+def _square(table: turbohtml.Element) -> None:
+    """A pipe table has no merged cells, and no row wider than its first. Empty cells make up for both."""
+    rows = table.select(":scope > tr, :scope > * > tr")
+    if table.select_one("[colspan], [rowspan]") is not None:
+        _fill_spans(rows)
+    if widths := [len(row.select(_CELLS)) for row in rows]:
+        rows[0].extend(turbohtml.Element("td") for _ in range(max(widths) - widths[0]))
+
+
+def _fill_spans(rows: list[turbohtml.Element]) -> None:
     covered: dict[int, int] = {}  # for how many more rows a cell above fills each column
-    for row in table.select(":scope > tr, :scope > * > tr"):
+    for row in rows:
         column = 0
-        for cell in row.select(":scope > td, :scope > th"):
+        for cell in row.select(_CELLS):
             while covered.get(column) and column < _WIDEST_SPAN:
                 cell.insert_before(turbohtml.Element(cell.tag))
                 column += 1
@@ -176,6 +222,13 @@ def written_sections(text: str) -> list[Section]:
         for level, title, parts in groups
         if parts
     ]
+
+
+def plain_sections(text: str) -> list[Section]:
+    """Plain text is fenced, so that none of it is read as markup."""
+    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
+    text = re.sub(r"\r\n?", "\n", text).strip("\n")
+    return [Section(0, "", "", f"{fence}\n{text}\n{fence}")] if text.strip() else []
 
 
 def anchored(url: str, anchor: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json as jsonlib
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import PurePath
 from typing import Any, TypeAlias, TypedDict
 from urllib.parse import urlencode
@@ -24,10 +24,7 @@ Callback: TypeAlias = Callable[..., Any] | str | None
 FormData: TypeAlias = Mapping[str, Any] | Iterable[tuple[str, Any]]
 
 
-class FollowOptions(TypedDict, total=False):
-    """What `follow`, `follow_all` and `submit` pass on to each Request."""
-
-    callback: Callback
+class RequestOptions(TypedDict, total=False):
     headers: Mapping[str, str] | None
     meta: Mapping[str, Any] | None
     priority: int
@@ -35,6 +32,12 @@ class FollowOptions(TypedDict, total=False):
     dont_filter: bool
     idempotent: bool | None
     save_to: str | os.PathLike[str] | None
+
+
+class FollowOptions(RequestOptions, total=False):
+    """What `follow`, `follow_all` and `submit` pass on to each Request."""
+
+    callback: Callback
 
 
 @attrs.frozen(init=False, repr=False)
@@ -93,7 +96,7 @@ class Request:
         check_json(meta := dict(meta or {}), "meta")
         method = method.upper()
         self.__attrs_init__(
-            urls.absolute(url),
+            urls.absolute(url, " For a link on a page, use response.follow(href)."),
             callback,
             method,
             fields,
@@ -108,6 +111,17 @@ class Request:
 
     def __repr__(self) -> str:
         return f"<Request {self.method} {urls.bare(self.url)}>"
+
+
+def check_options(
+    caller: str, given: Iterable[str], known: Collection[str] = tuple(Request.__init__.__kwdefaults__ or ())
+) -> None:
+    """Request's own TypeError would name a call that the user did not make, and may come much later."""
+    for name in given:
+        if name not in known:
+            raise ConfigError(
+                f"{caller} has no option {name!r}. It passes these to Request: {', '.join(known)}."
+            )
 
 
 def _content(body: bytes | str | None, data: FormData | None, json: Any) -> tuple[bytes, str | None]:

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, overload
 from w3lib.encoding import html_to_unicode
 
 from . import urls
-from .document import Document, is_media, refresh_target
+from .document import Document, html_of, is_media, refresh_target
 from .errors import ConfigError
 from .headers import Headers
-from .kinds import Kind, is_xml, kind_of, media_type
-from .request import FollowOptions, Request
+from .kinds import XHTML, Kind, is_binary, is_xml, kind_of, media_type
+from .request import Callback, FollowOptions, Request, RequestOptions, check_options
 
 if TYPE_CHECKING:
     from parsel import Selector, SelectorList
@@ -25,8 +25,9 @@ if TYPE_CHECKING:
 Patterns: TypeAlias = str | re.Pattern[str] | Iterable[str | re.Pattern[str]]
 
 _LINKS_WITHIN = (
-    "@href | @src | self::*[not(@href or @src)]/descendant::*/@*["
-    "name() = 'href' and (parent::a or parent::area) or name() = 'src' and (parent::frame or parent::iframe)]"
+    "@href | @src | self::*[not(@href or @src)]/descendant-or-self::*/@*["
+    "name() = 'href' and (parent::a or parent::area) or name() = 'src' and (parent::frame or parent::iframe)"
+    " or name() = 'xlink:href' and parent::a[not(@href)]/ancestor::svg]"
 )
 
 
@@ -86,12 +87,20 @@ class Response:
         request: Request | None = None,
         depth: int = 0,
     ) -> None:
+        if not isinstance(body, bytes):
+            raise ConfigError(
+                f"body must be bytes, not {type(body).__name__}. trawl.testing.fake_response takes text."
+            )
+        if request is None:
+            request = Request(urls.absolute(url))
+            url = urls.bare(request.url)
         self.url = url
         self.status = status
         self.headers = headers if isinstance(headers, Headers) else Headers((headers or {}).items())
         self.body = body
-        self.request = request or Request(url)
+        self.request = request
         self.depth = depth
+        self._media = media_type(self.headers.get("content-type"))
         self._decoded: tuple[str, str] | None = None
         self._parsed: Document | None = None
         self._selector: Selector | None = None
@@ -126,8 +135,7 @@ class Response:
             if is_xml(self._media):
                 self._selector = Selector(root=xml_tree(self.text, self.url), type="xml")
             else:
-                binary = self._kind in ("pdf", "other") and b"\0" in self.body[:1024]
-                self._selector = Selector(root=html_tree("" if binary else self.text, self.url), type="html")
+                self._selector = Selector(root=html_tree(self._markup()[1], self.url), type="html")
         return self._selector
 
     def css(self, query: str) -> SelectorList[Selector]:
@@ -154,35 +162,50 @@ class Response:
             )
         return matching(found, allow, deny)
 
+    def urljoin(self, href: str) -> str:
+        """`href` made absolute, as a link on this page. If it leads off the web, it comes back as it is."""
+        if not isinstance(href, str):
+            raise ConfigError(f"urljoin takes a string, not {type(href).__name__}.")
+        return self._document.resolve(href) or href
+
     def follow(
-        self, target: str | Selector | SelectorList[Selector] | None, **options: Unpack[FollowOptions]
+        self,
+        target: str | Selector | SelectorList[Selector] | None,
+        callback: Callback = None,
+        **options: Unpack[RequestOptions],
     ) -> Request | None:
         """A request for one link, in this page's session.
 
         It is None, which a callback may yield, if there is no such link or it leads off the web.
         """
+        inherited = self._inherit("follow", callback, options)
         if isinstance(target, list):
             target = target[0] if target else None
         hrefs = [] if target is None else _hrefs(target)
         url = self._document.resolve(hrefs[0]) if hrefs else None
-        return None if url is None else Request(url, **self._inherit(options))
+        return None if url is None else Request(url, **inherited)
 
     def follow_all(
         self,
         css: str | Iterable[str | Selector] | None = None,
+        callback: Callback = None,
         *,
         allow: Patterns = (),
         deny: Patterns = (),
-        **options: Unpack[FollowOptions],
+        **options: Unpack[RequestOptions],
     ) -> Sequence[Request]:
         """A request for each of `links`. A callback can yield the result whole."""
-        return Links(self.links(css, allow=allow, deny=deny), self._inherit(options))
+        return Links(self.links(css, allow=allow, deny=deny), self._inherit("follow_all", callback, options))
 
     def form(self, css: str | None = None) -> Form:
-        """The first form, or the first that `css` matches, filled in as a browser would send it."""
+        """The first form that `css` matches, filled in as a browser would send it.
+
+        Without `css` it is the page's first, but `submit` takes the first that has the fields it is given.
+        """
         from .forms import find_form
 
-        return find_form(self._document, self.url, self.request.session, css)
+        encoding, text = self._markup() if self._kind == "html" else ("utf-8", "")
+        return find_form(text, encoding, urls.bare(urls.absolute(self.url)), self.request.session, css)
 
     def markdown(self, css: str | None = None) -> str:
         """The main content, or what `css` matches, as Markdown with absolute links."""
@@ -191,10 +214,6 @@ class Response:
         from .markdown import joined, sections
 
         return joined(sections(self._parse(), css))
-
-    @property
-    def _media(self) -> str:
-        return media_type(self.headers.get("content-type"))
 
     @property
     def _kind(self) -> Kind:
@@ -209,7 +228,7 @@ class Response:
     def _parse(self) -> Document:
         kind = self._kind
         if kind == "html":
-            encoding, text = self._decode()
+            encoding, text = self._markup()
             return Document(text, self.url, encoding)
         if kind == "markdown":
             from markdown_it import MarkdownIt
@@ -222,16 +241,25 @@ class Response:
             self._decoded = html_to_unicode(self.headers.get("content-type"), self.body)
         return self._decoded
 
+    def _markup(self) -> tuple[str, str]:
+        """The encoding, and the text to give an HTML parser."""
+        if self._kind in ("pdf", "other") and is_binary(self.body):
+            return "utf-8", ""
+        encoding, text = self._decode()
+        return encoding, html_of(text) if self._media == XHTML else text
+
     def _all_links(self) -> list[str]:
         document = self._document
         hrefs = document.hrefs()
         refresh = self.headers.get("refresh")
-        if refresh and (target := refresh_target(refresh)) and (url := urls.resolve(target, self.url)):
+        target = refresh and refresh_target(urls.from_header(refresh))
+        if target and (url := urls.resolve(target, self.url)):
             hrefs.append(url)
         return urls.resolve_all(hrefs, document.base, document.encoding)
 
-    def _inherit(self, options: FollowOptions) -> FollowOptions:
-        return {"session": self.request.session, **options}
+    def _inherit(self, caller: str, callback: Callback, options: RequestOptions) -> FollowOptions:
+        check_options(caller, options)
+        return {"session": self.request.session, "callback": callback, **options}
 
 
 def _hrefs(target: str | Selector) -> list[str]:

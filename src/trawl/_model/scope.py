@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable
-from typing import ClassVar
+from typing import ClassVar, Never
 
 import attrs
 
@@ -15,32 +15,43 @@ from .suffixes import is_address
 _FILE = re.compile(r"[^/]*\.[A-Za-z][A-Za-z0-9]{0,7}$")
 
 
-@attrs.frozen(repr=False)
+@attrs.frozen(init=False, repr=False)
 class CrawlScope:
     """`PATH_PREFIX`, `SAME_HOST`, `SAME_HOST_AND_SUBDOMAINS` or `allowlist(*hosts)`."""
 
     _kind: str
-    _hosts: tuple[str, ...] = ()
+    _hosts: tuple[str, ...]
 
     PATH_PREFIX: ClassVar[CrawlScope]
     SAME_HOST: ClassVar[CrawlScope]
     SAME_HOST_AND_SUBDOMAINS: ClassVar[CrawlScope]
+
+    def __init__(self, *_: Never, **__: Never) -> None:
+        raise ConfigError(
+            "A scope is CrawlScope.PATH_PREFIX, .SAME_HOST, .SAME_HOST_AND_SUBDOMAINS or .allowlist(*hosts)."
+        )
+
+    @classmethod
+    def _of(cls, kind: str, hosts: tuple[str, ...] = ()) -> CrawlScope:
+        scope = cls.__new__(cls)
+        scope.__attrs_init__(kind, hosts)
+        return scope
 
     @classmethod
     def allowlist(cls, *hosts: str) -> CrawlScope:
         """These hosts and their subdomains, whatever the port."""
         if not hosts:
             raise ConfigError("CrawlScope.allowlist needs at least one host.")
-        return cls("allowlist", tuple(sorted({urls.domain(host) for host in hosts})))
+        return cls._of("allowlist", tuple(sorted({urls.domain(host) for host in hosts})))
 
     def __repr__(self) -> str:
         arguments = f"({', '.join(map(repr, self._hosts))})" if self._hosts else ""
         return f"CrawlScope.{self._kind}{arguments}"
 
 
-CrawlScope.PATH_PREFIX = CrawlScope("PATH_PREFIX")
-CrawlScope.SAME_HOST = CrawlScope("SAME_HOST")
-CrawlScope.SAME_HOST_AND_SUBDOMAINS = CrawlScope("SAME_HOST_AND_SUBDOMAINS")
+CrawlScope.PATH_PREFIX = CrawlScope._of("PATH_PREFIX")
+CrawlScope.SAME_HOST = CrawlScope._of("SAME_HOST")
+CrawlScope.SAME_HOST_AND_SUBDOMAINS = CrawlScope._of("SAME_HOST_AND_SUBDOMAINS")
 
 
 def under(name: str, domains: Collection[str]) -> bool:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import gzip
 import io
+import re
 import zlib
 from typing import NamedTuple
 
@@ -13,6 +15,7 @@ from .errors import FetchError
 
 MAX_BYTES = 50 * 2**20
 MAX_URLS = 50_000
+MAX_LEVELS = 5
 
 
 class Sitemap(NamedTuple):
@@ -20,23 +23,28 @@ class Sitemap(NamedTuple):
     sitemaps: list[str]
 
 
-def read_sitemap(url: str, body: bytes) -> Sitemap:
-    """What a sitemap lists. For a robots.txt, those are the sitemaps that it names."""
+def read_sitemap(url: str, body: bytes, *, asked: str | None = None, level: int = 0) -> Sitemap:
+    """What a sitemap lists. For a robots.txt, those are the sitemaps that it names.
+
+    `asked` is its URL before any redirect, and `level` counts the indexes and robots.txt above it.
+    """
     text = html_to_unicode(None, _unpacked(body))[1].strip()
     pages: list[str] = []
     sitemaps: list[str] = []
-    if urls.path_of(url) == "/robots.txt":
+    if urls.path_of(asked := asked or url) == "/robots.txt":
         from protego import Protego
 
-        sitemaps = list(Protego.parse(text).sitemaps) or ["/sitemap.xml"]
+        sitemaps = list(Protego.parse(text).sitemaps) or [urls.origin_of(asked) + "/sitemap.xml"]
     elif text.startswith("<"):
         pages, sitemaps = _from_xml(text, url)
     else:
         pages = [line for line in map(str.strip, io.StringIO(text, None)) if urls.resolve(line)]
-        if text and not pages:
+        if not pages:
             raise FetchError("decode", "This is not a sitemap: it is neither XML nor a list of URLs.")
     if len(pages) + len(sitemaps) > MAX_URLS:
         raise FetchError("too_large", f"The sitemap lists more than the protocol's {MAX_URLS:,} URLs.")
+    if sitemaps and level + 1 >= MAX_LEVELS:
+        raise FetchError("too_large", f"The sitemaps are nested more than {MAX_LEVELS} deep.")
     return Sitemap(_absolute(pages, url), _absolute(sitemaps, url))
 
 
@@ -47,13 +55,10 @@ def _absolute(written: list[str], base: str) -> list[str]:
 
 def _unpacked(body: bytes) -> bytes:
     if body.startswith(b"\x1f\x8b"):
-        unpacker = zlib.decompressobj(31)
         try:
-            body = unpacker.decompress(body, MAX_BYTES + 1)
-        except zlib.error as error:
+            body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(MAX_BYTES + 1)
+        except (OSError, EOFError, zlib.error) as error:
             raise FetchError("decode", f"The gzipped sitemap is damaged: {error}.") from None
-        if not unpacker.eof and len(body) <= MAX_BYTES:
-            raise FetchError("decode", "The gzipped sitemap is cut short.")
     if len(body) > MAX_BYTES:
         raise FetchError("too_large", "The sitemap is larger than the protocol's 50 MiB.")
     return body
@@ -64,6 +69,11 @@ def _from_xml(text: str, url: str) -> tuple[list[str], list[str]]:
 
     root = xml_tree(text, url)
     name = str(root.tag).rpartition("}")[2].rpartition(":")[2].lower()
+    if name not in ("urlset", "sitemapindex", "rss", "rdf", "feed"):
+        raise FetchError("decode", f"This is not a sitemap: its root element is <{name}>.")
+    # The parser mends what it can, so it would take the first part of a sitemap for the whole.
+    if not re.search(rf"</(?:\w+:)?{name}\s*>|<(?:\w+:)?{name}(?:\s[^<>]*)?/>", text, re.I):
+        raise FetchError("decode", f"The sitemap is cut short: its <{name}> is never closed.")
 
     def texts(path: str) -> list[str]:
         return [element.text or "" for element in root.iterfind(path)]
@@ -72,9 +82,7 @@ def _from_xml(text: str, url: str) -> tuple[list[str], list[str]]:
         return texts("{*}url/{*}loc"), []
     if name == "sitemapindex":
         return [], texts("{*}sitemap/{*}loc")
-    if name in ("rss", "rdf"):
-        return texts(".//{*}item/{*}link"), []
     if name == "feed":
         links = root.iterfind("{*}entry/{*}link")
         return [link.get("href", "") for link in links if link.get("rel", "alternate") == "alternate"], []
-    raise FetchError("decode", f"This is not a sitemap: its root element is <{name}>.")
+    return texts(".//{*}item/{*}link"), []

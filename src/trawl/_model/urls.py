@@ -16,6 +16,10 @@ _MAX_PERIOD = 8
 _LONGEST_HOST = 255  # in DNS
 _WEB = ("http://", "https://")
 _USERINFO = re.compile(r"(?<=//)[^/]*@")
+# In text that may be no valid URL. A colon that starts no port starts a password, which may hold a slash.
+_WRITTEN_USERINFO = re.compile(r"((?:[^/@:]*:?//)?+)((?:[^/?#]*@)?+(?:[^/?#:\[]*:(?!\d+[/?#]).*@)?)", re.S)
+_URL_IN_TEXT = re.compile(r"""(?:://|(?<=url\(['"]))[^'"]*""")
+_HIGH_BYTE = re.compile(r"[\x80-\xff]")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -72,22 +76,38 @@ def _with_legacy_query(href: str, encoding: str) -> str:
     return path + question + _NOT_ASCII.sub(encode, query) + mark + fragment
 
 
-def absolute(url: object) -> str:
+def from_header(value: str) -> str:
+    """A header's bytes that are not ASCII are percent-encoded as they came, whatever their encoding."""
+    return _HIGH_BYTE.sub(lambda match: f"%{ord(match[0]):02X}", value)
+
+
+def absolute(url: object, if_relative: str = "") -> str:
     """Normalise a URL that a user gave, or say what is wrong with it."""
     if not isinstance(url, str):
         raise ConfigError(f"A URL must be a string, not {type(url).__name__}.")
     if (found := resolve(url)) is None:
-        hint = "" if re.match(r"\s*[a-zA-Z]+:(?!\d)", url) else " It needs a scheme, such as https://."
+        hint = (
+            ""
+            if re.match(r"\s*[a-zA-Z]+:(?!\d)", url)
+            else f" It needs a scheme, such as https://.{if_relative}"
+        )
         raise ConfigError(f"{shown(url)!r} is not a valid http or https URL.{hint}")
     return found
 
 
 def shown(url: str) -> str:
     """Any text that was meant as a URL, made fit for a message: short, and with no password."""
-    if "@" in url:
-        scheme, slashes, rest = url.partition("//")
-        url = scheme + slashes + rest.rpartition("@")[2] if slashes else url.rpartition("@")[2]
+    url = _WRITTEN_USERINFO.sub(r"\1", url, count=1)
     return url if len(url) <= 200 else url[:200] + "..."
+
+
+def masked(text: str) -> str:
+    """Source text with stars for the credentials in its URLs, so that each column stays where it was."""
+
+    def stars(match: re.Match[str]) -> str:
+        return match[1] + (match[2] and "@".rjust(len(match[2]), "*"))
+
+    return _URL_IN_TEXT.sub(lambda url: _WRITTEN_USERINFO.sub(stars, url[0], count=1), text)
 
 
 def bare(url: str) -> str:
@@ -157,13 +177,14 @@ def same_party(meant: str, origin: str) -> bool:
 
 def domain(text: object) -> str:
     """A host name as URLs spell it, from what people write: any case, Unicode, a port, a whole URL."""
-    if isinstance(text, str):
-        written = text.strip().removeprefix("*").lstrip(".")
-        if written.count(":") > 1 and "/" not in written and "[" not in written:
-            written = f"[{written}]"
-        if url := resolve(written if "://" in written else f"http://{written}"):
-            return hostname(host_of(bare(url))).rstrip(".")
-    raise ConfigError(f"{text!r} is not a host name.")
+    if not isinstance(text, str):
+        raise ConfigError(f"A host name must be a string, not {type(text).__name__}.")
+    written = text.strip().removeprefix("*").lstrip(".")
+    if written.count(":") > 1 and "/" not in written and "[" not in written:
+        written = f"[{written}]"
+    if url := resolve(written if "://" in written else f"http://{written}"):
+        return hostname(host_of(bare(url))).rstrip(".")
+    raise ConfigError(f"{shown(text)!r} is not a host name.")
 
 
 def beyond_limits(url: str) -> str | None:

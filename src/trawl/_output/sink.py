@@ -64,8 +64,8 @@ class Sink:
 
     def changed(self) -> StateError:
         return StateError(
-            f"{self.path} was changed by something other than this crawl. Every item is still in the crawl's "
-            "state: move the file away, and the same command writes it again."
+            f"{self.path} was changed by something other than this crawl. Move it away, and the same command "
+            "writes it again, with every item."
         )
 
     @contextlib.contextmanager
@@ -74,5 +74,5 @@ class Sink:
             yield
         except OSError as error:
             raise StateError(
-                f"{self.path} cannot be written: {error.strerror}. Nothing is lost; mend that and run again."
+                f"{self.path} cannot be written: {error.strerror}. Mend that, and run the crawl again."
             ) from None

@@ -10,7 +10,7 @@ from typing import Any
 
 from .._model.markdown import Section, anchored, blocks
 
-_FENCED = re.compile(r"((`{3,}|~{3,})[^\n]*\n)(.*)\n\2[`~]*", re.S)
+_FENCED = re.compile(r"((`{3,}+|~{3,}+)[^\n]*\n)(.*)\n\2[`~]*", re.S)
 _TABLE = re.compile(r"(\|[^\n]*\n\|[ :|-]+\n)(.+)", re.S)
 
 

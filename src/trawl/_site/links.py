@@ -12,19 +12,19 @@ import attrs
 
 from .._engine.harvest import Harvest
 from .._engine.plan import Plan, refuse_recrawl_settings
+from .._engine.reach import indexes
 from .._engine.rules import MAX_REDIRECTS
 from .._model import urls
 from .._model.config import CrawlConfig
 from .._model.document import Document
 from .._model.headers import Headers
-from .._model.kinds import kind_of, media_type
 from .._model.plain import ITEMS, Record, dumps
 from .._model.request import Request
 from .._model.response import Response
 from .._model.results import Failure
 from .._model.scope import CrawlScope, Territory
 from .._store.ledger import Ledger
-from .plan import site_name
+from .plan import may_hold_links, site_name
 
 _RESOURCES = (
     ("image", "img[src], input[type=image i][src]", "src"),
@@ -35,7 +35,8 @@ _RESOURCES = (
     ("media", "audio[src], video[src], source[src], track[src], embed[src]", "src"),
     ("media", "object[data]", "data"),
 )
-_SRCSET = re.compile(r"[\s,]*(\S*[^\s,])(?:,+(?=\s|$)|[^,]*)")
+# A URL runs to the next space. Unless it ends in a comma, a descriptor follows, up to one.
+_SRCSET = re.compile(r"([^\s,]\S*)(?:(?<=,)|[^,]*)")
 _OTHER_SCHEME = re.compile(r"\s*(?!https?:)[a-z][a-z0-9+.-]*:", re.I)
 # These say that trawl did not look, and not that the link is broken.
 _UNCHECKED = ("robots", "too_large", "private_address")
@@ -49,31 +50,37 @@ class LinksPlan(Plan):
         refuse_recrawl_settings(config, "a link check")
         self.starts = [urls.absolute(root) for root in roots]
         self.name = site_name("links", urls.bare(self.starts[0]))
-        # Pages in the scope are read. What they refer to is checked on the whole host, or anywhere.
+        # The limits say which pages are read. What those refer to is checked on the whole host, or anywhere.
         self._scope = config.scope or CrawlScope.PATH_PREFIX
         self._read = Territory(self._scope, map(urls.bare, self.starts))
         checked = CrawlScope.SAME_HOST if self._scope == CrawlScope.PATH_PREFIX else self._scope
-        self.config = attrs.evolve(config, scope=None if external else checked)
+        self._depth = config.max_depth
+        self._paths = CrawlConfig(index_path_contains=config.require_path_contains)
+        self.config = attrs.evolve(
+            config,
+            scope=None if external else checked,
+            max_depth=None if self._depth is None else self._depth + 1,
+            require_path_contains=(),
+        )
 
     def bounds(self) -> list[object]:
-        return [*super().bounds(), self._scope]
+        return [*super().bounds(), self._scope, sorted(self._paths.index_path_contains)]
 
     async def seeds(self) -> AsyncGenerator[Request]:
         for url in self.starts:
             yield Request(url)
 
     def wants_body(self, url: str, step: str, status: int, headers: Headers) -> bool:
-        return status < 300 and kind_of(media_type(headers.get("content-type")), url, None) in (
-            "html",
-            "markdown",
-        )
+        return status < 300 and may_hold_links(url, headers)
 
     async def handle(self, response: Response, harvest: Harvest) -> None:
         url, document = response.url, response._document
         anchors = document.tree.xpath("//@id | //a/@name") if response._kind == "html" else None
         _target(harvest, anchors=anchors)
         root = url if response.depth == 0 and not self._read.covers(url) else response.meta.get("root")
-        if self._read.covers(url) or (root and Territory(self._scope, [root]).covers(url)):
+        in_scope = self._read.covers(url) or (root and Territory(self._scope, [root]).covers(url))
+        near = self._depth is None or response.depth <= self._depth
+        if in_scope and near and (response.depth == 0 or indexes(url, self._paths)):
             references = _references(document)
             if harvest.indexed:
                 harvest.records.append(Record("references", dumps([url, references])))
@@ -81,7 +88,8 @@ class LinksPlan(Plan):
             harvest.follow(list(links), meta={"root": root} if root else None)
 
     async def redirected(self, target: str, harvest: Harvest) -> None:
-        _target(harvest, to=target)
+        assert harvest.reply is not None
+        _target(harvest, to=target, replaces_fragment="#" in harvest.reply.headers["location"])
 
     async def missed(self, failure: Failure, response: Response | None, harvest: Harvest) -> None:
         if failure.cause not in _UNCHECKED:
@@ -116,7 +124,9 @@ def _references(document: Document) -> dict[str, str]:
     for kind, selector, attribute in _RESOURCES:
         written += [(element.attr(attribute) or "", kind) for element in document.tree.select(selector)]
     for element in document.tree.select("img[srcset], source[srcset]"):
-        written += [(match[1], "image") for match in _SRCSET.finditer(element.attr("srcset") or "")]
+        written += [
+            (match[1].rstrip(","), "image") for match in _SRCSET.finditer(element.attr("srcset") or "")
+        ]
     found: dict[str, str] = {}
     for href, kind in dict.fromkeys(written):
         if url := document.resolve(href):
@@ -144,6 +154,7 @@ def _fault(link: str, kind: str, targets: dict[str, dict[str, Any]]) -> dict[str
     target = targets.get(urls.key_of(url), {})
     while "to" in target and len(chain) <= MAX_REDIRECTS:
         chain.append(target["to"])
+        fragment = "" if target["replaces_fragment"] else fragment
         target = targets.get(urls.key_of(target["to"]), {})
     if "to" in target:
         return report(url, kind, None, "redirect", f"It redirects more than {MAX_REDIRECTS} times.")

@@ -31,7 +31,7 @@ class Page:
     links: list[str] = attrs.field(repr=False)
     body: bytes = attrs.field(repr=False)
     change: Change
-    _content_type: str = attrs.field(default="", repr=False, eq=False)
+    _content_type: str = attrs.field(default="", repr=False, eq=False, kw_only=True, alias="_content_type")
 
     def markdown(self, css: str | None = None) -> str:
         """The main content, or what `css` matches, as Markdown with absolute links."""
@@ -55,14 +55,14 @@ def page_record(page: Page, *, with_body: bool) -> Record:
 
 def read_page(record: Record) -> Page:
     content_type, _, body = (record.blob or b"").partition(b"\n")
-    return Page(**json.loads(record.text), body=body, content_type=content_type.decode())
+    return Page(**json.loads(record.text), body=body, _content_type=content_type.decode())
 
 
 @attrs.frozen
 class SiteResult(CrawlResult[Page]):
     """A `CrawlResult` that also has what the next `CrawlConfig` needs to fetch only what changed."""
 
-    _memories: Sequence[Any] = attrs.field(default=(), repr=False, eq=False)
+    _memories: Sequence[Any] = attrs.field(default=(), repr=False, eq=False, kw_only=True, alias="_memories")
 
     @functools.cached_property
     def validators(self) -> dict[str, str]:

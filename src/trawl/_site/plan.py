@@ -1,55 +1,47 @@
-"""A site's configuration as a plan, with what it remembers of each page for the next crawl."""
+"""A site's configuration as a plan."""
 
 from __future__ import annotations
 
 import hashlib
 import json
 from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
-from typing import Any, NotRequired, TypedDict
+from typing import Any, get_args
 
 import attrs
 
 from .._engine.harvest import Harvest
 from .._engine.plan import Plan, digest
 from .._engine.reach import indexes
+from .._engine.rules import is_passing
 from .._http.session import BrowserSession, SessionManager
 from .._model import urls
 from .._model.config import CrawlConfig
 from .._model.document import is_media
 from .._model.errors import ConfigError
 from .._model.headers import Headers
-from .._model.kinds import Kind, kind_of, media_type
+from .._model.kinds import kind_of, media_type
 from .._model.markdown import Section
 from .._model.plain import Record, dumps
 from .._model.request import DEFAULT_SESSION, Request
 from .._model.response import Response
 from .._model.results import CrawlResult, Failure, Spool, read_json
 from .._model.scope import CrawlScope
-from .._model.sitemap import read_sitemap
 from .._output.sink import Sink
 from .._store.ledger import Ledger
 from .._store.protocol import FORGET
+from .memory import Memory, page_of, recall
 from .page import Change, Page, SiteResult, page_record, read_page
 from .products import Products
+from .removals import GONE, out_of_reach, redirect_record
+from .sitemaps import SITEMAP, listed_pages
 
-_SITEMAP = "sitemap"
 _LINKED = ("html", "markdown")
+# Failures that would be the same in any crawl. To wait for them to pass would stop removals for good.
+_LASTING = ("too_large", "url", "private_address", "redirect")
 
 
-class Memory(TypedDict):
-    """Stored as JSON, and read by later releases. `links` are all of them, before any filter."""
-
-    url: str
-    kind: Kind
-    title: str | None
-    depth: int
-    etag: str | None
-    modified: str | None
-    digest: str | None
-    links: list[str]
-    reported: bool  # as a result
-    crawl: str  # a digest of the start URLs and bounds
-    text: NotRequired[list[Any]]  # the content selector, and the sections
+def may_hold_links(url: str, headers: Headers) -> bool:
+    return kind_of(media_type(headers.get("content-type")), url, None) in _LINKED
 
 
 def site_name(prefix: str, url: str) -> str:
@@ -58,7 +50,7 @@ def site_name(prefix: str, url: str) -> str:
 
 class SitePlan(Plan):
     kind = "a site"
-    default_scope = CrawlScope.PATH_PREFIX
+    default_scope: CrawlScope = CrawlScope.PATH_PREFIX
     remembers = True
 
     def __init__(
@@ -80,6 +72,7 @@ class SitePlan(Plan):
         origins = dict.fromkeys(urls.origin_of(url) for url in self.starts) if True in sitemaps else {}
         self._sitemaps = [*named, *(f"{origin}/robots.txt" for origin in origins)]
         self.name = site_name("site", urls.bare(self.starts[0]))
+        self.changes: dict[str, int] = {}  # pages of each `Change`, once the crawl has closed
         self._products = products
         self._keeps_bodies = keeps_bodies
         self._crawl = digest([sorted(map(urls.bare, self.starts)), self.bounds()])
@@ -105,10 +98,10 @@ class SitePlan(Plan):
         for url in self._roots:
             yield Request(url)
         for url in self._sitemaps:
-            yield Request(url, callback=_SITEMAP)
+            yield Request(url, callback=SITEMAP)
 
     def is_page(self, step: str) -> bool:
-        return step != _SITEMAP
+        return step != SITEMAP
 
     def conditions(self, url: str, memory: str | None) -> Mapping[str, str]:
         if self.config.validators and (etag := self.config.validators.get(urls.key_of(url))):
@@ -126,20 +119,15 @@ class SitePlan(Plan):
     def wants_body(self, url: str, step: str, status: int, headers: Headers) -> bool:
         if status not in self.config.allowed_response_codes:
             return False
-        if step == _SITEMAP or indexes(url, self.config):
-            return True
-        return kind_of(media_type(headers.get("content-type")), url, None) in _LINKED
+        return step == SITEMAP or indexes(url, self.config) or may_hold_links(url, headers)
 
     async def handle(self, response: Response, harvest: Harvest) -> None:
-        if harvest.step == _SITEMAP:
-            sitemap = read_sitemap(response.url, response.body)
-            harvest.follow(sitemap.sitemaps, starts=True, callback=_SITEMAP)
-            self._follow(sitemap.pages, harvest, starts=True)
+        if harvest.step == SITEMAP:
+            scope = self.config.scope or self.default_scope
+            for pages, within in listed_pages(response, harvest, self.starts, scope):
+                self._follow(pages, within, starts=True)
             return
-        if response.status in (404, 410) and harvest.job.memory is not None:
-            self._remove(response.status, harvest)
-            return
-        old = self._recall(harvest)
+        old = recall(harvest.job, self.config)
         new = (
             self._unchanged(response, old)
             if response.status == 304
@@ -151,11 +139,14 @@ class SitePlan(Plan):
         )
         change: Change = "new" if old is None or not old["reported"] else "unchanged" if same else "changed"
         new["reported"] = harvest.indexed or change == "unchanged"
+        if via := response.request.url if response.request.url != response.url else old and old.get("via"):
+            new["via"] = via
         if new != old:
             harvest.memory = dumps(new)
         self._follow(new["links"], harvest)
         if harvest.indexed:
-            page = _page(
+            harvest.counts.append(f"change:{change}")
+            page = page_of(
                 new, response.status, change, response.body, response.headers.get("content-type") or ""
             )
             if change != "unchanged" or not self._products.changes_only:
@@ -165,6 +156,8 @@ class SitePlan(Plan):
             await self._products.archive(harvest)
 
     async def redirected(self, target: str, harvest: Harvest) -> None:
+        assert harvest.reply is not None
+        harvest.records.append(redirect_record(harvest.job, harvest.reply.status, target))
         await self._products.archive(harvest)
 
     def _follow(self, links: Sequence[str], harvest: Harvest, *, starts: bool = False) -> None:
@@ -175,30 +168,6 @@ class SitePlan(Plan):
             only=lambda url: not is_media(url) or (bool(accepted) and indexes(url, self.config)),
         )
 
-    def _recall(self, harvest: Harvest) -> Memory | None:
-        """What is known of a page from before: by the crawl directory, or by the config, which wins."""
-        url, config = harvest.job.url, self.config
-        old: Memory | None = None if harvest.job.memory is None else json.loads(harvest.job.memory)
-        key = urls.key_of(url)
-        etag, edges = config.validators.get(key), config.known_edges.get(key)
-        if (etag is not None and (old is None or old["etag"] != etag)) or (old is None and edges is not None):
-            kind = kind_of("", url, b"") if urls.extension_of(url) in ("md", "txt", "json", "pdf") else "html"
-            old = Memory(
-                url=url,
-                kind=kind,
-                title=None,
-                depth=harvest.job.depth,
-                etag=etag,
-                modified=None,
-                digest=None,
-                links=old["links"] if old else [],
-                reported=etag is not None,
-                crawl="",
-            )
-        if old is not None and edges is not None:
-            old["links"] = list(edges)
-        return old
-
     def _unchanged(self, response: Response, old: Memory | None) -> Memory:
         if old is None:
             return self._read(response, indexed=False)
@@ -206,9 +175,9 @@ class SitePlan(Plan):
         return {**old, "depth": response.depth, "etag": etag, "crawl": self._crawl}
 
     def _read(self, response: Response, indexed: bool) -> Memory:
-        kind, title, links = response._kind, None, []
+        kind, title = response._kind, None
         if kind in _LINKED:
-            document, links = response._document, response._all_links()
+            document = response._document
             title = (
                 document.title if kind == "html" else next((h.text for h in document.tree.select("h1")), None)
             )
@@ -220,7 +189,7 @@ class SitePlan(Plan):
             etag=_validator(response.headers, "etag"),
             modified=_validator(response.headers, "last-modified"),
             digest=hashlib.sha256(response.body).hexdigest()[:32],
-            links=links,
+            links=response._all_links(),
             reported=indexed,
             crawl=self._crawl,
         )
@@ -232,55 +201,50 @@ class SitePlan(Plan):
         return memory
 
     async def missed(self, failure: Failure, response: Response | None, harvest: Harvest) -> None:
-        if failure.status in (404, 410):
-            self._remove(failure.status, harvest)
-            if harvest.step == _SITEMAP and urls.path_of(failure.url) == "/robots.txt":
-                harvest.follow([urls.origin_of(failure.url) + "/sitemap.xml"], starts=True, callback=_SITEMAP)
-            return
-        await self.refused(harvest)
-        # What lies behind these is unknown, so no page can be said to be out of reach.
-        passing = failure.status is None or failure.status >= 500 or failure.status in (408, 429)
-        unknown = harvest.step == _SITEMAP or (
-            failure.depth == 0 and failure.parent is None and not harvest.job.memory
-        )
-        if unknown or (passing and failure.url != harvest.job.url and failure.cause != "redirect"):
-            harvest.counts.append("gaps")
+        """A gap says that what lies behind a failure is unknown, so that no page is out of reach."""
+        status, old = failure.status, recall(harvest.job, self.config)
+        passing = failure.cause not in _LASTING and (status is None or is_passing(status))
+        if harvest.step == SITEMAP:
+            if urls.path_of(failure.url) == "/robots.txt" and not passing:
+                harvest.follow([urls.origin_of(failure.url) + "/sitemap.xml"], starts=True, callback=SITEMAP)
+            elif status not in GONE:
+                harvest.counts.append("gaps")
+        elif old is None:
+            if passing or (failure.parent is None and status not in GONE):
+                harvest.counts.append("gaps")
+        elif status in GONE:
+            harvest.memory = FORGET
+            if old["reported"]:
+                page = page_of(old, status, "removed")
+                harvest.item(page, page_record(page, with_body=False))
+                harvest.records += self._products.records(page, ())
+                harvest.counts.append("change:removed")
+        else:
+            await self.refused(harvest)
 
     async def refused(self, harvest: Harvest) -> None:
         """The page's last known links keep the crawl going, so that coverage does not shrink."""
-        if (old := self._recall(harvest)) is not None:
+        if (old := recall(harvest.job, self.config)) is not None:
             self._follow(old["links"], harvest)
-
-    def _remove(self, status: int, harvest: Harvest) -> None:
-        if (old := self._recall(harvest)) is not None:
-            harvest.memory = FORGET
-            if old["reported"]:
-                page = _page({**old, "links": []}, status, "removed")
-                harvest.item(page, page_record(page, with_body=False))
-                harvest.records += self._products.records(page, ())
+        elif harvest.step == SITEMAP:
+            harvest.counts.append("gaps")
 
     def closing(self, ledger: Ledger, complete: bool) -> Iterator[tuple[str, list[Record]]]:
-        if complete and not ledger.counts().get("gaps"):
-            for key, memory in ledger.unreached_memories():
-                old: Memory = json.loads(memory)
-                if old["crawl"] == self._crawl:
-                    page = _page({**old, "links": []}, None, "removed")
-                    gone = [page_record(page, with_body=False), *self._products.records(page, ())]
-                    yield key, gone if old["reported"] else []
+        counts = ledger.counts()
+        self.changes = {change: int(counts.get(f"change:{change}", 0)) for change in get_args(Change)}
+        if complete and not counts.get("gaps"):
+            for key, old in out_of_reach(ledger, self._crawl).items():
+                page = page_of(old, None, "removed")
+                gone = [page_record(page, with_body=False), *self._products.records(page, ())]
+                self.changes["removed"] += old["reported"]
+                yield key, gone if old["reported"] else []
 
     def revive(self, record: Record) -> Page:
         return read_page(record)
 
     def result(self, result: CrawlResult[Any], ledger: Ledger) -> SiteResult:
         memories = Spool((Record("memory", value) for _, value in ledger.memories()), read_json)
-        return SiteResult(**attrs.asdict(result, recurse=False), memories=memories)
-
-
-def _page(
-    memory: Memory, status: int | None, change: Change, body: bytes = b"", content_type: str = ""
-) -> Page:
-    url, kind, title, depth = memory["url"], memory["kind"], memory["title"], memory["depth"]
-    return Page(url, status, kind, title, depth, memory["etag"], memory["links"], body, change, content_type)
+        return SiteResult(**attrs.asdict(result, recurse=False), _memories=memories)
 
 
 def _validator(headers: Headers, name: str) -> str | None:

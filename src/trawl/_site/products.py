@@ -11,7 +11,7 @@ import attrs
 from .._engine.harvest import Harvest
 from .._model.document import Document
 from .._model.errors import ConfigError
-from .._model.markdown import Section, joined, sections, select, written_sections
+from .._model.markdown import Section, joined, plain_sections, sections, select, written_sections
 from .._model.plain import Record, dumps
 from .._model.response import Response
 from .._model.threads import Threads
@@ -23,18 +23,19 @@ from .chunks import chunks
 from .page import Page
 from .warc import warc_record
 
+CHUNK_SIZE = 2000
 _SMALLEST_CHUNK = 50
 _INLINE_BYTES = 2**20
 
 
 @attrs.frozen
 class Products:
-    changes_only: bool = False
-    markdown: Path | None = None
-    chunks: Path | None = None
-    chunk_size: int = 2000
-    content: str | None = None
-    warc: Path | None = None
+    changes_only: bool
+    markdown: Path | None
+    chunks: Path | None
+    chunk_size: int
+    content: str | None
+    warc: Path | None
 
     @classmethod
     def checked(
@@ -61,12 +62,14 @@ class Products:
         if content is not None:
             if markdown is None and chunks is None:
                 raise ConfigError("content has no meaning without markdown or chunks.")
+            if not isinstance(content, str):
+                raise ConfigError(f"content must be a CSS selector, not {content!r}.")
             select(Document("", "", "utf-8").tree, content)
         return cls(
             changes_only,
             path(markdown, "markdown"),
             path(chunks, "chunks", (".jsonl", ".ndjson")),
-            chunk_size or 2000,
+            chunk_size or CHUNK_SIZE,
             content,
             path(warc, "warc", (".warc", ".warc.gz")),
         )
@@ -94,10 +97,11 @@ class Products:
 
     def text_of(self, response: Response) -> list[Section]:
         if response._kind == "html":
-            return sections(response._parse(), self.content)
+            chosen = self.content is not None and sections(response._parse(), self.content)
+            return chosen or sections(response._parse(), None)
         if response._kind == "markdown":
             return written_sections(response.text)
-        return [Section(0, "", "", response.text.strip("\n"))] if response._kind == "text" else []
+        return plain_sections(response.text) if response._kind == "text" else []
 
     def records(self, page: Page, text: Sequence[Section]) -> list[Record]:
         found = []

@@ -14,6 +14,7 @@ from .._engine.handle import Run
 from .._engine.runner import Runner
 from .._http.session import SessionManager
 from .._model.config import CrawlConfig, checked_config
+from .._model.errors import ConfigError
 from .._model.scope import CrawlScope
 from .._output.outputs import PathLike
 from .page import Page, SiteResult
@@ -49,10 +50,11 @@ class CrawlSource:
         content: str | None = None,
         warc: PathLike | None = None,
     ) -> None:
-        self.roots = roots
-        self.config = checked_config(config)
+        self._config = checked_config(config)
         self._runner = Runner(session_manager, crawl_dir, output, store, fresh)
         self._progress = progress
+        if not isinstance(sitemap, bool | Iterable | None):
+            raise ConfigError(f"sitemap must be True, a URL or a list of URLs, not {sitemap!r}.")
         sitemaps = [] if not sitemap else [sitemap] if isinstance(sitemap, bool | str) else list(sitemap)
         products = Products.checked(changes, markdown, chunks, chunk_size, content, warc)
         self._plan_for = functools.partial(
@@ -63,7 +65,7 @@ class CrawlSource:
             products=products,
             keeps_bodies=True,
         )
-        self._plan = self._plan_for(self.config)
+        self._plan = self._plan_for(self._config)
 
     async def crawl(self) -> SiteResult:
         return cast(SiteResult, await self._runner.crawl(self._plan, self._progress))
@@ -78,8 +80,8 @@ class CrawlSource:
 
     def _with(self, **changes: Any) -> CrawlSource:
         other = copy.copy(self)
-        other.config = attrs.evolve(self.config, **changes)
-        other._plan = self._plan_for(other.config)
+        other._config = attrs.evolve(self._config, **changes)
+        other._plan = self._plan_for(other._config)
         other._runner = copy.copy(self._runner)
         other._runner.running = []
         return other
@@ -107,15 +109,15 @@ class CrawlSource:
 
     def require_path(self, *parts: str) -> CrawlSource:
         """Adds to `require_path_contains`."""
-        return self._with(require_path_contains=(*self.config.require_path_contains, *parts))
+        return self._with(require_path_contains=(*self._config.require_path_contains, *parts))
 
     def index_path(self, *parts: str) -> CrawlSource:
         """Adds to `index_path_contains`."""
-        return self._with(index_path_contains=(*self.config.index_path_contains, *parts))
+        return self._with(index_path_contains=(*self._config.index_path_contains, *parts))
 
     def accept_extension(self, *extensions: str) -> CrawlSource:
         """Adds to `accept_extensions`."""
-        return self._with(accept_extensions=(*self.config.accept_extensions, *extensions))
+        return self._with(accept_extensions=(*self._config.accept_extensions, *extensions))
 
     def validators(self, etags: Mapping[str, str]) -> CrawlSource:
         return self._with(validators=etags)

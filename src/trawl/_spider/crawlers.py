@@ -17,6 +17,7 @@ from .callbacks import method_name, produced
 from .spider import Spider, listed
 
 SITEMAP_STEP = "_read_sitemap"
+_RULE = "trawl.rule"  # in meta: the callback of the rule that took a link, and whether to follow on
 
 
 @attrs.frozen(kw_only=True)
@@ -39,7 +40,7 @@ class Rule:
 
 
 def _checked_rules(spider: LinkSpider | SitemapSpider) -> None:
-    for rule in spider.rules:
+    for rule in listed(spider, "rules", Rule):
         if not isinstance(rule, Rule):
             raise ConfigError(f"rules must be a list of Rule, and holds {rule!r}.")
         if rule.callback is not None:
@@ -47,34 +48,33 @@ def _checked_rules(spider: LinkSpider | SitemapSpider) -> None:
 
 
 class LinkSpider(Spider):
-    """Follows the links that its `rules` match. `parse`, if defined, reads the start pages."""
+    """Follows the links that its `rules` match. They apply to every request that names no callback.
+
+    `parse`, if defined, reads those pages too, unless it was a rule that led to them.
+    """
 
     rules: Sequence[Rule] = (Rule(),)
 
     def parse(self, response: Response) -> Any:
         return None
 
-    def start_requests(self) -> Any:
-        return (Request(url, callback="_apply_rules") for url in super().start_requests())
-
     def _check(self) -> list[str]:
         _checked_rules(self)
         return []
 
     async def _apply_rules(self, response: Response) -> AsyncIterator[Any]:
-        callback, follow = response.meta.get("rule", ["parse", True])
+        callback, follow = response.meta.get(_RULE, ["parse", True])
         if callback is not None:
             async with contextlib.aclosing(produced(getattr(self, callback), response)) as values:
                 async for value in values:
                     yield value
-        for rule in self.rules if follow else ():
+        for rule in listed(self, "rules", Rule) if follow else ():
             name = None if rule.callback is None else method_name(self, rule.callback)
             yield response.follow_all(
                 rule.css,
                 allow=rule.allow,
                 deny=rule.deny,
-                callback="_apply_rules",
-                meta={"rule": [name, name is None if rule.follow is None else rule.follow]},
+                meta={_RULE: [name, name is None if rule.follow is None else rule.follow]},
                 priority=rule.priority,
             )
 
@@ -89,21 +89,24 @@ class SitemapSpider(Spider):
     rules: Sequence[Rule] = (Rule(),)
 
     def start_requests(self) -> Any:
-        yield from (Request(url, callback=SITEMAP_STEP) for url in listed(self.sitemap_urls, "sitemap_urls"))
+        yield from (Request(url, callback=SITEMAP_STEP) for url in listed(self, "sitemap_urls"))
         yield from super().start_requests()
 
     def _check(self) -> list[str]:
         """Returns the sites of the sitemaps, which are where the crawl starts."""
         _checked_rules(self)
-        if any(rule.css is not None or rule.follow is not None for rule in self.rules):
+        rules = listed(self, "rules", Rule)
+        if any(rule.callback is None for rule in rules) and type(self).parse is Spider.parse:
+            raise ConfigError(f"{type(self).__name__} has no parse method to read the sitemaps' pages.")
+        if any(rule.css is not None or rule.follow is not None for rule in rules):
             raise ConfigError("css and follow have no meaning in the rules of a SitemapSpider.")
-        sitemaps = (urls.bare(urls.absolute(url)) for url in listed(self.sitemap_urls, "sitemap_urls"))
+        sitemaps = (urls.bare(urls.absolute(url)) for url in listed(self, "sitemap_urls"))
         return [urls.origin_of(url) + "/" for url in sitemaps]
 
     def _read_sitemap(self, response: Response) -> Iterator[Links]:
         sitemap = read_sitemap(response.url, response.body)
         yield Links(sitemap.sitemaps, {"callback": SITEMAP_STEP})
-        for rule in self.rules:
+        for rule in listed(self, "rules", Rule):
             yield Links(
                 matching(sitemap.pages, rule.allow, rule.deny),
                 {"callback": rule.callback, "priority": rule.priority},

@@ -33,17 +33,17 @@ class CrawlerEngine:
         fresh: bool = False,
     ) -> None:
         SpiderPlan(spider)  # so that a bad spider fails here
-        self.spider = spider
+        self._spider = spider
         self._runner = Runner(session_manager or spider.sessions, crawl_dir, output, store, fresh)
         self._progress = progress
 
     async def crawl(self) -> CrawlResult[Any]:
         """Run to the end or to a pause. The result's items are in their JSON form."""
-        return await self._runner.crawl(SpiderPlan(self.spider), self._progress)
+        return await self._runner.crawl(SpiderPlan(self._spider), self._progress)
 
     def stream(self) -> Run[Any]:
         """For `async with`. A slow reader slows the crawl, and leaving the block stops it."""
-        return self._runner.stream(SpiderPlan(self.spider), self._progress)
+        return self._runner.stream(SpiderPlan(self._spider), self._progress)
 
     def request_pause(self) -> None:
         """Let the fetches in flight finish, and write the checkpoint. A second call cancels them."""

@@ -13,13 +13,20 @@ from .._engine.login import LoginSession
 from .._engine.plan import Plan, called, digest, refuse_recrawl_settings
 from .._model import urls
 from .._model.config import checked_config
-from .._model.errors import ConfigError
+from .._model.errors import ConfigError, StateError
 from .._model.request import Callback, Request
 from .._model.response import Links, Response
 from .._model.results import CrawlResult, Failure
 from .callbacks import flattened, method_name, produced
 from .crawlers import SITEMAP_STEP, LinkSpider, SitemapSpider
 from .spider import Spider, listed
+
+# A spider that is brought over with these would otherwise lose its delays without a word.
+_SCRAPY_NAMES = {
+    "custom_settings": "config = trawl.CrawlConfig(...)",
+    "download_delay": "CrawlConfig(host_delay=...)",
+    "handle_httpstatus_list": "CrawlConfig(allowed_response_codes=...)",
+}
 
 log = logging.getLogger("trawl")
 
@@ -41,25 +48,29 @@ class SpiderPlan(Plan):
         self.kind = f"the spider {self.name!r}"
         self.config = checked_config(spider.config)
         refuse_recrawl_settings(self.config, "a Spider")
-        self.allowed_domains = frozenset(map(urls.domain, listed(spider.allowed_domains, "allowed_domains")))
-        if not isinstance(spider.start_urls, str | list | tuple):
-            spider.start_urls = listed(spider.start_urls, "start_urls")  # it is read more than once
-        self.starts = [urls.absolute(url) for url in listed(spider.start_urls, "start_urls")]
+        self.allowed_domains = frozenset(map(urls.domain, listed(spider, "allowed_domains")))
+        self.starts = [urls.absolute(url) for url in listed(spider, "start_urls")]
         self.lazy_seeds = self._overrides("start_requests")
         self.logs_in = self._overrides("login")
         self.notices_logout = self._overrides("is_logged_out")
         self._filters_items = self._overrides("on_scraped_item")
-        self._judges_blocks = self._overrides("is_blocked")
+        self._default_step = "_apply_rules" if isinstance(spider, LinkSpider) else "parse"
         if isinstance(spider, LinkSpider | SitemapSpider):
             self.starts += spider._check()
         elif not self.lazy_seeds and self.starts and not self._overrides("parse"):
-            raise ConfigError(f"{type(spider).__name__} has start_urls, and no parse method to read them.")
+            hint = " For rules, subclass trawl.LinkSpider." * hasattr(spider, "rules")
+            raise ConfigError(
+                f"{type(spider).__name__} has start_urls, and no parse method to read them.{hint}"
+            )
 
     def _overrides(self, name: str) -> bool:
         return getattr(getattr(self._spider, name), "__func__", None) is not getattr(Spider, name)
 
     def identity(self) -> dict[str, Any]:
         return {**super().identity(), "arguments": digest(self._arguments)}
+
+    def bounds(self) -> list[object]:
+        return [*super().bounds(), *sorted(self.allowed_domains)]
 
     async def seeds(self) -> AsyncGenerator[Request]:
         async with contextlib.aclosing(produced(self._spider.start_requests)) as values:
@@ -72,13 +83,20 @@ class SpiderPlan(Plan):
 
     def step(self, callback: Callback) -> str:
         name = "" if callback is None else method_name(self._spider, callback)
-        return "" if name == "parse" else name
+        return "" if name == self._default_step else name
+
+    def check_step(self, step: str) -> None:
+        if step and not hasattr(self._spider, step):
+            raise StateError(
+                f"The crawl has pending requests for the callback {step!r}, which {self.kind} no longer "
+                "has. Put it back, or pass --fresh to start over."
+            )
 
     def is_page(self, step: str) -> bool:
         return step != SITEMAP_STEP
 
     async def handle(self, response: Response, harvest: Harvest) -> None:
-        name = harvest.step or "parse"
+        name = harvest.step or self._default_step
         async with contextlib.aclosing(produced(getattr(self._spider, name), response)) as values:
             async for yielded in values:
                 for value in flattened(yielded, name):
@@ -102,8 +120,7 @@ class SpiderPlan(Plan):
             harvest.counts.append("hook_errors")
 
     async def is_blocked(self, response: Response) -> bool:
-        hook = self._spider.is_blocked
-        return bool(await called(hook, response) if self._judges_blocks else hook(response))
+        return bool(await called(self._spider.is_blocked, response))
 
     async def login(self, session: LoginSession) -> None:
         await called(self._spider.login, session)
@@ -116,6 +133,8 @@ class SpiderPlan(Plan):
 
     async def started(self, resuming: bool, state: dict[str, Any] | None) -> None:
         spider = self._spider
+        for name in filter(_SCRAPY_NAMES.__contains__, dir(spider)):
+            log.warning("trawl does not read %s. Use %s.", name, _SCRAPY_NAMES[name])
         if state is not None:
             spider.state = state
         elif spider.state is getattr(type(spider), "state", None):

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from .._engine.login import LoginSession
-from .._engine.plan import BLOCKED_STATUSES
+from .._engine.plan import blocked_by_status
 from .._http.session import SessionManager
-from .._model.config import CrawlConfig
+from .._model.config import CrawlConfig, checked_config
 from .._model.errors import ConfigError
 from .._model.response import Response
 from .._model.results import CrawlResult, Failure
@@ -39,7 +39,7 @@ class Spider:
 
     def start_requests(self) -> Any:
         """Yield Requests or URLs, in place of `start_urls`. It is read only a little ahead of the crawl."""
-        return listed(self.start_urls, "start_urls")
+        return listed(self, "start_urls")
 
     def parse(self, response: Response) -> Any:
         """The callback of requests that name none."""
@@ -51,9 +51,7 @@ class Spider:
 
     def is_blocked(self, response: Response) -> Any:
         """A blocked response is tried again, and is never parsed or cached."""
-        return (
-            response.status in BLOCKED_STATUSES and response.status not in self.config.allowed_response_codes
-        )
+        return blocked_by_status(response, checked_config(self.config))
 
     def login(self, session: LoginSession) -> Any:
         """Runs before the start requests, and again when `is_logged_out` says so."""
@@ -72,9 +70,16 @@ class Spider:
         """Runs when a run finishes, pauses or is left, but not when it is cancelled."""
 
 
-def listed(value: object, name: str) -> list[Any]:
-    if isinstance(value, str):
+def listed(spider: Spider, name: str, single: type = str) -> list[Any]:
+    """An attribute that holds one value or several."""
+    value = getattr(spider, name)
+    if isinstance(value, single):
         return [value]
     if not isinstance(value, Iterable):
-        raise ConfigError(f"{name} must be a list of strings, not {type(value).__name__}.")
-    return list(value)
+        raise ConfigError(f"{name} must be a list, not {type(value).__name__}.")
+    values = list(value)
+    if isinstance(value, Iterator):  # it is spent now, for this spider and any other that shares it
+        for owner in (spider, *type(spider).__mro__):
+            if vars(owner).get(name) is value:
+                setattr(owner, name, values)
+    return values

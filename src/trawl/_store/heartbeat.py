@@ -21,8 +21,10 @@ from .protocol import PATIENCE
 LEASE = 10.0
 _RENEW_EVERY = 1.0
 _MARGIN = 2.0  # a worker stops fetching this long before others may take its hosts
-# The lease's epoch, until when it is safe by time.monotonic if it was renewed, and whether to look for hosts.
-Signal: TypeAlias = Callable[[int, float | None, bool], None]
+# Called in the heartbeat's thread, with the lease's epoch and until when it is safe by time.monotonic.
+Renewal: TypeAlias = Callable[[int, float], None]
+# Called in trio's thread, with whether to look for hosts.
+News: TypeAlias = Callable[[bool], None]
 
 
 class Heartbeat:
@@ -36,22 +38,22 @@ class Heartbeat:
         )
         self._silence = trio.CancelScope(relative_deadline=PATIENCE + LEASE)
 
-    async def run(self, on_signal: Signal) -> None:
+    async def run(self, on_renewal: Renewal, on_news: News) -> None:
         token = trio.lowlevel.current_trio_token()
 
-        def deliver(epoch: int, safe_until: float | None, look: bool) -> None:
+        def deliver(look: bool) -> None:
             self._silence.deadline = trio.current_time() + PATIENCE + LEASE
-            on_signal(epoch, safe_until, look)
+            on_news(look)
 
-        def signal(epoch: int, safe_until: float | None, look: bool) -> None:
-            token.run_sync_soon(deliver, epoch, safe_until, look)
+        def tell(look: bool) -> None:
+            token.run_sync_soon(deliver, look)
 
         stop, stopped = socket.socketpair()
         with stopped:
             async with trio.open_nursery() as nursery:
                 try:
                     with self._silence:
-                        nursery.start_soon(_in_thread, lambda: self._beat(signal, stopped))
+                        nursery.start_soon(_in_thread, lambda: self._beat(on_renewal, tell, stopped))
                         await trio.sleep_forever()
                     self._main.cut()
                     raise StateError(
@@ -61,7 +63,7 @@ class Heartbeat:
                     stop.close()
                     self._connection.cut()
 
-    def _beat(self, signal: Signal, stopped: socket.socket) -> None:
+    def _beat(self, on_renewal: Renewal, tell: News, stopped: socket.socket) -> None:
         connection, due = self._connection, 0.0
         with contextlib.closing(connection):
             while True:
@@ -69,27 +71,29 @@ class Heartbeat:
                 with contextlib.suppress(StateError):  # the committer reports an outage
                     if (now := time.monotonic()) >= due:
                         due = now + _RENEW_EVERY
-                        self._renew(signal, now)
+                        self._renew(on_renewal, now)
+                        tell(True)
                     if connection.is_open:
                         with connection.errors():
                             channels = {news.channel for news in connection.link.notifies(timeout=0)}
                             sources.append(connection.link.fileno())
                         if channels:
-                            signal(0, None, self._main.schema in channels)
+                            tell(self._main.schema in channels)
                 with selectors.DefaultSelector() as selector:
                     for source in sources:
                         selector.register(source, selectors.EVENT_READ)
                     if any(key.fileobj is stopped for key, _ in selector.select(due - time.monotonic())):
                         return
 
-    def _renew(self, signal: Signal, now: float) -> None:
+    def _renew(self, on_renewal: Renewal, now: float) -> None:
         rows = self._connection.rows(
             f"""UPDATE workers SET expires = {self._main.now} + {LEASE}
             WHERE id = ? AND expires IS NOT NULL RETURNING epoch""",
             self._worker,
         )
         # Without a row the lease has been ended, which the next commit finds and mends.
-        signal(rows[0][0] if rows else 0, now + LEASE - _MARGIN if rows else None, True)
+        if rows:
+            on_renewal(rows[0][0], now + LEASE - _MARGIN)
 
 
 async def _in_thread(function: Callable[[], None]) -> None:

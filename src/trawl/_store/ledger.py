@@ -100,6 +100,11 @@ class Ledger:
         rows = self.db.rows("SELECT url, reason, parent FROM skips WHERE key = ?", fingerprint(url))
         return Skip(*rows[0]) if rows else None
 
+    def beyond_depth(self) -> int:
+        """How many URLs only max_depth has kept out of the crawl."""
+        sql = "SELECT count(*) FROM skips s WHERE reason = 'depth' AND NOT EXISTS"
+        return int(self.db.rows(f"{sql} (SELECT 1 FROM requests r WHERE r.key = s.key)")[0][0])
+
     def hosts(self) -> dict[str, dict[State, int]]:
         found: dict[str, dict[State, int]] = defaultdict(dict)
         for host, state, count in self.db.rows(

@@ -107,6 +107,10 @@ class Outcome:
     onward: Job | None = None  # where a redirect goes
     seen: Sequence[str] = ()  # links that need no second look once this is kept
 
+    @property
+    def successors(self) -> Sequence[Job]:
+        return [self.onward] if self.onward else self.children
+
 
 class Pace(NamedTuple):
     """A host's politeness, as it passes from one run or worker to the next."""

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from .._model.errors import StateError
 from .._model.plain import dumps
-from .heartbeat import LEASE, Heartbeat, Signal
+from .heartbeat import LEASE, Heartbeat, News, Renewal
 from .postgres import ConflictError, PostgresDatabase
 from .protocol import SEEDING, Batch, Limits, Receipt, State
 from .store import Store
@@ -84,8 +84,8 @@ class SharedStore(Store):
         self._tell_all()
         return epoch
 
-    async def watch(self, on_signal: Signal) -> None:
-        await Heartbeat(self._address, self.db, self.worker).run(on_signal)
+    async def watch(self, on_renewal: Renewal, on_news: News) -> None:
+        await Heartbeat(self._address, self.db, self.worker).run(on_renewal, on_news)
 
     def commit(self, batch: Batch) -> Receipt:
         for attempt in range(_CONFLICTS_BORNE):
@@ -159,7 +159,7 @@ class SharedStore(Store):
         ):
             self._tell_all()
             return
-        jobs = [*batch.seeds, *(j for o in receipt.kept for j in ([o.onward] if o.onward else o.children))]
+        jobs = [*batch.seeds, *(j for o in receipt.kept for j in o.successors)]
         own = {outcome.job.host for outcome in receipt.kept}
         if hosts := {job.host for job in jobs if job.state == State.PENDING} - own:
             self.db.run(

@@ -51,13 +51,15 @@ class Store:
             return False
         held = json.loads(notes["identity"])
         unfinished = "finished" not in notes or self.shared
+        if held != identity and not (self.shared or self.db.rows("SELECT 1 FROM requests LIMIT 1")):
+            return False  # it stopped before its first request, perhaps for the very thing that has changed
         for aspect in identity if unfinished else ["kind"]:
             if held.get(aspect) != identity[aspect]:
                 what = f"of {held['kind']}" if aspect == "kind" else f"with other {aspect}"
                 state = "a finished" if "finished" in notes else "an unfinished"
                 raise StateError(
                     f"{self.db.name} holds {state} crawl {what}. Carry on with that one, "
-                    "keep this crawl elsewhere, or pass --fresh to discard it."
+                    "give this one another name or directory, or pass --fresh to discard that one."
                 )
         return unfinished
 
@@ -157,13 +159,7 @@ class Store:
             EXISTS (SELECT 1 FROM notes WHERE name = 'seeded')"""
         pending, waiting, parked, seeded = self.db.rows(look)[0]
         if parked:
-            theirs = "(SELECT t.state FROM requests t WHERE t.key = requests.target)"
-            for (state,) in self.db.rows(
-                f"""UPDATE requests SET state = CASE {theirs} WHEN 4 THEN 8 ELSE 0 END
-                WHERE state = 2 AND {theirs} <> 0 RETURNING state"""
-            ):
-                writing.counts["pending"] -= state == State.DUPLICATE
-                receipt.stirred |= state == State.PENDING
+            self._unpark(receipt, writing, everything=not pending)
             pending, waiting, parked, seeded = self.db.rows(look)[0]
         # A start URL that is yet to be read could be a shorter way to any page.
         if waiting and seeded and not pending:
@@ -177,6 +173,22 @@ class Store:
         receipt.idle = not pending
         receipt.drained = not (pending or waiting or parked) and bool(seeded or receipt.out_of_pages)
         receipt.seeded = bool(seeded)
+
+    def _unpark(self, receipt: Receipt, writing: Writing, *, everything: bool) -> None:
+        """Settle the redirects that waited for a request which is no longer pending.
+
+        While there is other work, only those that this batch bears on are looked at.
+        """
+        theirs = "(SELECT t.state FROM requests t WHERE t.key = requests.target)"
+        sql = f"UPDATE requests SET state = CASE {theirs} WHEN 4 THEN 8 ELSE 0 END WHERE state = 2"
+        given = []
+        if not everything:
+            jobs = [job for outcome in receipt.kept for job in (outcome.job, outcome.onward) if job]
+            sql += f" AND target IN (SELECT key FROM ({self.db.table('key')}) given)"
+            given = [dumps([[job.target or job.key] for job in jobs])]
+        for (state,) in self.db.rows(f"{sql} AND {theirs} <> 0 RETURNING state", *given):
+            writing.counts["pending"] -= state == State.DUPLICATE
+            receipt.stirred |= state == State.PENDING
 
     def _grant(self, room: int, receipt: Receipt) -> None:
         chosen = self._choose(receipt)

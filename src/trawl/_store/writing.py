@@ -14,7 +14,7 @@ from .database import Database
 from .protocol import FORGET, Batch, Job, Limits, Outcome, Receipt, Skip, State, fingerprint
 
 _JOB = "key, host, url, depth:int, priority:int, parent, extra, admitted:int, target, state:int"
-_COLUMNS = "key, host, url, depth, priority, parent, extra, admitted, target, state"
+_COLUMNS = _JOB.replace(":int", "")
 _ROWS_AT_ONCE = 2000
 
 

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from elementpath.collations import HTML_ASCII_CASE_INSENSITIVE_COLLATION, UNICODE_CODEPOINT_COLLATION
-
 from .dialect import members
+from .functions import COLLATION_AT, COLLATIONS, WRONG_COLLATION
 from .lexer import Token
 
 MAX_HEIGHT = 150
@@ -19,13 +18,6 @@ _REACH_OUT = frozenset(
     environment-variable available-environment-variables
     """.split()  # noqa: SIM905
 )
-_COLLATION_AT = {
-    **dict.fromkeys(("distinct-values", "min", "max", "sort", "collation-key"), 1),
-    **dict.fromkeys(("contains", "starts-with", "ends-with", "substring-before", "substring-after"), 2),
-    **dict.fromkeys(("compare", "index-of", "deep-equal", "contains-token"), 2),
-}
-# For any other, elementpath changes the locale of the whole process.
-_COLLATIONS = (UNICODE_CODEPOINT_COLLATION, HTML_ASCII_CASE_INSENSITIVE_COLLATION)
 
 
 def faults_in_tokens(tokens: list[Token], *, has_page: bool) -> Iterator[tuple[int, str]]:
@@ -51,9 +43,9 @@ def faults_in_tree(tree: Any) -> Iterator[tuple[int, str]]:
     for token, height in walk(tree):
         if height > MAX_HEIGHT:
             yield token.span[0], f"Operators and steps may be chained at most {MAX_HEIGHT} deep."
-        for collation in token[_COLLATION_AT.get(token.symbol, len(token)) :][:1]:
-            if collation.symbol != "(string)" or collation.value not in _COLLATIONS:
-                yield collation.span[0], f"Expected the collation '{_COLLATIONS[0]}' or '{_COLLATIONS[1]}'."
+        for collation in token[COLLATION_AT.get(token.symbol, len(token)) :][:1]:
+            if collation.symbol != "(string)" or collation.value not in COLLATIONS:
+                yield collation.span[0], WRONG_COLLATION
 
 
 def walk(tree: Any) -> Iterator[tuple[Any, int]]:

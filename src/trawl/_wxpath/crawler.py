@@ -12,6 +12,8 @@ from .._http.session import Session, SessionManager
 from .._model.config import CrawlConfig
 from .._model.errors import ConfigError
 
+DEFAULTS = CrawlConfig()
+
 
 @attrs.frozen(repr=False, eq=False)
 class Crawler:
@@ -20,9 +22,9 @@ class Crawler:
     A User-Agent among `headers` goes to every host. The other headers go only to the start URLs' origins.
     """
 
-    concurrency: int = 16
-    per_host: int = 8
-    timeout: float | timedelta = 30
+    concurrency: int = DEFAULTS.concurrency
+    per_host: int = DEFAULTS.per_host
+    timeout: float | timedelta = DEFAULTS.timeout
     headers: Mapping[str, str] | None = attrs.field(default=None, kw_only=True)
     proxy: str | Iterable[str] | None = attrs.field(default=None, kw_only=True)
     verify_ssl: bool = attrs.field(default=True, kw_only=True)
@@ -61,15 +63,14 @@ def sessions_of(crawler: Crawler, sessions: SessionManager | None) -> SessionMan
 
 def merged(config: CrawlConfig, sources: Mapping[str, Mapping[str, Any]]) -> CrawlConfig:
     """A setting counts as given where it is not the default, and all who give it must agree."""
-    default = CrawlConfig()
     givers: dict[str, str] = {}
     for source, settings in sources.items():
         checked = CrawlConfig(**settings)
         for name in settings:
             value, so_far = getattr(checked, name), getattr(config, name)
-            if value == getattr(default, name):
+            if value == getattr(DEFAULTS, name):
                 continue
-            if so_far not in (value, getattr(default, name)):
+            if so_far not in (value, getattr(DEFAULTS, name)):
                 other = givers.get(name, "config")
                 raise ConfigError(
                     f"{name} is {so_far!r} in {other}, but {value!r} in {source}. Give it once."

@@ -6,7 +6,10 @@ elementpath in the process see no change.
 
 from __future__ import annotations
 
+import bisect
 import copy
+import functools
+import itertools
 import operator
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -17,8 +20,10 @@ from elementpath.datatypes import Integer
 from elementpath.sequences import xlist
 from elementpath.tdop import Parser
 from elementpath.xpath31 import XPath31Parser
+from elementpath.xpath_tokens import XPathFunction
 
 from .budget import Budget
+from .functions import COLLATION_AT, checked_argument, random_number_generator
 from .nodes import document_of, to_item
 from .page import FACTS, Page
 
@@ -113,6 +118,58 @@ def _sequence(token: Any, context: Any = None) -> Iterator[Any]:
         yield from member.select(copy.copy(context))
 
 
+def _arrow(token: Any, left: Any) -> Any:
+    """`a => f(b)` becomes `f(a, b)`. elementpath's arrow finds no function that shares its name."""
+    parser, arguments = token.parser, [left]
+    parser.parse_arguments = computed = parser.next_token.symbol in ("$", "(")
+    call = parser.expression(80)
+    parser.parse_arguments = True
+    parser.advance("(")
+    while parser.next_token.symbol != ")":
+        if len(arguments) > 1:
+            parser.advance(",")
+        arguments.append(parser.expression(5))
+    parser.advance(")")
+    if computed:
+        return _joined("(", call, functools.reduce(functools.partial(_joined, ","), arguments))
+    function = call[1] if call.symbol in (":", "Q{") else call
+    if not (isinstance(function, XPathFunction) and "function" in function.label):
+        raise call.error("XPST0017", "Expected a known function after =>")
+    function[:] = arguments
+    function.check_arguments_number(len(function))
+    if any(each.symbol == "?" and not len(each) for each in function):
+        function.to_partial_function()
+    return call
+
+
+def _joined(symbol: str, left: Any, right: Any) -> Any:
+    token = left.parser.symbol_table[symbol](left.parser)
+    token[:] = left, right
+    return token
+
+
+def _filter(token: Any, context: Any = None) -> Any:
+    """For `following-sibling::dd[1]`, elementpath would gather and test every sibling."""
+    axis, test = token
+    step = {"following-sibling": 1, "preceding-sibling": -1}.get(axis.symbol)
+    node = getattr(context, "item", None)
+    if not (step and test.symbol == "(integer)" and isinstance(node, ElementNode) and node.parent):
+        return XPath31Parser.symbol_table["["].select(token, context)
+    siblings, inner = node.parent.children, copy.copy(context)
+    at = bisect.bisect_left(siblings, node.position, key=operator.attrgetter("position"))
+
+    def matching() -> Iterator[Any]:
+        for index in range(at + step, len(siblings) if step > 0 else -1, step):
+            inner.item, inner.axis = siblings[index], axis.symbol
+            yield from axis[0].select(inner)
+
+    return (
+        itertools.islice(matching(), test.value - 1, test.value)
+        if 0 < test.value < len(siblings)
+        else iter(())
+    )
+
+
 def _name(token: Any, context: Any = None) -> str:
     """elementpath refuses names that XML would, such as @click and :href."""
     if (context := token.context or context) is None:
@@ -143,6 +200,12 @@ def _build() -> None:
     _replace("to", evaluate=_range)
     _replace(",", select=_sequence, evaluate=lambda token, context=None: xlist(_sequence(token, context)))
     _replace("name", evaluate=_name)
+    _replace("=>", led=_arrow)
+    _replace("[", select=_filter)
+    _replace("random-number-generator", evaluate=random_number_generator)
+    for key, kind in list(Dialect.symbol_table.items()):
+        if kind.symbol in COLLATION_AT and issubclass(kind, XPathFunction):
+            _replace(key, get_argument=checked_argument)
     for name in (*FACTS, "elem"):
         function: Any = Dialect.function(name, prefix="wx", nargs=(0, 1))
         function.evaluate = _wx

@@ -17,7 +17,7 @@ from .._http.session import SessionManager
 from .._model.config import CrawlConfig, checked_config
 from .._model.errors import ConfigError, TrawlError
 from .._output.outputs import PathLike
-from .crawler import Crawler, merged, sessions_of, settings_of
+from .crawler import DEFAULTS, Crawler, merged, sessions_of, settings_of
 from .hooks import HookedEngineBase
 from .plan import ExpressionPlan
 
@@ -33,8 +33,8 @@ class WXPathEngine(HookedEngineBase):
     def __init__(
         self,
         crawler: Crawler | None = None,
-        concurrency: int = 16,
-        per_host: int = 8,
+        concurrency: int = DEFAULTS.concurrency,
+        per_host: int = DEFAULTS.per_host,
         respect_robots: bool = True,
         allowed_response_codes: Iterable[int] | None = None,
         allow_redirects: bool = True,
@@ -139,7 +139,7 @@ class WXPathEngine(HookedEngineBase):
 
 def _with_codes(config: CrawlConfig, codes: Iterable[int] | None) -> CrawlConfig:
     """Here the default is 200 alone, as in wxpath, and not every 2xx."""
-    configured = config.allowed_response_codes != CrawlConfig().allowed_response_codes
+    configured = config.allowed_response_codes != DEFAULTS.allowed_response_codes
     if codes is None:
         return config if configured else attrs.evolve(config, allowed_response_codes={200})
     given = attrs.evolve(config, allowed_response_codes=codes)

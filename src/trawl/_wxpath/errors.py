@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .._model import urls
 from .._model.errors import TrawlError
 
 _AROUND = 50
@@ -25,5 +26,6 @@ class EvaluationError(TrawlError):
 
 def fault(expression: str, at: int, message: str) -> ExpressionError:
     start = expression.rfind("\n", 0, at) + 1
-    line = expression[start:].partition("\n")[0]
-    return ExpressionError(message, ("<expression>", expression.count("\n", 0, at) + 1, at - start + 1, line))
+    line = urls.masked(expression[start:].partition("\n")[0])
+    place = ("<expression>", expression.count("\n", 0, at) + 1, at - start + 1, line)
+    return ExpressionError(urls.masked(message), place)

@@ -35,11 +35,11 @@ class HookedEngineBase:
     `post_extract(value)`, sync or async.
     """
 
-    hooks: tuple[object, ...] = ()
+    _hooks: tuple[object, ...] = ()
 
     def __init__(self, hooks: Iterable[object] = ()) -> None:
-        self.hooks = tuple(hooks) if isinstance(hooks, Iterable) else (hooks,)
-        for hook in self.hooks:
+        self._hooks = tuple(hooks) if isinstance(hooks, Iterable) else (hooks,)
+        for hook in self._hooks:
             if isinstance(hook, type):
                 raise ConfigError(f"A hook must be an instance. Write {hook.__name__}().")
             if not any(callable(getattr(hook, name, None)) for name in _NAMES):
@@ -56,7 +56,7 @@ class HookedEngineBase:
         return await self._chain("post_extract", value)
 
     async def _chain(self, name: str, value: Any, *leading: CrawlTask) -> Any:
-        for hook in self.hooks:
+        for hook in self._hooks:
             if value is not None and (method := getattr(hook, name, None)) is not None:
                 value = await called(method, *leading, value)
         return value

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from .._model import urls
+from .._model.document import HIDE_BASE, LINK_ATTRIBUTES
 from .._model.suffixes import registrable_domain
 from .budget import Budget
 from .hooks import CrawlTask
@@ -21,8 +22,18 @@ def squeezed(text: str) -> str:
     return " ".join(text.split())
 
 
+def _unlink_templates(root: Any) -> None:
+    """A template is inert, unless it declares a shadow tree. Its text is kept for those who want it."""
+    for template in root.iter("template"):
+        if template.get("shadowrootmode") is None:
+            for tag, attribute in LINK_ATTRIBUTES.items():
+                for link in template.iter(tag):
+                    link.attrib.pop(attribute, None)
+
+
 class Page:
     def __init__(self, root: Any, task: CrawlTask, status: int, elapsed: float, encoding: str) -> None:
+        _unlink_templates(root)
         self.root = root
         self.task = task
         self.status = status
@@ -34,7 +45,7 @@ class Page:
     @functools.cached_property
     def _base(self) -> str:
         for element in self.root.getroottree().iter("base"):
-            if (href := element.get("href")) is not None:
+            if (href := element.get("href")) is not None and not [*element.iterancestors(HIDE_BASE)]:
                 return urls.resolve_base(href, self.task.url)
         return self.task.url
 

@@ -116,8 +116,7 @@ class ExpressionPlan(Plan):
             raise FetchError("callback", f"post_fetch must return bytes or None, not {type(body).__name__}.")
         if body is not response.body:
             response = Response(response.url, status=response.status, headers=response.headers, body=body)
-        binary = response._kind in ("pdf", "other") and b"\0" in body[:1024]
-        encoding, text = ("utf-8", "") if binary else response._decode()
+        encoding, text = response._markup()
         root = await self._hooks.post_parse_hooks(html_tree(text, response.url), task)
         if root is None:
             return None

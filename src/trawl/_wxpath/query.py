@@ -9,6 +9,7 @@ from typing import Any
 from elementpath import ElementPathError
 from lxml import etree
 
+from .._model import urls
 from . import checks, fast
 from .budget import Budget
 from .dialect import Context, Dialect
@@ -92,7 +93,7 @@ class Query:
 
     @property
     def _named(self) -> str:
-        return f"The XPath {' '.join(self.source.split()):.80}"
+        return f"The XPath {' '.join(urls.masked(self.source).split()):.80}"
 
     @contextlib.contextmanager
     def _evaluating(self) -> Iterator[None]:
@@ -107,7 +108,7 @@ class Query:
 def _sentence(error: Exception) -> str:
     text = str(error.message if isinstance(error, ElementPathError) else error).rstrip(".") or repr(error)
     code = f" ({error.code})" if isinstance(error, ElementPathError) and error.code else ""
-    return f"{text[0].upper()}{text[1:200]}{code}."
+    return f"{text[0].upper()}{urls.masked(text)[1:200]}{code}."
 
 
 def _syntax_message(error: Exception) -> str:

@@ -7,6 +7,10 @@ import errno
 import json
 import mimetypes
 import os
+import secrets
+import shutil
+import tempfile
+import weakref
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
@@ -18,6 +22,7 @@ import httpx
 import trio
 import trio.testing
 
+from .._engine.runner import SessionsWithHome
 from .._http.session import Session, SessionManager
 from .._model import urls
 from .._model.errors import ConfigError
@@ -103,6 +108,9 @@ class FakeWeb(httpx.AsyncBaseTransport):
         self._latency = latency
         self._faults = {urls.url_key(url): answers for url, answers in (faults or {}).items()}
         self._asked: Counter[str] = Counter()
+        self._errors: list[Exception] = []
+        self._home = Path(tempfile.gettempdir(), f"trawl-web-{secrets.token_hex(8)}")
+        weakref.finalize(self, shutil.rmtree, self._home, ignore_errors=True)
 
     @classmethod
     def from_folder(cls, folder: str | os.PathLike[str], base_url: str, **options: Any) -> FakeWeb:
@@ -129,16 +137,30 @@ class FakeWeb(httpx.AsyncBaseTransport):
 
     def sessions(self) -> SessionManager:
         """For the `session_manager` of any of the three front ends."""
-        return SessionManager(default=Session(transport=self))
+        return self._sessions({"default": Session(transport=self)})
+
+    def _sessions(self, named: Mapping[str, Session]) -> SessionManager:
+        """A test must not resume the real crawl in .trawl, nor fill its cache."""
+        sessions = SessionsWithHome(named)
+        sessions.home = self._home
+        return sessions
 
     def crawl(self, spider: Spider, **options: Any) -> CrawlResult[Any]:
         """Run a spider here, on the mock clock. `options` go to `CrawlerEngine`."""
+        if options.get("store") is not None:
+            raise ConfigError(
+                "A store needs the real clock. Use trio.run and session_manager=web.sessions()."
+            )
         own = spider.sessions or SessionManager()
         sessions = {
             name: Session(each.headers, each.cookies, each.auth, transport=self, origins=each.origins)
             for name, each in own.items()
         }
-        return run(CrawlerEngine(spider, SessionManager(sessions), **options).crawl)
+        self._errors.clear()
+        result = run(CrawlerEngine(spider, self._sessions(sessions), **options).crawl)
+        if self._errors:  # the engine took it for a broken connection
+            raise self._errors[0]
+        return result
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         url = urls.absolute(str(request.url))
@@ -152,6 +174,9 @@ class FakeWeb(httpx.AsyncBaseTransport):
             await trio.sleep(latency)
             if answer is Fault.HANG:
                 await trio.sleep_forever()
+        except Exception as error:
+            self._errors.append(error)
+            raise
         finally:
             hit.end = trio.current_time()
         if answer is Fault.CUT:

@@ -1,0 +1,85 @@
+"""Which remembered pages a complete crawl has shown to be out of reach."""
+
+from __future__ import annotations
+
+import json
+from collections import defaultdict
+
+from .._engine.rules import MAX_REDIRECTS
+from .._model import urls
+from .._model.plain import Record, dumps
+from .._store.ledger import Ledger, Trace
+from .._store.protocol import Job, State, fingerprint
+from .memory import Memory
+
+GONE = (404, 410)
+_PERMANENT = (301, 308)
+_REDIRECTS = "redirects"
+
+
+def redirect_record(job: Job, status: int, target: str) -> Record:
+    return Record(_REDIRECTS, dumps([fingerprint(job.url), status in _PERMANENT, target, job.memory]))
+
+
+def out_of_reach(ledger: Ledger, crawl: str) -> dict[str, Memory]:
+    """The pages of `crawl` that were not read, less those that a fault may hide and all that they lead to."""
+    missing: dict[str, Memory] = {}
+    hops: dict[str, tuple[bool, str]] = {}
+
+    def add(key: str, stored: str | None) -> None:
+        if stored is not None and (memory := json.loads(stored))["crawl"] == crawl:
+            memory.pop("text", None)
+            missing[key] = memory
+
+    for key, stored in ledger.unreached_memories():
+        add(key, stored)
+    for record in ledger.records(_REDIRECTS):
+        key, permanent, target, stored = json.loads(record.text)
+        hops[key] = permanent, target
+        add(key, stored)
+
+    leads_to = defaultdict(list)
+    for key, memory in missing.items():
+        for url in _ways_to(memory):
+            leads_to[urls.key_of(url)].append(key)
+    kept = [key for key, memory in missing.items() if _may_remain(memory, ledger, hops)]
+    while kept:
+        if (page := missing.pop(kept.pop(), None)) is not None:
+            kept += [key for link in page["links"] for key in leads_to.pop(urls.key_of(link), ())]
+    return missing
+
+
+def _ways_to(memory: Memory) -> list[str]:
+    return [memory["url"], memory["via"]] if "via" in memory else [memory["url"]]
+
+
+def _may_remain(memory: Memory, ledger: Ledger, hops: dict[str, tuple[bool, str]]) -> bool:
+    home = memory["url"]
+    for way in _ways_to(memory):
+        end, temporary = _chase(way, ledger, hops)
+        if end is None:
+            remains = temporary
+        elif end.state != State.DONE:
+            remains = end.state != State.FAILED or json.loads(end.detail)["status"] not in GONE
+        elif way == home:
+            remains = temporary or urls.key_of(end.url) == urls.key_of(home)
+        else:
+            # A pointer such as /latest moves on within its site. Another host is standing in for it.
+            remains = temporary and urls.host_of(end.url) != urls.host_of(home)
+        if remains:
+            return True
+    return False
+
+
+def _chase(url: str, ledger: Ledger, hops: dict[str, tuple[bool, str]]) -> tuple[Trace | None, bool]:
+    """Where a URL's redirects ended, if that was asked for, and whether any of them was temporary."""
+    temporary = False
+    for _ in range(MAX_REDIRECTS + 1):
+        for trace in ledger.traces(url):
+            if trace.state in (State.DONE, State.FAILED) or trace.cause == "robots":
+                return trace, temporary
+        if (hop := hops.get(fingerprint(url))) is None:
+            break
+        permanent, url = hop
+        temporary |= not permanent
+    return None, temporary

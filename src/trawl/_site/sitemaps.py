@@ -1,0 +1,54 @@
+"""Sitemaps as a further source of start pages."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator, Sequence
+
+import attrs
+
+from .._engine.harvest import Harvest
+from .._model import urls
+from .._model.response import Response
+from .._model.scope import CrawlScope, Territory
+from .._model.sitemap import read_sitemap
+
+SITEMAP = "sitemap"
+
+
+def listed_pages(
+    response: Response, harvest: Harvest, starts: Sequence[str], scope: CrawlScope
+) -> Iterator[tuple[list[str], Harvest]]:
+    """Queue the sitemaps that `response` names, and give its pages with the harvest to follow them in.
+
+    Nothing here may depend on whether a start URL has been seen to redirect yet. So the start URLs' scope
+    also holds on their host with or without www, and on the host that the sitemap redirects to.
+    """
+    asked, level = response.request.url, response.meta.get("level", 0)
+    sitemap = read_sitemap(response.url, response.body, asked=asked, level=level)
+    hosts = [urls.host_of(asked), urls.host_of(response.url)]
+    old, new = moved = response.meta.get("moved") or hosts
+    meta = {"level": level + 1, "moved": moved if old != new else None}
+    harvest.follow(sitemap.sitemaps, starts=True, callback=SITEMAP, meta=meta)
+    starts = [urls.bare(url) for url in starts]
+    inside, others = _parted(sitemap.pages, Territory(scope, starts))
+    yield inside, harvest
+    listed = {urls.host_of(url) for url in others}
+    for start in starts:
+        host = urls.host_of(start)
+        twin = host[4:] if host.startswith("www.") else f"www.{host}"
+        for alias in sorted((listed & {twin, new if host == old else twin}) - {host}):
+            root = f"https://{alias}{urls.target_of(start)}"
+            inside, others = _parted(others, Territory(scope, [root]))
+            rooted = copy.copy(harvest)  # it gathers into the same lists
+            rooted._detail = attrs.evolve(harvest._detail, root=root)
+            yield inside, rooted
+    yield others, harvest
+
+
+def _parted(pages: list[str], territory: Territory) -> tuple[list[str], list[str]]:
+    inside: list[str] = []
+    outside: list[str] = []
+    for url in pages:
+        (inside if territory.covers(url) else outside).append(url)
+    return inside, outside
