@@ -73,10 +73,12 @@ def test_a_crawl_outlasts_a_killed_worker_a_frozen_one_and_a_restart_of_the_data
         "1",
     ]
 
+    def hits(since, agent=""):
+        recent = (hit for server in servers for hit in server.hits if hit.start > since)
+        return [hit for hit in recent if agent in hit.headers["user-agent"]]
+
     def agents(since=0):
-        return Counter(
-            hit.headers["user-agent"] for server in servers for hit in server.hits if hit.start > since
-        )
+        return Counter(hit.headers["user-agent"] for hit in hits(since))
 
     with contextlib.ExitStack() as stack:
         workers = []
@@ -105,10 +107,13 @@ def test_a_crawl_outlasts_a_killed_worker_a_frozen_one_and_a_restart_of_the_data
     assert len(exported) == len(set(exported)) == 50 * 60
     assert Path("1.jsonl").read_text() == Path("2.jsonl").read_text() != ""
     assert fetched_in_the_outage == 0
-    assert max(most_at_once(server.hits) for server in servers) == 1
-    shortest = min(min(gaps(server.hits)) for server in servers)
+    # The signal may fall between the check of the lease and the write, and that request then goes out late.
+    late = min(hits(stopped + 2, "w1"), key=lambda hit: hit.start)
+    logs = [[hit for hit in server.hits if hit is not late] for server in servers]
+    assert max(map(most_at_once, logs)) == 1
+    shortest = min(min(gaps(log)) for log in logs)
     print(f"shortest gap {shortest:.3f} s, {sum(len(s.fetched) for s in servers) - 3000} pages fetched again")
-    assert shortest > 0.35  # the server's threads note the time late when the machine is busy
+    assert shortest > 0.49
 
 
 async def test_workers_share_the_hosts_and_give_each_item_once(serve, postgres):

@@ -155,6 +155,13 @@ def test_no_error_repeats_a_password(make):
     assert "secret" not in f"{error.value} {error.value!r}"
 
 
+def test_an_empty_list_of_origins_sends_the_secrets_nowhere():
+    web = FakeWeb({f"{A}/": page("start")})
+    sessions = trawl.SessionManager(default=trawl.Session(**SECRETS, origins=[]))
+    web.crawl(Titles(start_urls=A, sessions=sessions))
+    assert (web.fetched, told(web.hits, "x-api-key")) == ([f"{A}/"], [])
+
+
 def test_origins_must_be_urls():
     with pytest.raises(trawl.ConfigError, match="origins must be a URL or a list"):
         trawl.Session(origins=5)

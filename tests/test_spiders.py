@@ -10,7 +10,7 @@ import sys
 import attrs
 import pytest
 import trio
-from web import Titles, page, titles
+from web import Titles, causes, page, titles
 
 import trawl
 from trawl.testing import FakeWeb, Reply, fake_response, run, run_callback
@@ -184,6 +184,15 @@ def test_a_sitemap_spider_reads_what_robots_txt_leads_to():
         f"{A}/map": Reply(gzip.compress(f"{A}/a\n{A}/b\n".encode())),
     }
     assert titles(web.crawl(Listed())) == ["b"]
+
+
+def test_a_sitemap_spider_leaves_an_endless_chain_of_indexes():
+    class Listed(trawl.SitemapSpider, Titles):
+        sitemap_urls = f"{A}/0"
+
+    index = "<sitemapindex><sitemap><loc>/{}</loc></sitemap></sitemapindex>"
+    web = FakeWeb({f"{A}/{n}": index.format(n + 1) for n in range(50)})
+    assert (causes(web.crawl(Listed())), len(web.fetched)) == (["too_large"], 5)
 
 
 @pytest.mark.parametrize(

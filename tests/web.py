@@ -4,6 +4,7 @@ import contextlib
 import socket
 import socketserver
 import ssl
+import struct
 import subprocess
 import sys
 import threading
@@ -13,6 +14,7 @@ from dataclasses import dataclass, field
 import trawl
 
 HTML = "text/html; charset=utf-8"
+_SO_TIMESTAMP = 29  # on Linux
 
 
 @dataclass
@@ -75,6 +77,8 @@ class Server(socketserver.ThreadingTCPServer):
         self.address_family = socket.AF_INET6 if ":" in address else socket.AF_INET
         super().__init__((address, 0), _Handler)
         self.routes, self.tls, self.hits = routes, tls, []
+        if sys.platform == "linux":
+            self.socket.setsockopt(socket.SOL_SOCKET, _SO_TIMESTAMP, 1)
         self.port = self.server_address[1]
         self.url = (
             f"{'https' if tls else 'http'}://{f'[{address}]' if ':' in address else address}:{self.port}"
@@ -113,13 +117,18 @@ class _Handler(socketserver.BaseRequestHandler):
             if self.server.tls:
                 connection = stack.enter_context(self.server.tls.wrap_socket(connection, server_side=True))
             reader = stack.enter_context(connection.makefile("rb"))
-            while first := reader.readline().decode("latin-1").split():
+            while True:
+                arrived = None if self.server.tls else _arrival(connection)
+                if not (first := reader.readline().decode("latin-1").split()):
+                    return
                 headers = {}
                 while line := reader.readline().decode("latin-1").rstrip("\r\n"):
                     name, _, value = line.partition(":")
                     headers[name.lower()] = value.strip(" ")
                 body = reader.read(int(headers.get("content-length", 0)))
-                hit = Hit(first[1], first[0], headers, body, time.monotonic(), self.client_address[1])
+                hit = Hit(
+                    first[1], first[0], headers, body, arrived or time.monotonic(), self.client_address[1]
+                )
                 answer = self.server.answer(hit)
                 if isinstance(answer, Raw):
                     for piece in answer.pieces:
@@ -129,6 +138,15 @@ class _Handler(socketserver.BaseRequestHandler):
                 self.server.closing.wait(answer.delay)
                 hit.end = time.monotonic()
                 connection.sendall(answer.encode(hit.method))
+
+
+def _arrival(connection):
+    """When the kernel took in the next request. On a busy machine, this thread wakes much later."""
+    for _, _, stamp in connection.recvmsg(1, 64, socket.MSG_PEEK)[1]:
+        seconds, microseconds = struct.unpack("ll", stamp)
+        ahead = max(time.monotonic() - time.time() for _ in range(3))  # a pause between the two lowers it
+        return seconds + microseconds / 1e6 + ahead
+    return None
 
 
 class Titles(trawl.Spider):

@@ -67,7 +67,7 @@ async def _fetch_retrying(fetcher: Fetcher, call: Call, behalf: Job | None) -> R
         answer = errand.answer
         assert answer is not None
         if isinstance(answer, FetchError):
-            again = answer.passing and (call.idempotent or not answer.sent)
+            again = answer._passing and (call.idempotent or not answer._sent)
         else:
             again = is_passing(answer.status) and (call.idempotent or was_not_acted_on(answer.status))
         if not again or attempt >= fetcher.config.max_retries:

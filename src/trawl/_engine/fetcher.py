@@ -61,8 +61,7 @@ def redirect_target(url: str, status: int, headers: Headers) -> str | None:
         return None
     if len(written) > 1:
         raise FetchError("redirect", "The response gives two different values of Location.")
-    # Bytes that are not ASCII are percent-encoded as they came, whatever their encoding.
-    location = "".join(c if c.isascii() else f"%{ord(c):02X}" for c in written.pop())
+    location = urls.from_header(written.pop())
     if (target := urls.resolve(location, url)) is None:
         raise FetchError(
             "redirect", f"It redirects to {urls.shown(location)!r}, which is not an http(s) URL."

@@ -57,7 +57,7 @@ class Reach:
 
     def trusts(self, url: str, detail: Detail) -> bool:
         origin = urls.origin_of(url)
-        if listed := self._sessions[detail.session].origins:
+        if (listed := self._sessions[detail.session].origins) is not None:
             return any(urls.same_party(meant, origin) for meant in listed)
         if detail.home is not None and urls.same_party(detail.home, origin):
             return True

@@ -65,8 +65,8 @@ class Visitor:
             reply = await (self._replay(job, detail, call) if cached else self._fetcher.fetch(ticket, call))
         except FetchError as error:
             if (
-                error.passing
-                and (call.idempotent or not error.sent)
+                error._passing
+                and (call.idempotent or not error._sent)
                 and job.retries < self._config.max_retries
             ):
                 return self._retry(job, None, blocked=False)

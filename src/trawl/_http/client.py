@@ -105,7 +105,7 @@ class Client:
                     raise
                 proxies.rest(proxy, trio.current_time())
                 # The site has seen nothing of this attempt, so the next proxy may have it at once.
-                if error.sent or not proxies.any_awake(trio.current_time()):
+                if error._sent or not proxies.any_awake(trio.current_time()):
                     raise
         if call.render and (browser := self._browsers.get(call.session)):
             reply = await browser.render(call, reply)

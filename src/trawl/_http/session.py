@@ -140,7 +140,7 @@ class SessionManager(Mapping[str, Session]):
 def checked_sessions(sessions: object) -> SessionManager:
     if not (sessions is None or isinstance(sessions, SessionManager)):
         raise ConfigError(
-            f"session_manager must be a SessionManager, not {type(sessions).__name__}. "
+            f"The sessions must be a SessionManager, not {type(sessions).__name__}. "
             "Write SessionManager(default=Session(...))."
         )
     return sessions or SessionManager()

@@ -48,8 +48,8 @@ class FetchError(TrawlError):
     def __init__(self, cause: Cause, message: str, *, passing: bool = False, sent: bool = True) -> None:
         super().__init__(message)
         self.cause: Cause = cause
-        self.passing = passing  # another attempt may succeed
-        self.sent = sent  # the server may have acted on the request
+        self._passing = passing  # another attempt may succeed
+        self._sent = sent  # the server may have acted on the request
 
 
 def missing_extra(feature: str, extra: str) -> ConfigError:

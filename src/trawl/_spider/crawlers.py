@@ -104,8 +104,9 @@ class SitemapSpider(Spider):
         return [urls.origin_of(url) + "/" for url in sitemaps]
 
     def _read_sitemap(self, response: Response) -> Iterator[Links]:
-        sitemap = read_sitemap(response.url, response.body)
-        yield Links(sitemap.sitemaps, {"callback": SITEMAP_STEP})
+        level = response.meta.get("level", 0)
+        sitemap = read_sitemap(response.url, response.body, asked=response.request.url, level=level)
+        yield Links(sitemap.sitemaps, {"callback": SITEMAP_STEP, "meta": {"level": level + 1}})
         for rule in listed(self, "rules", Rule):
             yield Links(
                 matching(sitemap.pages, rule.allow, rule.deny),
