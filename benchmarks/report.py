@@ -56,6 +56,11 @@ def workload_section(outcome: Outcome) -> str:
             [entry, *(format(figures[name], COLUMNS[name][1]) if name in figures else "" for name in names)]
             for entry, figures in medians.items()
         ]
+        if all(len(samples) > 1 and "rate" in samples[0] for samples in outcome.samples.values()):
+            head.append("Slowest and fastest round")
+            for row, samples in zip(rows, outcome.samples.values(), strict=True):
+                rates = [sample["rate"] for sample in samples]
+                row.append(f"{min(rates):,.0f} to {max(rates):,.0f}")
         leader, first = next(iter(medians.items()))
         if workload.ratios and len(medians) > 1 and "rate" in first:
             head.append(f"{leader} / this (whole, alone)")
