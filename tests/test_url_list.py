@@ -47,8 +47,10 @@ def test_a_line_that_is_no_url_is_reported_with_its_number(serve):
         ("# mine\nname,url\n#1 seller,{0}/1\nb,{0}/2\n", ["/1", "/2"], []),
         ("Pages, March\n{0}/a,b\n{0}/c\n", ["/a,b", "/c"], [1]),
         ("{0}/1 home page\n{0}/2,{0}/3\n{0}/4\n", ["/4"], [1, 2]),
+        ("Top pages,Clicks\n{0}/1,10\n{0}/2,7\n", ["/1", "/2"], []),
+        ("url\n{0}/1?to=a,http://b\n{0}/2\n", ["/1?to=a,http://b", "/2"], []),
     ],
-    ids=["open quote", "open quote on a URL", "hash", "title", "remarks"],
+    ids=["open quote", "open quote on a URL", "hash", "title", "remarks", "any header", "URL in a query"],
 )
 def test_a_row_is_read_whole_or_reported(serve, text, fetched, reported):
     server = serve({"*": page("page")})

@@ -18,7 +18,7 @@ _SEPARATORS = "\t;,|"
 _STARTS_URL = re.compile(r"https?://", re.I)
 _NAMES_URL = re.compile(r"(?:^|[^a-z])(?:ur[li]s?|links?|href|loc|address|web ?site)(?:$|[^a-z])")
 # Encoded as part of the URL, these would hide a remark after it, or a second URL.
-_MORE_THAN_A_URL = re.compile(r"\s|[;,|]https?://", re.I)
+_MORE_THAN_A_URL = re.compile(r"\s|^[^?]*[;,|]https?://", re.I)
 _Row = tuple[int, list[str]]
 
 
@@ -37,7 +37,8 @@ def read_url_list(source: str) -> list[str]:
         if _STARTS_URL.match(cell) and not _MORE_THAN_A_URL.search(cell) and (url := urls.resolve(cell)):
             found.append(url)
         else:
-            say(f"{name}, line {number}: {urls.shown(cell)!r} is not one http or https URL.")
+            hint = " In a URL, write a space as %20." if _STARTS_URL.match(cell) and " " in cell else ""
+            say(f"{name}, line {number}: {urls.shown(cell)!r} is not one http or https URL.{hint}")
     if not found:
         raise ConfigError(f"There is no http or https URL in {name}.")
     return found
@@ -74,14 +75,15 @@ def _cells(lines: list[str], name: str) -> list[tuple[int, str]]:
 
 
 def _rows(lines: list[str], separator: str) -> list[_Row]:
-    rows, at = [], 0
+    rows, at, tried_to = [], 0, 0
     while at < len(lines):
-        rest = (lines[each] for each in range(at, len(lines)))
+        rest = (lines[each] for each in range(at, at + 1 if at < tried_to else len(lines)))
         reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
         try:
             cells, length = next(reader), reader.line_num
         except csv.Error:  # a quote that is left open must not take in the rows after it
             cells, length = lines[at].split(separator), 1
+            tried_to = max(tried_to, at + reader.line_num - 1)
         rows.append((at + 1, [_clean(cell) for cell in cells] or [""]))
         at += length
     # Where URLs do not lead their rows, "#1 seller" is a cell and no comment.
@@ -106,11 +108,10 @@ def _column(rows: list[_Row], separator: str, name: str) -> list[tuple[int, str]
     exact = [column for column in columns if titles.get(column, "").lower() in ("url", "urls")]
     if columns[0] == 0 and not exact:  # what follows a URL may be part of it
         rest = [cell for _, cells in rows[first:] for cell in cells[1:]]
-        even = rest and len({len(cells) for _, cells in rows[first:]}) == 1
-        apart = (
-            separator == "\t" or named or columns[1:] or not any(rest) or any(" " in cell for cell in rest)
-        )
-        if not (even and apart):
+        widths = {len(cells) for _, cells in rows[first:]}
+        headed = named or (widths == {len(header)} and len(rows) > first + 1)
+        apart = separator == "\t" or columns[1:] or not any(rest) or any(" " in cell for cell in rest)
+        if not (rest and len(widths) == 1 and (headed or apart)):
             return None
     chosen = exact or [column for column in columns if _is_heading(titles.get(column, ""))] or columns
     if len(chosen) > 1:
