@@ -8,7 +8,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition,
 from trawl import CrawlConfig
 from trawl._engine.frontier import Frontier
 from trawl._engine.hosts import Ticket
-from trawl._store.protocol import Job
+from trawl._store.protocol import QueuedRequest
 
 hosts = st.sampled_from("abc")
 
@@ -45,7 +45,9 @@ class FrontierMachine(RuleBasedStateMachine):
     def add(self, name, priority, wait):
         self.count += 1
         host = self.frontier.host(name)
-        ticket = host.live[self.count] = Ticket(Job("", name, "", priority=priority, id=self.count), host)
+        ticket = host.live[self.count] = Ticket(
+            QueuedRequest("", name, "", priority=priority, id=self.count), host
+        )
         self.queued[ticket] = self.now + wait
         self.frontier.put(ticket, self.now + wait, self.now)
 

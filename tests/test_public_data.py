@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from trawl._http.robots import RobotsRules, identity
-from trawl._model.urls import resolve
+from trawl._core.urls import resolve
+from trawl._fetch.robots_txt import RobotsRules, identity
 
 FOLDER = Path(
     os.environ.get("TRAWL_PUBLIC_DATA") or Path(__file__).resolve().parents[2] / "shared/public-data"

@@ -7,8 +7,17 @@ from pathlib import Path
 import pytest
 
 from trawl import StateError
-from trawl._model.plain import ITEMS, Record
-from trawl._store.protocol import SEEDING, Batch, Job, Limits, Outcome, Pace, State, fingerprint
+from trawl._core.serialise import ITEMS, Record
+from trawl._store.protocol import (
+    SEEDING,
+    Commit,
+    HostState,
+    Limits,
+    PageResult,
+    QueuedRequest,
+    State,
+    fingerprint,
+)
 from trawl._store.sqlite import SqliteDatabase
 from trawl._store.store import Store
 
@@ -36,11 +45,11 @@ def open_store(request):
 
 
 def job(path, host="a.example", **fields):
-    return Job(fingerprint(url := f"https://{host}/{path}"), host, url, **fields)
+    return QueuedRequest(fingerprint(url := f"https://{host}/{path}"), host, url, **fields)
 
 
 def seeded(store, *jobs, **fields):
-    receipt = store.commit(Batch(seeds=list(jobs), notes={"seeded": ""}, look=True, room=10, **fields))
+    receipt = store.commit(Commit(seeds=list(jobs), notes={"seeded": ""}, look=True, room=10, **fields))
     return loaded(receipt)
 
 
@@ -49,16 +58,16 @@ def loaded(receipt):
 
 
 def commit(store, *outcomes, **fields):
-    return store.commit(Batch(list(outcomes), wants={"a.example": []}, **fields))
+    return store.commit(Commit(list(outcomes), wants={"a.example": []}, **fields))
 
 
 def done(finished, *children, items=()):
     records = [Record(ITEMS, json.dumps(item)) for item in items]
-    return Outcome(finished, State.DONE, children=children, records=records, values=items)
+    return PageResult(finished, State.DONE, children=children, records=records, values=items)
 
 
 def items(store):
-    return [json.loads(record.text) for record in store.ledger.records()]
+    return [json.loads(record.text) for record in store.reader.records()]
 
 
 def test_done_children_and_items_are_kept_together_and_outlast_the_process(open_store):
@@ -99,16 +108,16 @@ def test_a_window_is_the_best_of_one_host_that_is_not_in_memory(open_store):
     jobs = [job(n, priority=n % 2) for n in range(6)]
     first = seeded(store, *jobs, job("other", "b.example"), window=2)
     assert sorted(first) == ["1", "3", "other"]
-    receipt = store.commit(Batch(wants={"a.example": [first["1"].id, first["3"].id]}, window=2))
+    receipt = store.commit(Commit(wants={"a.example": [first["1"].id, first["3"].id]}, window=2))
     assert sorted(loaded(receipt)) == ["0", "5"]
 
 
 def test_it_is_drained_only_when_seeded_and_nothing_is_open(open_store):
     store = open_store()
-    first = store.commit(Batch(look=True, room=1))
+    first = store.commit(Commit(look=True, room=1))
     assert (first.drained, list(first.granted)) == (False, [SEEDING])
     start = seeded(store, job("start"))["start"]
-    assert not commit(store, Outcome(start, State.PENDING, wait=5)).drained
+    assert not commit(store, PageResult(start, State.PENDING, wait=5)).drained
     assert commit(store, done(start)).drained
 
 
@@ -116,8 +125,8 @@ def test_waits_and_attempts_pass_to_the_next_run(open_store):
     store = open_store()
     start = seeded(store, job("start"))["start"]
     start.retries = 2
-    commit(store, Outcome(start, State.PENDING, wait=50), paces={"a.example": Pace(100, 3)})
-    receipt = open_store().commit(Batch(look=True, room=1))
+    commit(store, PageResult(start, State.PENDING, wait=50), paces={"a.example": HostState(100, 3)})
+    receipt = open_store().commit(Commit(look=True, room=1))
     assert (loaded(receipt)["start"].retries, loaded(receipt)["start"].wait) == (2, pytest.approx(50, abs=10))
     assert receipt.granted["a.example"] == (pytest.approx(100, abs=10), 3)
 
@@ -138,9 +147,9 @@ def test_a_redirect_waits_for_its_target_and_goes_on_only_if_that_was_no_page(
     store = open_store()
     jobs = seeded(store, job("old"), job("new"))
     hop = job("new", target=jobs["new"].key)
-    receipt = commit(store, Outcome(jobs["old"], State.REDIRECTED, onward=hop))
+    receipt = commit(store, PageResult(jobs["old"], State.REDIRECTED, onward=hop))
     assert [each.id for each in receipt.loaded["a.example"]] == [jobs["new"].id]
-    receipt = commit(store, Outcome(jobs["new"], verdict))
+    receipt = commit(store, PageResult(jobs["new"], verdict))
     assert (bool(loaded(receipt)), receipt.drained) == (fetched_again, not fetched_again)
 
 
@@ -159,7 +168,7 @@ def test_limits_are_exact(open_store):
 
 def test_failures_can_be_queued_again(open_store):
     store = open_store()
-    commit(store, Outcome(seeded(store, job("start"))["start"], State.FAILED, "dns", "{}"))
+    commit(store, PageResult(seeded(store, job("start"))["start"], State.FAILED, "dns", "{}"))
     assert (store.totals()["failure:dns"], store.requeue_failures()) == (1, 1)
     store = open_store()
     assert (list(seeded(store)), store.totals()["failure:dns"]) == (["start"], 0)
@@ -168,8 +177,8 @@ def test_failures_can_be_queued_again(open_store):
 def test_closing_records_are_added_once(open_store):
     store = open_store()
     for _ in range(2):
-        store.close_crawl(lambda ledger, complete: [(None, [Record(ITEMS, "1", b"\0blob")])])
-    assert list(store.ledger.records()) == [Record(ITEMS, "1", b"\0blob")]
+        store.close_crawl(lambda reader, complete: [(None, [Record(ITEMS, "1", b"\0blob")])])
+    assert list(store.reader.records()) == [Record(ITEMS, "1", b"\0blob")]
 
 
 def test_another_plans_crawl_is_refused(open_store):

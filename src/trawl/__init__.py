@@ -2,18 +2,19 @@
 
 import logging
 
+from ._browser.session import BrowserSession
+from ._core.config import AutoThrottle, CrawlConfig
+from ._core.errors import ConfigError, FetchError, StateError, TrawlError
+from ._core.request import Request
+from ._core.results import CrawlResult, Failure, Stats
+from ._core.scope import CrawlScope
+from ._core.urls import url_key
+from ._core.version import __version__
 from ._engine.handle import Run
 from ._engine.login import LoginSession
-from ._http.session import BrowserSession, Session, SessionManager
-from ._model.config import AutoThrottle, CrawlConfig
-from ._model.errors import ConfigError, FetchError, StateError, TrawlError
-from ._model.forms import Form
-from ._model.request import Request
-from ._model.response import Response
-from ._model.results import CrawlResult, Failure, Stats
-from ._model.scope import CrawlScope
-from ._model.urls import url_key
-from ._model.version import __version__
+from ._http.session import Session, SessionManager
+from ._page.forms import Form
+from ._page.response import Response
 from ._site.page import Page, SiteResult
 from ._site.source import CrawlSource
 from ._spider.crawlers import LinkSpider, Rule, SitemapSpider

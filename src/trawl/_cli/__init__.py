@@ -8,9 +8,9 @@ import os
 import sys
 from collections.abc import Sequence
 
+from .._core.errors import TrawlError
+from .._core.version import __version__
 from .._engine.crawl import NOTICE
-from .._model.errors import TrawlError
-from .._model.version import __version__
 from . import demo, export, links, query, retry, run, shell, site, status, why
 from .running import PAUSED, UNUSABLE
 from .terminal import LogToTerminal, say

@@ -7,10 +7,10 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from .._model.errors import StateError
+from .._core.errors import StateError
 from .._store.database import Database
 from .._store.directory import DATABASE, HOME, home_of
-from .._store.ledger import Ledger
+from .._store.reader import CrawlReader
 from .._store.sqlite import SqliteDatabase
 from .options import add_place
 
@@ -43,7 +43,7 @@ def only(name: str | None, names: list[str], place: str) -> str:
 
 
 @contextlib.contextmanager
-def reading(options: argparse.Namespace) -> Iterator[Ledger]:
+def reading(options: argparse.Namespace) -> Iterator[CrawlReader]:
     """One moment of a crawl, which may be running."""
     database = (
         SqliteDatabase(directory_of(options) / DATABASE, read_only=True)
@@ -51,7 +51,7 @@ def reading(options: argparse.Namespace) -> Iterator[Ledger]:
         else shared_database(options)
     )
     with contextlib.closing(database), database.snapshot():
-        yield Ledger(database)
+        yield CrawlReader(database)
 
 
 def shared_database(options: argparse.Namespace) -> Database:

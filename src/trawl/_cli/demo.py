@@ -8,9 +8,9 @@ import signal
 from collections.abc import Iterator
 from typing import Any
 
+from .._core.errors import ConfigError
 from .._engine.runner import Runner
-from .._model.errors import ConfigError
-from .._model.response import Response
+from .._page.response import Response
 from .._spider.plan import SpiderPlan
 from .._spider.spider import Spider
 from .running import run_crawl

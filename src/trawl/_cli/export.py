@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import functools
 
-from .._model.errors import ConfigError
+from .._core.errors import ConfigError
 from .._output.outputs import check_all, export_all, is_output, item_sinks
 from .crawls import add_crawl, reading
 from .options import add_output
@@ -19,15 +19,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(options: argparse.Namespace) -> int:
     check_all(sinks := item_sinks(options.output))
-    with reading(options) as ledger:
-        notes = ledger.notes()
+    with reading(options) as reader:
+        notes = reader.notes()
         for sink in sinks:
             if "finished" not in notes and is_output(sink, notes):
                 raise ConfigError(
                     f"{sink.path} is an output of this unfinished crawl. Export to another file."
                 )
         if sinks:
-            export_all(sinks, functools.partial(ledger.records, blobs=False))
+            export_all(sinks, functools.partial(reader.records, blobs=False))
         else:
-            print_records(ledger.records(blobs=False))
+            print_records(reader.records(blobs=False))
     return 0

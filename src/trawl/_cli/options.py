@@ -9,13 +9,14 @@ from typing import Any
 
 import attrs
 
+from .._browser.session import BrowserSession
+from .._core.config import AutoThrottle, CrawlConfig
+from .._core.errors import ConfigError
+from .._core.request import DEFAULT_SESSION
+from .._core.scope import CrawlScope
 from .._engine.plan import Plan
 from .._engine.runner import Runner
-from .._http.session import BrowserSession, Session, SessionManager
-from .._model.config import AutoThrottle, CrawlConfig
-from .._model.errors import ConfigError
-from .._model.request import DEFAULT_SESSION
-from .._model.scope import CrawlScope
+from .._http.session import Session, SessionManager
 from .._store.directory import home_of
 from .running import run_crawl
 

@@ -6,7 +6,7 @@ import argparse
 
 import attrs
 
-from .._model.config import CrawlConfig
+from .._core.config import CrawlConfig
 from .options import add_crawling, config_from, crawl, sessions_from
 
 

@@ -7,7 +7,7 @@ import contextlib
 import json
 import os
 
-from .._model.errors import StateError
+from .._core.errors import StateError
 from .._site.links import LinksPlan
 from .._store.directory import Directory
 from .._store.store import Store
@@ -28,12 +28,12 @@ def main(options: argparse.Namespace) -> int:
         else:
             store = Store(shared_database(options))
         stack.callback(store.close)
-        notes = store.ledger.notes()
+        notes = store.reader.notes()
         if json.loads(notes.get("identity", "{}")).get("kind") == LinksPlan.kind:
             raise StateError("A link check reports on the whole site at once. Run trawl links again.")
         if notes.get("finished") == "max_items":
             raise StateError("The crawl has reached max_items, so it would fetch no page again.")
-        queued, workers = store.requeue_failures(), store.ledger.live_workers()
+        queued, workers = store.requeue_failures(), store.reader.live_workers()
     if not queued:
         say("No page has failed.")
         return 0

@@ -8,9 +8,9 @@ import traceback
 import types
 from pathlib import Path
 
+from .._core.config import checked_config
+from .._core.errors import ConfigError
 from .._http.session import checked_sessions
-from .._model.config import checked_config
-from .._model.errors import ConfigError
 from .._spider.plan import SpiderPlan
 from .._spider.spider import Spider
 from .options import add_crawling, config_from, crawl, sessions_from

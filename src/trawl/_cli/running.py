@@ -15,14 +15,14 @@ from typing import Any
 import attrs
 import trio
 
+from .._core.errors import StateError
+from .._core.results import CrawlResult
+from .._core.serialise import Record
+from .._core.threads import Threads
+from .._core.urls import shown
 from .._engine.crawl import unwrapped
 from .._engine.plan import Plan
 from .._engine.runner import Runner
-from .._model.errors import StateError
-from .._model.plain import Record
-from .._model.results import CrawlResult
-from .._model.threads import Threads
-from .._model.urls import shown
 from .terminal import counted, harmless, say
 
 FAULTY, UNUSABLE, PAUSED = 1, 2, 130

@@ -14,12 +14,12 @@ from typing import Any
 import attrs
 import trio
 
+from .._core import urls
+from .._core.errors import FetchError
+from .._core.request import DEFAULT_SESSION, Request
 from .._http.cookies import CookieJar
 from .._http.session import SessionManager
-from .._model import urls
-from .._model.errors import FetchError
-from .._model.request import DEFAULT_SESSION, Request
-from .._model.response import Response
+from .._page.response import Response
 from .._spider.engine import CrawlerEngine
 from .._spider.spider import Spider
 from .options import add_session, add_settings, config_from, sessions_from

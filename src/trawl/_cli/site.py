@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 
-from .._model.errors import ConfigError
+from .._core.errors import ConfigError
 from .._site.plan import SitePlan
 from .._site.products import CHUNK_SIZE, Products
 from .options import add_crawling, config_from, crawl, sessions_from

@@ -9,10 +9,10 @@ from typing import Any
 
 import attrs
 
-from .._model.results import Stats, read_failure, update_stats
+from .._core.results import Stats, read_failure, update_stats
 from .._store.directory import CHECKPOINT, is_running
-from .._store.ledger import Ledger
 from .._store.protocol import State
+from .._store.reader import CrawlReader
 from .crawls import add_crawl, directory_of, reading
 from .running import failure_lines
 from .terminal import counted, say
@@ -32,18 +32,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(options: argparse.Namespace) -> int:
-    with reading(options) as ledger:
-        stats = update_stats(Stats(), ledger.counts())
-        notes = ledger.notes()
-        report: dict[str, Any] = {"name": notes.get("name"), "state": _state(options, ledger, notes)}
+    with reading(options) as reader:
+        stats = update_stats(Stats(), reader.counts())
+        notes = reader.notes()
+        report: dict[str, Any] = {"name": notes.get("name"), "state": _state(options, reader, notes)}
         hosts = {
             host: {
                 column: sum(counts.get(state, 0) for state in states) for column, states in _COLUMNS.items()
             }
-            for host, counts in ledger.hosts().items()
+            for host, counts in reader.hosts().items()
         }
-        failures = failure_lines(stats.failures, map(read_failure, ledger.failures()))
-        workers = f", with {counted(ledger.live_workers(), 'worker')}" if options.store else ""
+        failures = failure_lines(stats.failures, map(read_failure, reader.failures()))
+        workers = f", with {counted(reader.live_workers(), 'worker')}" if options.store else ""
     if options.json:
         say(json.dumps({**report, "stats": attrs.asdict(stats), "hosts": hosts}), sys.stdout)
         return 0
@@ -67,10 +67,10 @@ def main(options: argparse.Namespace) -> int:
     return 0
 
 
-def _state(options: argparse.Namespace, ledger: Ledger, notes: dict[str, str]) -> str:
+def _state(options: argparse.Namespace, reader: CrawlReader, notes: dict[str, str]) -> str:
     if "finished" in notes:
         return "finished"
     if options.store is not None:
-        return "running" if ledger.live_workers() else "paused"
+        return "running" if reader.live_workers() else "paused"
     path = directory_of(options)
     return "running" if is_running(path) else "paused" if (path / CHECKPOINT).exists() else "interrupted"

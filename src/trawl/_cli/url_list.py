@@ -10,8 +10,8 @@ from pathlib import Path
 
 from w3lib.encoding import html_to_unicode
 
-from .._model import urls
-from .._model.errors import ConfigError
+from .._core import urls
+from .._core.errors import ConfigError
 from .terminal import say
 
 _SEPARATORS = "\t;,|"

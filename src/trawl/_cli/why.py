@@ -6,11 +6,11 @@ import argparse
 import json
 import sys
 
-from .._engine.detail import unpack
+from .._core import urls
 from .._engine.rules import MAX_REDIRECTS
-from .._model import urls
-from .._store.ledger import Ledger, Trace
+from .._store.details import unpack
 from .._store.protocol import State
+from .._store.reader import CrawlReader, Trace
 from .crawls import add_crawl, reading
 from .terminal import say
 
@@ -37,37 +37,37 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(options: argparse.Namespace) -> int:
     url = urls.bare(urls.absolute(options.url))
-    with reading(options) as ledger:
-        lines = _story(ledger, url)
+    with reading(options) as reader:
+        lines = _story(reader, url)
     say("\n".join(lines), sys.stdout)
     return 0
 
 
-def _story(ledger: Ledger, url: str) -> list[str]:
-    traces = _traces(ledger, url)
+def _story(reader: CrawlReader, url: str) -> list[str]:
+    traces = _traces(reader, url)
     if not traces:
-        if skip := ledger.skip(url):
-            return [f"{url} skipped: {_REASONS[skip.reason]}.", *_trail(ledger, skip.parent)]
+        if skip := reader.skip(url):
+            return [f"{url} skipped: {_REASONS[skip.reason]}.", *_trail(reader, skip.parent)]
         return [f"{url} is unknown: no page that was fetched led the crawl to it."]
     lines = []
     for trace in traces:
         detail = unpack(trace.extra)
         lines.append(f"{'' if detail.method == 'GET' else detail.method + ' '}{trace.url} {_verdict(trace)}")
         lines += [f"  redirected from {each}" for each in reversed(detail.chain)]
-        lines += _trail(ledger, trace.parent)
+        lines += _trail(reader, trace.parent)
     seen, trace = {url}, traces[0]
     while trace.state == State.REDIRECTED and trace.detail not in seen and len(seen) <= MAX_REDIRECTS:
         seen.add(trace.detail)
-        if not trace.detail or not (onward := _traces(ledger, trace.detail)):
+        if not trace.detail or not (onward := _traces(reader, trace.detail)):
             break
         trace = onward[0]
         lines.append(f"{trace.url} {_verdict(trace)}")
     return lines
 
 
-def _traces(ledger: Ledger, url: str) -> list[Trace]:
+def _traces(reader: CrawlReader, url: str) -> list[Trace]:
     """Without the steps of redirects that only lead to a verdict that is here too."""
-    traces = ledger.traces(url)
+    traces = reader.traces(url)
     final = [trace for trace in traces if trace.state not in (State.REDIRECTED, State.DUPLICATE)]
     return [trace for trace in final if trace.detail or trace.state != State.DONE] or final or traces[:1]
 
@@ -90,11 +90,11 @@ def _verdict(trace: Trace) -> str:
     return _VERDICTS[trace.state] + "."
 
 
-def _trail(ledger: Ledger, parent: str | None) -> list[str]:
+def _trail(reader: CrawlReader, parent: str | None) -> list[str]:
     if parent is None:
         return ["  a start URL"]
     found: list[str] = []
     while parent is not None and parent not in found and len(found) < _TRAIL:
         found.append(parent)
-        parent = next((trace.parent for trace in ledger.traces(parent)), None)
+        parent = next((trace.parent for trace in reader.traces(parent)), None)
     return [f"  reached from {each}" for each in found]

@@ -8,11 +8,11 @@ from typing import Any
 
 import attrs
 
-from .._model.errors import StateError
-from .._model.files import PRIVATE, replacing
-from .._model.results import Stats
-from .._store.ledger import check_format
-from .detail import converter
+from .._core.errors import StateError
+from .._core.files import PRIVATE, replacing
+from .._core.results import Stats
+from .._store.details import converter
+from .._store.reader import check_format
 
 
 @attrs.frozen

@@ -9,10 +9,19 @@ from typing import NamedTuple
 
 import trio
 
-from .._model.errors import StateError
-from .._model.plain import ITEMS
-from .._model.results import update_stats
-from .._store.protocol import PATIENCE, Batch, Job, Outcome, Receipt, Skip, State, UnavailableError
+from .._core.errors import StateError
+from .._core.results import update_stats
+from .._core.serialise import ITEMS
+from .._store.protocol import (
+    PATIENCE,
+    Commit,
+    CommitResult,
+    PageResult,
+    QueuedRequest,
+    Skip,
+    State,
+    UnavailableError,
+)
 from .feed import Feed
 from .fetcher import Fetcher
 from .hosts import Ticket
@@ -26,12 +35,12 @@ log = logging.getLogger("trawl")
 
 class Visited(NamedTuple):
     ticket: Ticket
-    outcome: Outcome
+    outcome: PageResult
     keeps_place: bool  # in the pool, until this is committed
 
 
 class Seeds(NamedTuple):
-    found: list[Job | Skip]
+    found: list[QueuedRequest | Skip]
     last: bool
 
 
@@ -44,7 +53,7 @@ class Committer:
         logins: Logins,
         seen: SeenLinks,
         feed: Feed | None,
-        on_receipt: Callable[[Receipt], None],
+        on_receipt: Callable[[CommitResult], None],
     ) -> None:
         self._state = state
         self._supply = supply
@@ -55,13 +64,13 @@ class Committer:
         self._on_receipt = on_receipt
         self._send, self._receive = trio.open_memory_channel[Visited | Seeds | None](math.inf)
         self._queued = 0
-        self._unsettled: tuple[Batch, list[Visited]] | None = None
+        self._unsettled: tuple[Commit, list[Visited]] | None = None
         self._clock_zero = trio.current_time() - state.stats.elapsed
         self._acknowledged = 0
         self.pages = 0  # visited and not yet committed
         self.items = 0
         self.stalled = False  # the store cannot be reached
-        self.receipt = Receipt()
+        self.receipt = CommitResult()
 
     def submit(self, message: Visited | Seeds) -> None:
         if isinstance(message, Visited):
@@ -92,13 +101,13 @@ class Committer:
         waiting = self._receive.statistics().current_buffer_used
         messages += [self._receive.receive_nowait() for _ in range(waiting)]
         self._queued = 0
-        batch, visits, fetcher = Batch(), [], self._fetcher
+        batch, visits, fetcher = Commit(), [], self._fetcher
         for message in messages:
             if isinstance(message, Visited):
                 visits.append(message)
                 batch.outcomes.append(message.outcome)
             elif message is not None:
-                batch.seeds += [each for each in message.found if isinstance(each, Job)]
+                batch.seeds += [each for each in message.found if isinstance(each, QueuedRequest)]
                 batch.skips += [each for each in message.found if isinstance(each, Skip)]
                 if message.last:
                     batch.notes["seeded"] = ""

@@ -10,11 +10,11 @@ from typing import Any, cast
 
 import trio
 
-from .._http.client import Client
+from .._browser.client import RenderingClient
+from .._core.errors import ConfigError, StateError, TrawlError
+from .._core.results import CrawlResult, Reason, Stats
+from .._core.serialise import ITEMS, check_json
 from .._http.session import SessionManager
-from .._model.errors import ConfigError, StateError, TrawlError
-from .._model.plain import ITEMS, check_json
-from .._model.results import CrawlResult, Reason, Stats
 from .feed import AHEAD, Feed
 from .loop import Brakes, Loop
 from .plan import Plan
@@ -77,7 +77,7 @@ class Crawl:
         self._stopping.cancel()
 
     async def run(self, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
-        client = Client(self._sessions, self._plan.config)
+        client = RenderingClient(self._sessions, self._plan.config)
         state = CrawlState(self._plan, self._where, self.stats)
         with unwrapped(deep=True):
             try:
@@ -163,7 +163,7 @@ class Crawl:
         """Stream the items that are in the store and that no stream has given."""
         if (feed := self.feed) is None or state.store.shared or feed.queued >= self.stats.items:
             return
-        records = state.store.ledger.records(ITEMS, skip=feed.queued)
+        records = state.store.reader.records(ITEMS, skip=feed.queued)
         while not self._brakes.pauses and (
             page := await state.threads.run(list, itertools.islice(records, AHEAD))
         ):

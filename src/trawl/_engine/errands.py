@@ -7,17 +7,17 @@ from collections.abc import Callable
 import attrs
 import trio
 
-from .._http.exchange import Call, Reply
-from .._model import urls
-from .._model.errors import FetchError
-from .._store.protocol import Admission, Job
+from .._core import urls
+from .._core.errors import FetchError
+from .._http.messages import HttpRequest, HttpResponse
+from .._store.protocol import Admission, QueuedRequest
 from .fetcher import Fetcher, redirect_target
 from .hosts import Errand, Ticket
 from .rules import (
     back_off,
     becomes_get,
     harmless_headers,
-    is_passing,
+    is_transient,
     retry_after,
     was_not_acted_on,
     without_body_headers,
@@ -36,8 +36,13 @@ async def run_errand(fetcher: Fetcher, ticket: Ticket) -> None:
 
 
 async def fetch_following(
-    fetcher: Fetcher, call: Call, *, hops: int, trusts: Callable[[str], bool], behalf: Job | None = None
-) -> tuple[str, Reply]:
+    fetcher: Fetcher,
+    call: HttpRequest,
+    *,
+    hops: int,
+    trusts: Callable[[str], bool],
+    behalf: QueuedRequest | None = None,
+) -> tuple[str, HttpResponse]:
     """The last URL and its reply, which is still a redirect if there were more than `hops`."""
     for _ in range(hops + 1):
         call.trusted = trusts(call.url)
@@ -54,10 +59,10 @@ async def fetch_following(
     return url, reply
 
 
-async def _fetch_retrying(fetcher: Fetcher, call: Call, behalf: Job | None) -> Reply:
+async def _fetch_retrying(fetcher: Fetcher, call: HttpRequest, behalf: QueuedRequest | None) -> HttpResponse:
     attempt = 0
     while True:
-        job = Job("", urls.host_of(call.url), call.url, admitted=Admission.EXEMPT)
+        job = QueuedRequest("", urls.host_of(call.url), call.url, admitted=Admission.EXEMPT)
         if behalf is not None:
             job.priority, job.id = behalf.priority, behalf.id
         errand, now = Errand(call), trio.current_time()
@@ -67,9 +72,9 @@ async def _fetch_retrying(fetcher: Fetcher, call: Call, behalf: Job | None) -> R
         answer = errand.answer
         assert answer is not None
         if isinstance(answer, FetchError):
-            again = answer._passing and (call.idempotent or not answer._sent)
+            again = answer._transient and (call.idempotent or not answer._sent)
         else:
-            again = is_passing(answer.status) and (call.idempotent or was_not_acted_on(answer.status))
+            again = is_transient(answer.status) and (call.idempotent or was_not_acted_on(answer.status))
         if not again or attempt >= fetcher.config.max_retries:
             if isinstance(answer, FetchError):
                 raise answer

@@ -8,12 +8,12 @@ from collections.abc import Callable
 
 import trio
 
+from .._core import urls
+from .._core.config import CrawlConfig
+from .._core.errors import FetchError
+from .._core.headers import Headers
 from .._http.client import Client
-from .._http.exchange import Call, Reply
-from .._model import urls
-from .._model.config import CrawlConfig
-from .._model.errors import FetchError
-from .._model.headers import Headers
+from .._http.messages import HttpRequest, HttpResponse
 from .frontier import Frontier
 from .hosts import Ticket
 from .rules import REDIRECTS, retry_after
@@ -29,7 +29,7 @@ class Fetcher:
         self.wake = wake  # the dispatcher
         self.tally: dict[str, float] = defaultdict(int)  # since the last commit
 
-    async def fetch(self, ticket: Ticket, call: Call) -> Reply:
+    async def fetch(self, ticket: Ticket, call: HttpRequest) -> HttpResponse:
         frontier, host, started = self.frontier, ticket.host, trio.current_time()
         call.on_sent = functools.partial(self._sent, ticket) if host.delay or self.config.min_delay else None
         page = ticket.errand is None

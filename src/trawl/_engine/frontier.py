@@ -7,7 +7,7 @@ import itertools
 import math
 from collections.abc import Callable
 
-from .._model.config import CrawlConfig
+from .._core.config import CrawlConfig
 from .._store.protocol import Admission
 from .hosts import Host, Ticket
 from .rules import next_delay

@@ -8,20 +8,20 @@ from typing import NamedTuple
 
 import trio
 
-from .._http import robots
-from .._http.cache import DevCache
-from .._http.exchange import Call, Reply
-from .._model import urls
-from .._model.errors import FetchError
-from .._model.request import DEFAULT_SESSION
+from .._core import urls
+from .._core.errors import FetchError
+from .._core.request import DEFAULT_SESSION
+from .._fetch import robots_txt as robots
+from .._fetch.cache import DevCache
+from .._http.messages import HttpRequest, HttpResponse
+from .._store.details import RequestDetails, unpack
 from .._store.protocol import fingerprint
-from .detail import Detail, unpack
 from .errands import fetch_following
 from .fetcher import Fetcher
 from .hosts import Ticket
 from .login import Logins
 from .reach import Reach
-from .rules import is_passing
+from .rules import is_transient
 
 _FRESH_FOR = 24 * 3600.0
 _UNREACHABLE_FOR = 60.0
@@ -46,7 +46,7 @@ class Gate:
         self._reach = reach
         self._cache = cache
         self._logins = logins
-        self._agents = {name: robots.identity(each.agent) for name, each in fetcher.client.channels.items()}
+        self._agents = {name: robots.identity(each.agent) for name, each in fetcher.client.sessions.items()}
         self.nursery: trio.Nursery | None = None
 
     def screen(self, ticket: Ticket, now: float) -> bool:
@@ -97,11 +97,11 @@ class Gate:
         frontier.touch(host)
         self._fetcher.wake()
 
-    async def _read(self, ticket: Ticket, detail: Detail, url: str) -> bytes:
+    async def _read(self, ticket: Ticket, detail: RequestDetails, url: str) -> bytes:
         key = f"robots-{fingerprint(url)}"
-        reply: Reply | None = None if self._cache is None else await self._cache.get(key)
+        reply: HttpResponse | None = None if self._cache is None else await self._cache.get(key)
         if reply is None:
-            call = Call(url, session=detail.session, first_bytes=robots.MAX_BYTES)
+            call = HttpRequest(url, session=detail.session, first_bytes=robots.MAX_BYTES)
             call.wants_body = lambda status, _: 200 <= status < 300
             try:
                 _, reply = await fetch_following(
@@ -115,7 +115,7 @@ class Gate:
                 if error.cause != "redirect":
                     raise
                 return b""  # a redirect to nowhere counts as no file
-            if is_passing(reply.status):
+            if is_transient(reply.status):
                 raise FetchError("status", f"It answers HTTP {reply.status}.")
             if self._cache is not None:
                 await self._cache.put(key, reply)

@@ -9,8 +9,8 @@ from typing import Any, Generic, TypeVar
 
 import trio
 
-from .._model.errors import TrawlError
-from .._model.results import CrawlResult, Stats
+from .._core.errors import TrawlError
+from .._core.results import CrawlResult, Stats
 from .crawl import Crawl, unwrapped
 
 T = TypeVar("T")

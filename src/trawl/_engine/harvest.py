@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .._http.exchange import Reply
-from .._model import urls
-from .._model.plain import ITEMS, Record, item_json
-from .._model.request import DEFAULT_SESSION, Request
-from .._store.protocol import Admission, Job, Outcome, Skip, State
+from .._core import urls
+from .._core.request import DEFAULT_SESSION, Request
+from .._core.serialise import ITEMS, Record, item_json
+from .._http.messages import HttpResponse
+from .._store.details import RequestDetails, pack
+from .._store.protocol import Admission, PageResult, QueuedRequest, Skip, State
 from .._store.writing import unique_key
-from .detail import Detail, pack
 from .jobs import Jobs
 from .reach import indexes
 
@@ -19,7 +19,9 @@ from .reach import indexes
 class Harvest:
     """Nothing here takes effect until the committer keeps it, whole."""
 
-    def __init__(self, jobs: Jobs, job: Job, detail: Detail, reply: Reply | None) -> None:
+    def __init__(
+        self, jobs: Jobs, job: QueuedRequest, detail: RequestDetails, reply: HttpResponse | None
+    ) -> None:
         self._jobs = jobs
         self._detail = detail
         self.job = job
@@ -30,7 +32,7 @@ class Harvest:
         self.counts: list[str] = []
         self.records: list[Record] = []
         self._values: list[Any] = []
-        self._children: list[Job] = []
+        self._children: list[QueuedRequest] = []
         self._skips: list[Skip] = []
         self._seen: list[str] = []
 
@@ -75,7 +77,7 @@ class Harvest:
         self._seen += marks
         return marks if root is None else [mark.partition(" ")[0] for mark in marks]
 
-    def _add(self, links: Sequence[str], detail: Detail, priority: int, depth: int) -> None:
+    def _add(self, links: Sequence[str], detail: RequestDetails, priority: int, depth: int) -> None:
         plan, parent, extra = self._jobs.plan, self.job.url, pack(detail)
         max_depth, page = plan.config.max_depth, plan.is_page(detail.step)
         too_deep = "depth" if page and max_depth is not None and depth > max_depth else None
@@ -87,11 +89,13 @@ class Harvest:
                 continue
             key = unique_key(detail.key(url)) if detail.dont_filter else detail.key(url)
             self._children.append(
-                Job(key, urls.host_of(url), url, depth, priority, parent, extra, admitted, None, state)
+                QueuedRequest(
+                    key, urls.host_of(url), url, depth, priority, parent, extra, admitted, None, state
+                )
             )
 
-    def outcome(self, state: State, cause: str = "", detail: str = "") -> Outcome:
-        return Outcome(
+    def outcome(self, state: State, cause: str = "", detail: str = "") -> PageResult:
+        return PageResult(
             self.job,
             state,
             cause,

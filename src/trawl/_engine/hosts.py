@@ -10,26 +10,26 @@ from typing import Any
 import attrs
 import trio
 
-from .._http.exchange import Call, Reply
-from .._model.config import CrawlConfig
-from .._model.errors import FetchError
-from .._store.protocol import Job, Pace
+from .._core.config import CrawlConfig
+from .._core.errors import FetchError
+from .._http.messages import HttpRequest, HttpResponse
+from .._store.protocol import HostState, QueuedRequest
 
 
 @attrs.define(eq=False)
 class Errand:
     """A fetch that is not stored, and that a task waits for: robots.txt, or a step of a login."""
 
-    call: Call
+    call: HttpRequest
     done: trio.Event = attrs.Factory(trio.Event)
-    answer: Reply | FetchError | None = None
+    answer: HttpResponse | FetchError | None = None
 
 
 @attrs.define(eq=False)
 class Ticket:
     """A job while it is in memory."""
 
-    job: Job
+    job: QueuedRequest
     host: Host
     errand: Errand | None = None
     screened: bool = False  # the crawl's rules have been put to it
@@ -80,8 +80,8 @@ class Host:
             return False
         return self.busy + self.asking < self.limiter.total_tokens
 
-    def pace(self, now: float) -> Pace:
-        return Pace(max(0.0, self.ready_at - now), self.delay)
+    def pace(self, now: float) -> HostState:
+        return HostState(max(0.0, self.ready_at - now), self.delay)
 
     def push(self, ticket: Ticket) -> None:
         job = ticket.job

@@ -7,15 +7,15 @@ from collections.abc import Iterable
 
 import attrs
 
-from .._http.channel import basic_header
+from .._core import urls
+from .._core.errors import ConfigError
+from .._core.request import SAFE_METHODS, Request
+from .._core.serialise import check_json
 from .._http.session import SessionManager
-from .._model import urls
-from .._model.errors import ConfigError
-from .._model.plain import check_json
-from .._model.request import SAFE_METHODS, Request
-from .._store.protocol import Admission, Job, Skip, State
+from .._http.session_client import basic_header
+from .._store.details import RequestDetails, pack
+from .._store.protocol import Admission, QueuedRequest, Skip, State
 from .._store.writing import unique_key
-from .detail import Detail, pack
 from .plan import Plan
 from .reach import Reach
 from .rules import becomes_get
@@ -51,7 +51,7 @@ class Jobs:
         if name not in self._sessions:
             raise ConfigError(f"There is no session {name!r}. The sessions are {', '.join(self._sessions)}.")
 
-    def detail(self, request: Request, parent: Detail | None) -> Detail:
+    def detail(self, request: Request, parent: RequestDetails | None) -> RequestDetails:
         self.check_session(request.session)
         check_json(request.meta, "meta")
         url, basic, headers = urls.bare(request.url), urls.credentials_of(request.url), dict(request.headers)
@@ -63,7 +63,7 @@ class Jobs:
                 headers.setdefault("Authorization", basic_header(basic))
             home, basic = parent.home, parent.basic
         step = self.plan.step(request.callback)
-        return Detail(
+        return RequestDetails(
             step,
             request.method,
             headers,
@@ -78,7 +78,7 @@ class Jobs:
             parent.root if parent else self.reach.root_for(url) if self.plan.is_page(step) else None,
         )
 
-    def seed(self, request: Request, position: int) -> Job | Skip:
+    def seed(self, request: Request, position: int) -> QueuedRequest | Skip:
         url, detail = urls.bare(request.url), self.detail(request, None)
         page = self.plan.is_page(detail.step)
         if page and not (self.reach.allows_domain(url) and self.reach.in_scope(url, detail.root)):
@@ -88,9 +88,11 @@ class Jobs:
             # Seeding starts over after a pause, and must then make the same keys.
             key = key[:16] + hashlib.blake2b(f"{key}{position}".encode(), digest_size=8).hexdigest()
         admitted = Admission.NOT_YET if page else Admission.EXEMPT
-        return Job(key, urls.host_of(url), url, 0, request.priority, None, pack(detail), admitted)
+        return QueuedRequest(key, urls.host_of(url), url, 0, request.priority, None, pack(detail), admitted)
 
-    def hop(self, job: Job, detail: Detail, url: str, status: int, login: str) -> Job:
+    def hop(
+        self, job: QueuedRequest, detail: RequestDetails, url: str, status: int, login: str
+    ) -> QueuedRequest:
         """The request that a redirect asks for."""
         follows_start = job.depth == 0 and job.parent is None and self.plan.is_page(detail.step)
         detail = attrs.evolve(
@@ -102,17 +104,17 @@ class Jobs:
         )
         return self._onward(job, detail, url, job.priority)
 
-    def replay(self, job: Job, detail: Detail) -> Job:
+    def replay(self, job: QueuedRequest, detail: RequestDetails) -> QueuedRequest:
         """A redirected request, from its start again. It goes first, while the login is fresh."""
         again = attrs.evolve(detail, chain=(), as_get=False, login="", replayed=True)
         return self._onward(job, again, detail.chain[0], job.priority + (not detail.replayed))
 
-    def _onward(self, job: Job, detail: Detail, url: str, priority: int) -> Job:
+    def _onward(self, job: QueuedRequest, detail: RequestDetails, url: str, priority: int) -> QueuedRequest:
         # The answer to a POST is news even at an address that has been seen.
         target = None if detail.dont_filter or detail.method not in SAFE_METHODS else detail.key(url)
         # Where a login can lapse, only the page itself shows whether a redirect meant that.
         key = target if target and not self.plan.notices_logout else unique_key(detail.key(url))
         host = urls.host_of(url)
-        return Job(
+        return QueuedRequest(
             key, host, url, job.depth, priority, job.parent, pack(detail), job.admitted, target, State.PENDING
         )

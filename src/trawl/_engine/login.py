@@ -10,12 +10,12 @@ from typing import Literal
 
 import trio
 
-from .._http.exchange import Call
-from .._model import urls
-from .._model.errors import FetchError
-from .._model.headers import checked_headers
-from .._model.request import DEFAULT_SESSION, Request
-from .._model.response import Response
+from .._core import urls
+from .._core.errors import FetchError
+from .._core.headers import checked_headers
+from .._core.request import DEFAULT_SESSION, Request
+from .._http.messages import HttpRequest
+from .._page.response import Response
 from .errands import fetch_following
 from .fetcher import Fetcher
 from .jobs import Jobs
@@ -46,7 +46,9 @@ class LoginSession:
         self._keep_headers()
         url = urls.bare(request.url)
         detail = self._jobs.detail(Request(request.url, session=name), None)
-        call = Call(url, request.method, request.headers, request.body, name, idempotent=request.idempotent)
+        call = HttpRequest(
+            url, request.method, request.headers, request.body, name, idempotent=request.idempotent
+        )
         url, reply = await fetch_following(
             self._fetcher, call, hops=MAX_REDIRECTS, trusts=lambda at: self._jobs.reach.trusts(at, detail)
         )
@@ -56,7 +58,7 @@ class LoginSession:
         return response
 
     def _keep_headers(self) -> None:
-        self._fetcher.client.channels[self._name].add_headers(checked_headers(self.headers))
+        self._fetcher.client.sessions[self._name].add_headers(checked_headers(self.headers))
 
 
 class Logins:
@@ -154,7 +156,7 @@ class Logins:
 
     def _forget_cookies(self, session: str) -> None:
         """A site may not show its form to a visitor who is half logged in."""
-        jar = self._fetcher.client.channels[session].jar
+        jar = self._fetcher.client.sessions[session].jar
         for domain, cookies in jar.domains.items():
             cookies.clear()
             jar.changed.add(domain)

@@ -13,10 +13,10 @@ from typing import Any, TypeVar
 
 import trio
 
-from .._http.cache import DevCache
+from .._fetch.cache import DevCache
 from .._http.client import Client
 from .._http.session import SessionManager
-from .._store.protocol import SEEDING, Outcome, Receipt, State
+from .._store.protocol import SEEDING, CommitResult, PageResult, State
 from .bell import Bell
 from .committer import Committer, Visited
 from .errands import run_errand
@@ -155,10 +155,10 @@ class Loop:
             self._report(ticket, outcome)
             self._changed.ring()
 
-    def _serve(self, ticket: Ticket) -> Coroutine[Any, Any, Outcome | None]:
+    def _serve(self, ticket: Ticket) -> Coroutine[Any, Any, PageResult | None]:
         return self._visitor.visit(ticket) if ticket.errand is None else run_errand(self._fetcher, ticket)
 
-    def _report(self, ticket: Ticket, outcome: Outcome | None) -> None:
+    def _report(self, ticket: Ticket, outcome: PageResult | None) -> None:
         frontier, now, keeps_place = self._frontier, trio.current_time(), False
         if outcome is not None:
             if ticket.uncounted:
@@ -184,7 +184,7 @@ class Loop:
         self._changed.ring()
         self._committed.ring()
 
-    def _on_receipt(self, receipt: Receipt) -> None:
+    def _on_receipt(self, receipt: CommitResult) -> None:
         if self._lease is not None:
             self._lease.epoch = self._state.store.epoch
         if SEEDING in receipt.granted:

@@ -9,16 +9,16 @@ import json
 from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from .._model.config import CrawlConfig
-from .._model.errors import ConfigError
-from .._model.headers import Headers
-from .._model.plain import Record
-from .._model.request import Callback, Request
-from .._model.response import Response
-from .._model.results import CrawlResult, Failure, read_json
-from .._model.scope import CrawlScope
+from .._core.config import CrawlConfig
+from .._core.errors import ConfigError
+from .._core.headers import Headers
+from .._core.request import Callback, Request
+from .._core.results import CrawlResult, Failure, read_json
+from .._core.scope import CrawlScope
+from .._core.serialise import Record
 from .._output.sink import Sink
-from .._store.ledger import Ledger
+from .._page.response import Response
+from .._store.reader import CrawlReader
 
 if TYPE_CHECKING:
     from .harvest import Harvest
@@ -119,7 +119,7 @@ class Plan(abc.ABC):
     async def is_logged_out(self, response: Response) -> bool:
         return False
 
-    def closing(self, ledger: Ledger, complete: bool) -> Iterable[tuple[str | None, Sequence[Record]]]:
+    def closing(self, reader: CrawlReader, complete: bool) -> Iterable[tuple[str | None, Sequence[Record]]]:
         """Records that only the whole crawl can tell, each with a memory to forget. Runs in a thread."""
         return ()
 
@@ -127,7 +127,7 @@ class Plan(abc.ABC):
         """An item from the store."""
         return read_json(record)
 
-    def result(self, result: CrawlResult[Any], ledger: Ledger) -> CrawlResult[Any]:
+    def result(self, result: CrawlResult[Any], reader: CrawlReader) -> CrawlResult[Any]:
         """Add to the result. Runs in a thread."""
         return result
 

@@ -9,8 +9,8 @@ from collections.abc import Callable
 
 import trio
 
-from .._model.results import Stats
-from .._model.threads import Threads
+from .._core.results import Stats
+from .._core.threads import Threads
 
 _BAR = 16
 

@@ -6,12 +6,12 @@ import functools
 from collections.abc import Iterable
 from urllib.parse import unquote
 
+from .._core import urls
+from .._core.config import CrawlConfig
+from .._core.request import DEFAULT_SESSION
+from .._core.scope import Territory, under
 from .._http.session import SessionManager
-from .._model import urls
-from .._model.config import CrawlConfig
-from .._model.request import DEFAULT_SESSION
-from .._model.scope import Territory, under
-from .detail import Detail
+from .._store.details import RequestDetails
 from .plan import Plan
 
 
@@ -55,7 +55,7 @@ class Reach:
         origin = urls.origin_of(url)
         return None if session == DEFAULT_SESSION and origin in self._origins else origin
 
-    def trusts(self, url: str, detail: Detail) -> bool:
+    def trusts(self, url: str, detail: RequestDetails) -> bool:
         origin = urls.origin_of(url)
         if (listed := self._sessions[detail.session].origins) is not None:
             return any(urls.same_party(meant, origin) for meant in listed)

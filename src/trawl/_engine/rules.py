@@ -6,16 +6,16 @@ import time
 import zlib
 from collections.abc import Mapping
 
+from .._core.config import AutoThrottle
+from .._core.headers import HARMLESS, Headers
 from .._http.cookies import parse_date
-from .._model.config import AutoThrottle
-from .._model.headers import HARMLESS, Headers
 
 MAX_REDIRECTS = 20
 LONGEST_WAIT = 300.0
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 
 
-def is_passing(status: int) -> bool:
+def is_transient(status: int) -> bool:
     return status in (408, 429) or 500 <= status < 600
 
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import attrs
 
+from .._core.errors import ConfigError
+from .._core.results import CrawlResult
 from .._http.session import SessionManager, checked_sessions
-from .._model.errors import ConfigError
-from .._model.results import CrawlResult
 from .._output.outputs import PathLike, checked_path, item_sinks
 from .._output.sink import Sink
 from .crawl import Crawl

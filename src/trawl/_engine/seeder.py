@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import trio
 
-from .._store.protocol import Job, Skip
+from .._store.protocol import QueuedRequest, Skip
 from .bell import Bell
 from .committer import Committer, Seeds
 from .jobs import Jobs
@@ -24,7 +24,7 @@ async def seed(jobs: Jobs, committer: Committer, committed: Bell, reader_lags: C
     position = 0
     async with contextlib.aclosing(jobs.plan.seeds()) as requests:
         async for request in requests:
-            found: Job | Skip = jobs.seed(request, position)
+            found: QueuedRequest | Skip = jobs.seed(request, position)
             if isinstance(found, Skip):
                 log.warning("The start URL %s is outside allowed_domains or the scope.", found.url)
             committer.submit(Seeds([found], last=False))

@@ -11,17 +11,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import attrs
 
-from .._model.plain import ITEMS, Record, dumps
-from .._model.results import CrawlResult, Reason, Spool, Stats, read_failure, update_stats
-from .._model.threads import Threads
+from .._core.results import CrawlResult, Reason, Spool, Stats, read_failure, update_stats
+from .._core.serialise import ITEMS, Record, dumps
+from .._core.threads import Threads
 from .._output.outputs import Outputs, check_all, export_all
 from .._output.sink import Sink
+from .._store.details import unpack
 from .._store.directory import CACHE, CHECKPOINT, HOME, Directory, is_unfinished, slug
-from .._store.ledger import Ledger
-from .._store.protocol import FORMAT, Batch, Limits, Outcome, Receipt, State
+from .._store.protocol import FORMAT, Commit, CommitResult, Limits, PageResult, State
+from .._store.reader import CrawlReader
 from .._store.store import Store
 from .checkpoint import Checkpoint, read_checkpoint, write_checkpoint
-from .detail import unpack
 from .plan import Plan
 from .visit import failure_of
 
@@ -90,7 +90,7 @@ class CrawlState:
             elif found := read_checkpoint(checkpoint):
                 self.saved = found.state
             else:  # a finished crawl that is retried has no checkpoint
-                self.saved = json.loads(store.ledger.notes().get("state", "null"))
+                self.saved = json.loads(store.reader.notes().get("state", "null"))
         limits = Limits(config.max_pages, config.max_items, config.max_depth is not None, plan.remembers)
         store.begin(identity, limits, resuming=resuming)
         self.resuming = resuming
@@ -99,9 +99,9 @@ class CrawlState:
             notes["command"] = json.dumps(where.command)
         if self._directory is not None and self._directory.scratch:
             notes["scratch"] = ""
-        if "finished" not in store.ledger.notes():
+        if "finished" not in store.reader.notes():
             store.note(notes)
-        self.notes, self.cookies = store.ledger.notes(), store.ledger.cookies()
+        self.notes, self.cookies = store.reader.notes(), store.reader.cookies()
         if self._directory is not None:
             if self._has_begun() or not any(sink.path.exists() for sink in where.sinks):
                 self._open_outputs()
@@ -118,7 +118,7 @@ class CrawlState:
 
     def _open_outputs(self) -> Outputs:
         if self._outputs is None:
-            outputs = Outputs(self._where.sinks, self.store.ledger.records, self.store.note)
+            outputs = Outputs(self._where.sinks, self.store.reader.records, self.store.note)
             self._exits.callback(outputs.close)
             outputs.open(self.notes)
             self._outputs = outputs
@@ -147,14 +147,16 @@ class CrawlState:
             log.error("%s failed. %s", job.url, message)
             failure = failure_of(job, unpack(job.extra), "crashed", message)
             self.commit(
-                Batch([Outcome(job, State.FAILED, "crashed", dumps(attrs.asdict(failure)), counts=["gaps"])])
+                Commit(
+                    [PageResult(job, State.FAILED, "crashed", dumps(attrs.asdict(failure)), counts=["gaps"])]
+                )
             )
 
     @property
     def place(self) -> str:
         return self.store.db.name
 
-    def commit(self, batch: Batch) -> Receipt:
+    def commit(self, batch: Commit) -> CommitResult:
         receipt = self.store.commit(batch)
         if self._outputs is not None:
             self._outputs.write([record for outcome in receipt.kept for record in outcome.records])
@@ -169,8 +171,8 @@ class CrawlState:
         """Returns the items that this added, if no stream could find them in the store."""
         added: list[Record] = []
 
-        def closing(ledger: Ledger, complete: bool) -> Iterator[tuple[str | None, Sequence[Record]]]:
-            for key, records in self._plan.closing(ledger, complete):
+        def closing(reader: CrawlReader, complete: bool) -> Iterator[tuple[str | None, Sequence[Record]]]:
+            for key, records in self._plan.closing(reader, complete):
                 added.extend(record for record in records if self.store.shared and record.channel == ITEMS)
                 yield key, records
 
@@ -181,20 +183,20 @@ class CrawlState:
     def conclude(self, ending: Ending) -> CrawlResult[Any]:
         """Finish the outputs and gather the result, and only then mark the crawl as finished or paused."""
         reason, error, delivered, state, wanted = ending
-        store, ledger, keeps = self.store, self.store.ledger, wanted and self._where.keeps_items
+        store, reader, keeps = self.store, self.store.reader, wanted and self._where.keeps_items
         finished = reason not in ("paused", "login", "stopped")
         writes = self._outputs is not None or self._has_begun() or (finished and not self.stats.failures)
         if writes and not store.shared:
             self._open_outputs().finish()
         with store.db.snapshot():
             if writes and store.shared and "finished" not in self.notes:
-                export_all(self._where.sinks, ledger.records)
-            items = Spool(ledger.records(ITEMS) if keeps else (), self._plan.revive)
-            failures = Spool(ledger.failures() if wanted else (), read_failure)
+                export_all(self._where.sinks, reader.records)
+            items = Spool(reader.records(ITEMS) if keeps else (), self._plan.revive)
+            failures = Spool(reader.failures() if wanted else (), read_failure)
             result = CrawlResult(items, self.stats, reason in ("paused", "login"), failures, reason, error)
-            result = self._plan.result(result, ledger) if keeps else result
+            result = self._plan.result(result, reader) if keeps else result
             if self._plan.config.max_depth is not None:
-                self.beyond_depth = ledger.beyond_depth()
+                self.beyond_depth = reader.beyond_depth()
         if (directory := self._directory) is not None:
             notes = {"delivered": str(self.stats.items if delivered is None else delivered)}
             store.note({**notes, "state": dumps(state)} if finished else notes)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 
-from .._model.config import CrawlConfig
-from .._store.protocol import SEEDING, Admission, Batch, Job, Pace, Receipt, State
+from .._core.config import CrawlConfig
+from .._store.protocol import SEEDING, Admission, Commit, CommitResult, HostState, QueuedRequest, State
 from .._store.store import MOST_HOSTS
 from .frontier import Frontier
 from .hosts import Host, Ticket
@@ -60,7 +60,7 @@ class Supply:
             if host.more and len(host.queue) < low and len(host.live) < self._widest + _MOST_ASLEEP:
                 self._wanted[host] = None
 
-    def _arrive(self, jobs: Iterable[Job]) -> None:
+    def _arrive(self, jobs: Iterable[QueuedRequest]) -> None:
         best: dict[str, int] = {}
         for job in jobs:
             if job.state == State.PENDING and job.priority > best.get(job.host, -math.inf):
@@ -75,7 +75,7 @@ class Supply:
             if priority > host.lowest:
                 self._wanted[host] = None
 
-    def prepare(self, batch: Batch, now: float, *, last: bool) -> None:
+    def prepare(self, batch: Commit, now: float, *, last: bool) -> None:
         """Add to a batch what the frontier needs from the store, or must tell it."""
         frontier = self._frontier
         self._arrive(batch.seeds)
@@ -124,7 +124,7 @@ class Supply:
             del ticket.host.live[ticket.job.id]
             self._frontier.touched[ticket.host] = None
 
-    def receive(self, batch: Batch, receipt: Receipt, now: float) -> None:
+    def receive(self, batch: Commit, receipt: CommitResult, now: float) -> None:
         frontier = self._frontier
         admitted = set(receipt.admitted)
         for ticket in self._asked:
@@ -150,7 +150,7 @@ class Supply:
         if self._more_hosts and not self._retired:
             self._look |= any(host.is_quiet and not host.more for host in frontier.hosts.values())
 
-    def _lease(self, host: Host, pace: Pace, now: float) -> None:
+    def _lease(self, host: Host, pace: HostState, now: float) -> None:
         self._leased += 1
         host.leased = True
         host.held_until = max(host.held_until, now + pace.wait)
@@ -159,7 +159,7 @@ class Supply:
         if host.delay > pace.delay:
             self._frontier.repaced.add(host)
 
-    def _load(self, host: Host, jobs: list[Job], window: int, now: float) -> None:
+    def _load(self, host: Host, jobs: list[QueuedRequest], window: int, now: float) -> None:
         probing = self._config.dev_cache
         for job in jobs:
             ticket = host.live[job.id] = Ticket(job, host, probing=probing)

@@ -9,19 +9,19 @@ from http import HTTPStatus
 
 import attrs
 
-from .._http.cache import DevCache
-from .._http.channel import basic_header
-from .._http.exchange import Call, Reply
-from .._model import urls
-from .._model.errors import Cause, FetchError, StateError
-from .._model.headers import Headers
-from .._model.plain import ItemError, dumps
-from .._model.request import SAFE_METHODS
-from .._model.response import Response
-from .._model.results import Failure
-from .._store.protocol import Admission, Job, Outcome, State
+from .._core import urls
+from .._core.errors import Cause, FetchError, StateError
+from .._core.headers import Headers
+from .._core.request import SAFE_METHODS
+from .._core.results import Failure
+from .._core.serialise import ItemError, dumps
+from .._fetch.cache import DevCache
+from .._http.messages import HttpRequest, HttpResponse
+from .._http.session_client import basic_header
+from .._page.response import Response
+from .._store.details import RequestDetails, unpack
+from .._store.protocol import Admission, PageResult, QueuedRequest, State
 from . import rules
-from .detail import Detail, unpack
 from .fetcher import Fetcher, redirect_target
 from .gate import DisallowedError
 from .harvest import Harvest
@@ -42,7 +42,7 @@ class Visitor:
         self._logins = logins
         self._warned = False
 
-    async def visit(self, ticket: Ticket) -> Outcome | None:
+    async def visit(self, ticket: Ticket) -> PageResult | None:
         """None means that the ticket goes back to its queue as it is."""
         job, detail = ticket.job, unpack(ticket.job.extra)
         self._plan.check_step(detail.step)
@@ -58,14 +58,14 @@ class Visitor:
             and detail.method in SAFE_METHODS
         ):
             # The redirect may have meant "log in", and would lead somewhere else now.
-            return Outcome(job, State.REDIRECTED, onward=self._jobs.replay(job, detail))
+            return PageResult(job, State.REDIRECTED, onward=self._jobs.replay(job, detail))
         call = self._call(job, detail)
         cached, ticket.probing = ticket.probing, False
         try:
             reply = await (self._replay(job, detail, call) if cached else self._fetcher.fetch(ticket, call))
         except FetchError as error:
             if (
-                error._passing
+                error._transient
                 and (call.idempotent or not error._sent)
                 and job.retries < self._config.max_retries
             ):
@@ -93,9 +93,9 @@ class Visitor:
             message = f"{type(error).__name__}: {error}"
             return await self._fail(job, detail, "callback", message, response, _traceback(error))
 
-    def _call(self, job: Job, detail: Detail) -> Call:
+    def _call(self, job: QueuedRequest, detail: RequestDetails) -> HttpRequest:
         url, headers = job.url, detail.headers
-        call = Call(
+        call = HttpRequest(
             url, detail.method, headers, detail.body, detail.session, False, detail.idempotent, detail.save_to
         )
         if detail.chain:
@@ -107,7 +107,7 @@ class Visitor:
                 call.method, call.body, call.idempotent = "GET", b"", True
         if detail.basic is not None and urls.same_party(detail.home or "", urls.origin_of(url)):
             headers = {"Authorization": basic_header(detail.basic), **headers}
-        if self._fetcher.client.channels[detail.session].has_secrets:
+        if self._fetcher.client.sessions[detail.session].has_secrets:
             call.trusted = self._jobs.reach.trusts(url, detail)
             if not (call.trusted or self._warned):
                 self._warned = True
@@ -128,7 +128,9 @@ class Visitor:
             return False
         return self._plan.wants_body(url, step, status, headers)
 
-    async def _replay(self, job: Job, detail: Detail, call: Call) -> Reply | None:
+    async def _replay(
+        self, job: QueuedRequest, detail: RequestDetails, call: HttpRequest
+    ) -> HttpResponse | None:
         assert self._cache is not None
         reply = None if call.save_to else await self._cache.get(_cache_key(job, detail))
         if reply is not None:
@@ -136,13 +138,19 @@ class Visitor:
             self._fetcher.client.take_cookies(call, reply.headers)
         return reply
 
-    async def _keep(self, job: Job, detail: Detail, reply: Reply) -> None:
+    async def _keep(self, job: QueuedRequest, detail: RequestDetails, reply: HttpResponse) -> None:
         if self._cache is not None and not reply.cached and detail.save_to is None:
             await self._cache.put(_cache_key(job, detail), reply)
 
     async def _judge(
-        self, ticket: Ticket, detail: Detail, call: Call, reply: Reply, response: Response, token: str
-    ) -> Outcome | None:
+        self,
+        ticket: Ticket,
+        detail: RequestDetails,
+        call: HttpRequest,
+        reply: HttpResponse,
+        response: Response,
+        token: str,
+    ) -> PageResult | None:
         job, plan, config, status = ticket.job, self._plan, self._config, reply.status
         if config.allow_redirects and (target := redirect_target(job.url, status, reply.headers)):
             outcome = await self._redirect(job, detail, target, reply, token)
@@ -162,7 +170,7 @@ class Visitor:
                 return self._retry(job, reply, blocked=True)
             raise FetchError("blocked", f"The response counts as blocked: {_named(status)}.")
         if status not in config.allowed_response_codes and not (status == 304 and call.conditional):
-            if rules.is_passing(status) and may_repeat and job.retries < config.max_retries:
+            if rules.is_transient(status) and may_repeat and job.retries < config.max_retries:
                 return self._retry(job, reply, blocked=False)
             hint = ", which allowed_response_codes leaves out" * (status < 300)
             raise FetchError("status", f"The server answered {_named(status)}{hint}.")
@@ -175,7 +183,9 @@ class Visitor:
             harvest.counts.append("starts")
         return harvest.outcome(State.DONE, detail=str(status))
 
-    async def _redirect(self, job: Job, detail: Detail, target: str, reply: Reply, token: str) -> Outcome:
+    async def _redirect(
+        self, job: QueuedRequest, detail: RequestDetails, target: str, reply: HttpResponse, token: str
+    ) -> PageResult:
         if len(detail.chain) >= rules.MAX_REDIRECTS:
             raise FetchError("redirect", f"It redirects more than {rules.MAX_REDIRECTS} times.")
         harvest = Harvest(self._jobs, job, detail, reply)
@@ -190,7 +200,9 @@ class Visitor:
         outcome.onward = onward
         return outcome
 
-    def _logged_out(self, ticket: Ticket, detail: Detail, token: str, replayed: bool) -> Outcome | None:
+    def _logged_out(
+        self, ticket: Ticket, detail: RequestDetails, token: str, replayed: bool
+    ) -> PageResult | None:
         job = ticket.job
         asked = detail.chain[0] if detail.chain else job.url
         if self._logins.lapsed(asked, detail.session, token, replayed=replayed) == "fail":
@@ -203,20 +215,20 @@ class Visitor:
                     f"The login lapsed after the {detail.method}, which may have been acted on "
                     "and is not sent again.",
                 )
-            return Outcome(job, State.REDIRECTED, onward=self._jobs.replay(job, detail))
+            return PageResult(job, State.REDIRECTED, onward=self._jobs.replay(job, detail))
         ticket.replayed = True
         return None
 
-    def _retry(self, job: Job, reply: Reply | None, *, blocked: bool) -> Outcome:
+    def _retry(self, job: QueuedRequest, reply: HttpResponse | None, *, blocked: bool) -> PageResult:
         # With Retry-After the whole host is held, and this request is at its head.
         held = reply is not None and rules.retry_after(reply.headers)
         wait = 0.0 if held else rules.back_off(job.retries + job.blocked, job.key)
         job.blocked += blocked
         job.retries += not blocked
         self._fetcher.tally["retries"] += 1
-        return Outcome(job, State.PENDING, wait=wait)
+        return PageResult(job, State.PENDING, wait=wait)
 
-    async def _refuse(self, job: Job, detail: Detail, refusal: FetchError) -> Outcome:
+    async def _refuse(self, job: QueuedRequest, detail: RequestDetails, refusal: FetchError) -> PageResult:
         if not isinstance(refusal, DisallowedError):
             return await self._fail(job, detail, refusal.cause, str(refusal))
         if job.parent is None and self._plan.is_page(detail.step):
@@ -230,13 +242,13 @@ class Visitor:
 
     async def _fail(
         self,
-        job: Job,
-        detail: Detail,
+        job: QueuedRequest,
+        detail: RequestDetails,
         cause: Cause,
         message: str,
         response: Response | None = None,
         trace: str | None = None,
-    ) -> Outcome:
+    ) -> PageResult:
         failure = failure_of(
             job, detail, cause, message, None if response is None else response.status, trace
         )
@@ -250,7 +262,12 @@ class Visitor:
 
 
 def failure_of(
-    job: Job, detail: Detail, cause: Cause, message: str, status: int | None = None, trace: str | None = None
+    job: QueuedRequest,
+    detail: RequestDetails,
+    cause: Cause,
+    message: str,
+    status: int | None = None,
+    trace: str | None = None,
 ) -> Failure:
     if detail.chain:
         message = f"{message} (After a redirect to {urls.shown(job.url)}.)"
@@ -259,7 +276,7 @@ def failure_of(
     )
 
 
-def _cache_key(job: Job, detail: Detail) -> str:
+def _cache_key(job: QueuedRequest, detail: RequestDetails) -> str:
     # A page that sets a cookie and redirects to itself has two answers.
     visits = detail.chain.count(job.url)
     return detail.key(job.url) + (f"-{visits}" if visits else "")

@@ -1,1 +1,1 @@
-"""The network: transports, decoding, sessions, cookies, robots.txt, the dev cache and the browser."""
+"""The network: transports, decoding, sessions and cookies."""

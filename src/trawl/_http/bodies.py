@@ -13,8 +13,8 @@ from typing import BinaryIO
 
 import trio
 
-from .._model.errors import FetchError
-from .._model.threads import Threads
+from .._core.errors import FetchError
+from .._core.threads import Threads
 from .decode import decoded, too_large
 
 _INLINE_BYTES = 2**20

@@ -8,30 +8,26 @@ import resource
 import time
 from collections.abc import AsyncIterable, AsyncIterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import httpx
 import trio
 
-from .._model import urls
-from .._model.config import CrawlConfig
-from .._model.errors import ConfigError, FetchError
-from .._model.headers import Headers
-from .._model.suffixes import suffix_list
-from .._model.threads import Threads
+from .._core import urls
+from .._core.config import CrawlConfig
+from .._core.errors import ConfigError, FetchError
+from .._core.headers import Headers
+from .._core.suffixes import suffix_list
+from .._core.threads import Threads
 from .bodies import BodyReader
-from .channel import Channel
 from .cookies import Cookie
 from .decode import codings
 from .dial import Dialer, network_fault
-from .exchange import Call, Reply
+from .messages import HttpRequest, HttpResponse
 from .proxies import Proxy
-from .session import BrowserSession, SessionManager
+from .session import SessionManager
+from .session_client import SessionClient
 from .transport import Pool
 from .wire import Head, content_length
-
-if TYPE_CHECKING:
-    from .browser import Browser
 
 _SPARE_FILES = 64
 _MOST_IDLE = 4096
@@ -57,47 +53,36 @@ class Client:
         self._timeout = config.timeout
         self._pool = Pool(idle_limit(config.concurrency))
         self._bodies = BodyReader(config.max_bytes)
-        self._browsers: dict[str, Browser] = {}
         self._suffixes_read = False
         dialer = Dialer()
-        self.channels = {
-            name: Channel(session, sessions._jar(name), config, self._pool, dialer)
+        self.sessions = {
+            name: SessionClient(session, sessions._jar(name), config, self._pool, dialer)
             for name, session in sessions.items()
         }
-        for name, session in sessions.items():
-            if isinstance(session, BrowserSession) and session.cookies_of is not None:
-                if session.cookies_of not in sessions:
-                    raise ConfigError(f"cookies_of={session.cookies_of!r} names no session.")
-                self.channels[name].jar = self.channels[session.cookies_of].jar
 
     @contextlib.asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
-        async with contextlib.AsyncExitStack() as stack:
-            stack.push_async_callback(self._close)
-            for name, channel in self.channels.items():
-                if channel.session.verify is not True:
-                    await channel.tls()
-                if isinstance(channel.session, BrowserSession):
-                    from .browser import Browser
-
-                    browser = Browser(channel.session, channel.jar, channel.agent, self.fetch, self._timeout)
-                    self._browsers[name] = await stack.enter_async_context(browser.opened())
+        try:
+            for session in self.sessions.values():
+                if session.session.verify is not True:
+                    await session.tls()
             yield
+        finally:
+            await self._close()
 
     async def _close(self) -> None:
         self._pool.shrink(0)
         with trio.move_on_after(1, shield=True):
-            for channel in self.channels.values():
+            for channel in self.sessions.values():
                 await channel.aclose()
 
-    async def fetch(self, call: Call) -> Reply:
-        channel = self.channels[call.session]
+    async def fetch(self, call: HttpRequest) -> HttpResponse:
+        channel = self.sessions[call.session]
         proxies = channel.proxies
         while True:
             proxy = proxies.choose(call.url, trio.current_time())
             try:
-                reply = await self._attempt(channel, call, proxy)
-                break
+                return await self._attempt(channel, call, proxy)
             except FetchError as error:
                 if error.cause == "too_many_files":
                     self._pool.shrink(0)
@@ -107,16 +92,12 @@ class Client:
                 # The site has seen nothing of this attempt, so the next proxy may have it at once.
                 if error._sent or not proxies.any_awake(trio.current_time()):
                     raise
-        if call.render and (browser := self._browsers.get(call.session)):
-            reply = await browser.render(call, reply)
-            self._bodies.check(len(reply.body), [])
-        return reply
 
     def judge_proxy(self, session: str, proxy: Proxy, *, blocked: bool) -> None:
-        proxies = self.channels[session].proxies
+        proxies = self.sessions[session].proxies
         (proxies.rest if blocked else proxies.recover)(proxy, trio.current_time())
 
-    async def _attempt(self, channel: Channel, call: Call, proxy: Proxy | None) -> Reply:
+    async def _attempt(self, channel: SessionClient, call: HttpRequest, proxy: Proxy | None) -> HttpResponse:
         started = trio.current_time()
         with trio.move_on_at(started + self._timeout):
             try:
@@ -135,16 +116,16 @@ class Client:
                 )
             reply.elapsed, reply.proxy = trio.current_time() - started, proxy
             return reply
-        raise FetchError("timeout", f"No whole answer came within {self._timeout:g} s.", passing=True)
+        raise FetchError("timeout", f"No whole answer came within {self._timeout:g} s.", transient=True)
 
-    async def _read(self, call: Call, head: Head, stream: AsyncIterable[bytes]) -> Reply:
+    async def _read(self, call: HttpRequest, head: Head, stream: AsyncIterable[bytes]) -> HttpResponse:
         status, headers = head.status, head.headers
         if call.cookies and (cookies := headers.get("set-cookie")):
             if not self._suffixes_read and "domain" in cookies.lower():
                 await Threads(1).run(suffix_list)
                 self._suffixes_read = True
             self.take_cookies(call, headers)
-        reply = Reply(status, headers, status_line=f"{head.version} {status} {head.reason}")
+        reply = HttpResponse(status, headers, status_line=f"{head.version} {status} {head.reason}")
         if call.method == "HEAD" or status in (204, 304):
             length: int | None = 0
         else:
@@ -168,14 +149,14 @@ class Client:
         reply.body = await self._bodies.decode(raw, names) if names else raw
         return reply
 
-    def take_cookies(self, call: Call, headers: Headers) -> None:
+    def take_cookies(self, call: HttpRequest, headers: Headers) -> None:
         for line in headers.get_list("set-cookie"):
-            self.channels[call.session].jar.receive(call.url, line, time.time())
+            self.sessions[call.session].jar.receive(call.url, line, time.time())
 
     def changed_cookies(self) -> dict[str, str]:
         """What the jars have learnt since the last call, as notes for the store."""
         notes = {}
-        for name, channel in self.channels.items():
+        for name, channel in self.sessions.items():
             while channel.jar.changed:
                 domain = channel.jar.changed.pop()
                 notes[json.dumps([name, domain])] = json.dumps(list(channel.jar.domains[domain].values()))
@@ -183,7 +164,7 @@ class Client:
 
     def restore_cookies(self, notes: Mapping[str, str]) -> None:
         for key, cookies in notes.items():
-            if channel := self.channels.get(json.loads(key)[0]):
+            if channel := self.sessions.get(json.loads(key)[0]):
                 for cookie in json.loads(cookies):
                     channel.jar.put(Cookie(*cookie), time.time())
                 channel.jar.changed.clear()
@@ -201,15 +182,15 @@ async def _first(stream: AsyncIterable[bytes], size: int) -> bytes:
     return bytes(found[:size])
 
 
-def _translated(error: Exception, call: Call, proxy: Proxy | None) -> FetchError:
+def _translated(error: Exception, call: HttpRequest, proxy: Proxy | None) -> FetchError:
     """An error from a transport that is not ours. Its text may quote a header, so it is not shown."""
     unsent = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError)
     fault = network_fault(error, str(proxy or urls.host_of(call.url)), sent=not unsent)
     if proxy is not None and unsent and fault.cause != "tls":
-        return FetchError("proxy", f"The proxy {proxy} failed. {fault}", passing=True, sent=False)
+        return FetchError("proxy", f"The proxy {proxy} failed. {fault}", transient=True, sent=False)
     if isinstance(error, httpx.TimeoutException):
         return FetchError(
-            "timeout", f"The transport gave up: {type(error).__name__}.", passing=True, sent=not unsent
+            "timeout", f"The transport gave up: {type(error).__name__}.", transient=True, sent=not unsent
         )
     if isinstance(error, httpx.InvalidURL | UnicodeError):
         return FetchError("url", f"The URL cannot be sent: {error}", sent=False)

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from .._model import urls
-from .._model.errors import ConfigError
-from .._model.suffixes import is_address, is_public_suffix
+from .._core import urls
+from .._core.errors import ConfigError
+from .._core.suffixes import is_address, is_public_suffix
 
 _MAX_SIZE = 4096
 _MAX_PER_DOMAIN = 180
@@ -62,6 +62,12 @@ class CookieJar:
         old = self.domains.get(cookie.domain, {}).get((cookie.name, cookie.path))
         if old is None or not old.secure or url.startswith("https:"):
             self.put(cookie, now)
+
+    def clear(self) -> None:
+        """Forget every cookie."""
+        for domain, cookies in self.domains.items():
+            cookies.clear()
+            self.changed.add(domain)
 
     def put(self, cookie: Cookie, now: float) -> None:
         held = self.domains.setdefault(cookie.domain, {})

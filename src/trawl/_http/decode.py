@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Callable, Generator, Iterator
 from typing import Any, TypeAlias
 
-from .._model.errors import FetchError
+from .._core.errors import FetchError
 
 ACCEPTED = "gzip, deflate, br, zstd"
 MAX_CODINGS = 4
@@ -49,7 +49,7 @@ def _limited(data: Source, name: str, limit: float) -> Iterator[bytes]:
                 raise too_large(limit)
             yield piece
     except EOFError:
-        raise FetchError("decode", f"The {name} stream is cut short.", passing=True) from None
+        raise FetchError("decode", f"The {name} stream is cut short.", transient=True) from None
     except (ValueError, zlib.error) as error:
         raise FetchError("decode", f"The body is not valid {name}: {error}.") from None
 

@@ -10,8 +10,8 @@ import ssl
 
 import trio
 
-from .._model.errors import FetchError
-from .._model.suffixes import is_address
+from .._core.errors import FetchError
+from .._core.suffixes import is_address
 from .streams import SocketStream
 
 _DNS_SECONDS = 60.0
@@ -50,24 +50,24 @@ def network_fault(error: BaseException, where: str, *, sent: bool) -> FetchError
         if isinstance(cause, ssl.SSLError):
             cut = isinstance(cause, ssl.SSLEOFError | ssl.SSLSyscallError)
             return FetchError(
-                "tls", f"TLS with {where} failed: {cause.reason or cause}.", passing=cut, sent=sent
+                "tls", f"TLS with {where} failed: {cause.reason or cause}.", transient=cut, sent=sent
             )
         if isinstance(cause, socket.gaierror):
-            passing = cause.errno == socket.EAI_AGAIN
+            transient = cause.errno == socket.EAI_AGAIN
             return FetchError(
-                "dns", f"{where} could not be looked up: {cause.strerror}.", passing=passing, sent=sent
+                "dns", f"{where} could not be looked up: {cause.strerror}.", transient=transient, sent=sent
             )
         if isinstance(cause, OSError) and cause.errno:
             if cause.errno in (errno.EMFILE, errno.ENFILE):
                 message = "The process is out of file descriptors. Lower concurrency, or raise ulimit -n."
-                return FetchError("too_many_files", message, passing=True, sent=sent)
+                return FetchError("too_many_files", message, transient=True, sent=sent)
             if cause.errno == errno.ECONNREFUSED:
-                return FetchError("refused", f"{where} refused the connection.", passing=True, sent=sent)
+                return FetchError("refused", f"{where} refused the connection.", transient=True, sent=sent)
             message = f"The connection to {where} failed: {os.strerror(cause.errno)}."
-            return FetchError("connection", message, passing=True, sent=sent)
+            return FetchError("connection", message, transient=True, sent=sent)
         cause = cause.__cause__ or cause.__context__
     message = f"The connection to {where} failed: {type(error).__name__}."
-    return FetchError("connection", message, passing=True, sent=sent)
+    return FetchError("connection", message, transient=True, sent=sent)
 
 
 class Dialer:

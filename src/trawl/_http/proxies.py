@@ -11,8 +11,8 @@ from collections.abc import Sequence
 
 import attrs
 
-from .._model import urls
-from .._model.errors import ConfigError
+from .._core import urls
+from .._core.errors import ConfigError
 
 _FIRST_REST = 30.0
 _LONGEST_REST = 600.0

@@ -11,10 +11,10 @@ from collections.abc import Iterable, Iterator, Mapping
 import attrs
 import httpx
 
-from .._model import urls
-from .._model.errors import ConfigError, missing_extra
-from .._model.headers import checked_headers, checked_value
-from .._model.request import DEFAULT_SESSION
+from .._core import urls
+from .._core.errors import ConfigError, missing_extra
+from .._core.headers import checked_headers, checked_value
+from .._core.request import DEFAULT_SESSION
 from .cookies import CookieJar
 from .proxies import parse_proxy
 
@@ -83,27 +83,6 @@ class Session:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} with headers {list(self.headers)} and cookies {list(self.cookies)}>"
-
-
-@attrs.frozen(repr=False, eq=False, kw_only=True)
-class BrowserSession(Session):
-    """A session whose HTML pages are run in Chromium before the callback sees them.
-
-    A page is read once `wait_for`, a CSS selector, matches, or else once it has settled. At most `tabs`
-    are open. `cookies_of` names another session whose cookies this one shares.
-    """
-
-    wait_for: str | None = None
-    tabs: int = 4
-    executable: str | os.PathLike[str] | None = None
-    cookies_of: str | None = None
-
-    def __attrs_post_init__(self) -> None:
-        Session.__attrs_post_init__(self)
-        if not isinstance(self.tabs, int) or self.tabs < 1:
-            raise ConfigError(f"tabs must be a whole number of at least 1, not {self.tabs!r}.")
-        if not importlib.util.find_spec("playwright"):
-            raise missing_extra("Rendering", "browser")
 
 
 class SessionManager(Mapping[str, Session]):

@@ -10,11 +10,11 @@ from typing import TypeAlias
 import httpx
 import trio
 
-from .._model import urls
-from .._model.errors import FetchError
-from .._model.request import IDEMPOTENT_METHODS
+from .._core import urls
+from .._core.errors import FetchError
+from .._core.request import IDEMPOTENT_METHODS
 from .dial import Dialer, network_fault, secure
-from .exchange import Call
+from .messages import HttpRequest
 from .proxies import Proxy
 from .streams import SocketStream
 from .wire import Head, ResponseReader
@@ -133,7 +133,7 @@ class KeepAliveTransport(httpx.AsyncBaseTransport):
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         """It reads two extensions of the request: "proxy", and "sent", which is a call's `on_sent`."""
-        call = Call(
+        call = HttpRequest(
             urls.bare(urls.absolute(str(request.url))),
             request.method,
             body=await request.aread(),
@@ -154,7 +154,7 @@ class KeepAliveTransport(httpx.AsyncBaseTransport):
         )
 
     async def exchange(
-        self, call: Call, fields: Fields, proxy: Proxy | None
+        self, call: HttpRequest, fields: Fields, proxy: Proxy | None
     ) -> tuple[Head, httpx.AsyncByteStream]:
         origin = urls.origin_of(call.url)
         route, target = (self, origin, proxy), call.url[len(origin) :]
@@ -223,7 +223,7 @@ class KeepAliveTransport(httpx.AsyncBaseTransport):
                 connection.socket.close()
             if isinstance(error, FetchError):
                 raise FetchError(
-                    "proxy", f"The proxy {proxy} failed. {error}", passing=True, sent=False
+                    "proxy", f"The proxy {proxy} failed. {error}", transient=True, sent=False
                 ) from None
             raise
         return connection

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from .._model.errors import FetchError
-from .._model.headers import Headers
+from .._core.errors import FetchError
+from .._core.headers import Headers
 
 MAX_HEAD = 256 * 1024
 _MAX_CHUNK_LINE = 16 * 1024
@@ -45,7 +45,7 @@ class ResponseReader:
     def read_head(self, data: bytes) -> Head | None:
         if not data:
             what = "in the middle of the response head" if self._buffer else "without an answer"
-            raise FetchError("connection", f"The server closed the connection {what}.", passing=True)
+            raise FetchError("connection", f"The server closed the connection {what}.", transient=True)
         searched = max(0, len(self._buffer) - 2)
         self._buffer += data
         while start := _START.match(self._buffer):
@@ -73,7 +73,7 @@ class ResponseReader:
     def read_body(self, data: bytes) -> bytes:
         if not data:
             if self._left is not None and not self._in_trailer:
-                raise FetchError("connection", "The connection closed before the body ended.", passing=True)
+                raise FetchError("connection", "The connection closed before the body ended.", transient=True)
             self.done, self.reusable = True, False
             return b""
         if self._chunked:

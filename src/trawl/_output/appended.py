@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO
 
-from .._model.plain import Record
+from .._core.serialise import Record
 from .sink import Remember, Sink, Source
 
 

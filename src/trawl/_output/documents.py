@@ -10,8 +10,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from .._model.files import replacing
-from .._model.plain import dumps
+from .._core.files import replacing
+from .._core.serialise import dumps
 from .sink import Remember, Sink, Source
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")

@@ -12,10 +12,10 @@ from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import unquote
 
-from .._model import urls
-from .._model.errors import StateError
-from .._model.files import replacing
-from .._model.plain import Record
+from .._core import urls
+from .._core.errors import StateError
+from .._core.files import replacing
+from .._core.serialise import Record
 from .sink import Remember, Sink, Source
 
 _PLAIN = re.compile(r"[a-z0-9][a-z0-9_.-]{0,79}")

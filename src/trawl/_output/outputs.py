@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from .._model.errors import ConfigError
-from .._model.plain import Record
+from .._core.errors import ConfigError
+from .._core.serialise import Record
 from .appended import JsonLines
 from .documents import Csv, Json, Xml
 from .sink import Sink, Source

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
-from .._model.errors import StateError
-from .._model.files import replacing
-from .._model.plain import ITEMS, Record
+from .._core.errors import StateError
+from .._core.files import replacing
+from .._core.serialise import ITEMS, Record
 
 Remember: TypeAlias = Callable[[Any], None]  # saves a note, which the next `open` is given
 

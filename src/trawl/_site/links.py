@@ -10,20 +10,20 @@ from urllib.parse import unquote
 
 import attrs
 
+from .._core import urls
+from .._core.config import CrawlConfig
+from .._core.headers import Headers
+from .._core.request import Request
+from .._core.results import Failure
+from .._core.scope import CrawlScope, Territory
+from .._core.serialise import ITEMS, Record, dumps
 from .._engine.harvest import Harvest
 from .._engine.plan import Plan, refuse_recrawl_settings
 from .._engine.reach import indexes
 from .._engine.rules import MAX_REDIRECTS
-from .._model import urls
-from .._model.config import CrawlConfig
-from .._model.document import Document
-from .._model.headers import Headers
-from .._model.plain import ITEMS, Record, dumps
-from .._model.request import Request
-from .._model.response import Response
-from .._model.results import Failure
-from .._model.scope import CrawlScope, Territory
-from .._store.ledger import Ledger
+from .._page.document import Document
+from .._page.response import Response
+from .._store.reader import CrawlReader
 from .plan import may_hold_links, site_name
 
 _RESOURCES = (
@@ -96,16 +96,16 @@ class LinksPlan(Plan):
             problem = failure.message.partition(" (After a redirect")[0]
             _target(harvest, status=failure.status, cause=failure.cause, problem=problem)
 
-    def closing(self, ledger: Ledger, complete: bool) -> Iterator[tuple[None, list[Record]]]:
+    def closing(self, reader: CrawlReader, complete: bool) -> Iterator[tuple[None, list[Record]]]:
         targets: dict[str, dict[str, Any]] = {}
-        for record in ledger.records("targets"):
+        for record in reader.records("targets"):
             key, target = json.loads(record.text)
             if target.get("anchors") is not None:
                 target["anchors"] = frozenset(target["anchors"])
             if key not in targets or "to" not in target:  # a page may redirect to itself before it answers
                 targets[key] = target
         broken: dict[str, dict[str, Any]] = {}
-        for record in ledger.records("references"):
+        for record in reader.records("references"):
             page, references = json.loads(record.text)
             for link, kind in references.items():
                 if fault := _fault(link, kind, targets):

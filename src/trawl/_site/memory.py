@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 from typing import Any, NotRequired, TypedDict
 
-from .._model import urls
-from .._model.config import CrawlConfig
-from .._model.kinds import Kind, kind_of
-from .._store.protocol import Job
+from .._core import urls
+from .._core.config import CrawlConfig
+from .._page.kinds import Kind, kind_of
+from .._store.protocol import QueuedRequest
 from .page import Change, Page
 
 
@@ -29,7 +29,7 @@ class Memory(TypedDict):
     via: NotRequired[str]  # the URL that last redirected here
 
 
-def recall(job: Job, config: CrawlConfig) -> Memory | None:
+def recall(job: QueuedRequest, config: CrawlConfig) -> Memory | None:
     """What is known of a page from before: by the crawl directory, or by the config, which wins."""
     old: Memory | None = None if job.memory is None else json.loads(job.memory)
     key = urls.key_of(job.url)

@@ -9,11 +9,11 @@ from typing import Any, Literal, TypeAlias
 
 import attrs
 
-from .._model import urls
-from .._model.kinds import Kind
-from .._model.plain import ITEMS, Record, dumps
-from .._model.response import Response
-from .._model.results import CrawlResult
+from .._core import urls
+from .._core.results import CrawlResult
+from .._core.serialise import ITEMS, Record, dumps
+from .._page.kinds import Kind
+from .._page.response import Response
 
 Change: TypeAlias = Literal["new", "changed", "unchanged", "removed"]
 

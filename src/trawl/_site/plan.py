@@ -9,26 +9,27 @@ from typing import Any, get_args
 
 import attrs
 
+from .._browser.session import BrowserSession
+from .._core import urls
+from .._core.config import CrawlConfig
+from .._core.errors import ConfigError
+from .._core.headers import Headers
+from .._core.request import DEFAULT_SESSION, Request
+from .._core.results import CrawlResult, Failure, Spool, read_json
+from .._core.scope import CrawlScope
+from .._core.serialise import Record, dumps
 from .._engine.harvest import Harvest
 from .._engine.plan import Plan, digest
 from .._engine.reach import indexes
-from .._engine.rules import is_passing
-from .._http.session import BrowserSession, SessionManager
-from .._model import urls
-from .._model.config import CrawlConfig
-from .._model.document import is_media
-from .._model.errors import ConfigError
-from .._model.headers import Headers
-from .._model.kinds import kind_of, media_type
-from .._model.markdown import Section
-from .._model.plain import Record, dumps
-from .._model.request import DEFAULT_SESSION, Request
-from .._model.response import Response
-from .._model.results import CrawlResult, Failure, Spool, read_json
-from .._model.scope import CrawlScope
+from .._engine.rules import is_transient
+from .._http.session import SessionManager
 from .._output.sink import Sink
-from .._store.ledger import Ledger
+from .._page.document import is_media
+from .._page.kinds import kind_of, media_type
+from .._page.markdown import Section
+from .._page.response import Response
 from .._store.protocol import FORGET
+from .._store.reader import CrawlReader
 from .memory import Memory, page_of, recall
 from .page import Change, Page, SiteResult, page_record, read_page
 from .products import Products
@@ -203,7 +204,7 @@ class SitePlan(Plan):
     async def missed(self, failure: Failure, response: Response | None, harvest: Harvest) -> None:
         """A gap says that what lies behind a failure is unknown, so that no page is out of reach."""
         status, old = failure.status, recall(harvest.job, self.config)
-        passing = failure.cause not in _LASTING and (status is None or is_passing(status))
+        passing = failure.cause not in _LASTING and (status is None or is_transient(status))
         if harvest.step == SITEMAP:
             if urls.path_of(failure.url) == "/robots.txt" and not passing:
                 harvest.follow([urls.origin_of(failure.url) + "/sitemap.xml"], starts=True, callback=SITEMAP)
@@ -229,11 +230,11 @@ class SitePlan(Plan):
         elif harvest.step == SITEMAP:
             harvest.counts.append("gaps")
 
-    def closing(self, ledger: Ledger, complete: bool) -> Iterator[tuple[str, list[Record]]]:
-        counts = ledger.counts()
+    def closing(self, reader: CrawlReader, complete: bool) -> Iterator[tuple[str, list[Record]]]:
+        counts = reader.counts()
         self.changes = {change: int(counts.get(f"change:{change}", 0)) for change in get_args(Change)}
         if complete and not counts.get("gaps"):
-            for key, old in out_of_reach(ledger, self._crawl).items():
+            for key, old in out_of_reach(reader, self._crawl).items():
                 page = page_of(old, None, "removed")
                 gone = [page_record(page, with_body=False), *self._products.records(page, ())]
                 self.changes["removed"] += old["reported"]
@@ -242,8 +243,8 @@ class SitePlan(Plan):
     def revive(self, record: Record) -> Page:
         return read_page(record)
 
-    def result(self, result: CrawlResult[Any], ledger: Ledger) -> SiteResult:
-        memories = Spool((Record("memory", value) for _, value in ledger.memories()), read_json)
+    def result(self, result: CrawlResult[Any], reader: CrawlReader) -> SiteResult:
+        memories = Spool((Record("memory", value) for _, value in reader.memories()), read_json)
         return SiteResult(**attrs.asdict(result, recurse=False), _memories=memories)
 
 

@@ -8,17 +8,17 @@ from pathlib import Path
 
 import attrs
 
+from .._core.errors import ConfigError
+from .._core.serialise import Record, dumps
+from .._core.threads import Threads
 from .._engine.harvest import Harvest
-from .._model.document import Document
-from .._model.errors import ConfigError
-from .._model.markdown import Section, joined, plain_sections, sections, select, written_sections
-from .._model.plain import Record, dumps
-from .._model.response import Response
-from .._model.threads import Threads
 from .._output.appended import JsonLines, Warc
 from .._output.folder import MarkdownFolder
 from .._output.outputs import PathLike, checked_path
 from .._output.sink import Sink
+from .._page.document import Document, select
+from .._page.markdown import Section, joined, plain_sections, sections, written_sections
+from .._page.response import Response
 from .chunks import chunks
 from .page import Page
 from .warc import warc_record

@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 
+from .._core import urls
+from .._core.serialise import Record, dumps
 from .._engine.rules import MAX_REDIRECTS
-from .._model import urls
-from .._model.plain import Record, dumps
-from .._store.ledger import Ledger, Trace
-from .._store.protocol import Job, State, fingerprint
+from .._store.protocol import QueuedRequest, State, fingerprint
+from .._store.reader import CrawlReader, Trace
 from .memory import Memory
 
 GONE = (404, 410)
@@ -17,11 +17,11 @@ _PERMANENT = (301, 308)
 _REDIRECTS = "redirects"
 
 
-def redirect_record(job: Job, status: int, target: str) -> Record:
+def redirect_record(job: QueuedRequest, status: int, target: str) -> Record:
     return Record(_REDIRECTS, dumps([fingerprint(job.url), status in _PERMANENT, target, job.memory]))
 
 
-def out_of_reach(ledger: Ledger, crawl: str) -> dict[str, Memory]:
+def out_of_reach(reader: CrawlReader, crawl: str) -> dict[str, Memory]:
     """The pages of `crawl` that were not read, less those that a fault may hide and all that they lead to."""
     missing: dict[str, Memory] = {}
     hops: dict[str, tuple[bool, str]] = {}
@@ -31,9 +31,9 @@ def out_of_reach(ledger: Ledger, crawl: str) -> dict[str, Memory]:
             memory.pop("text", None)
             missing[key] = memory
 
-    for key, stored in ledger.unreached_memories():
+    for key, stored in reader.unreached_memories():
         add(key, stored)
-    for record in ledger.records(_REDIRECTS):
+    for record in reader.records(_REDIRECTS):
         key, permanent, target, stored = json.loads(record.text)
         hops[key] = permanent, target
         add(key, stored)
@@ -42,7 +42,7 @@ def out_of_reach(ledger: Ledger, crawl: str) -> dict[str, Memory]:
     for key, memory in missing.items():
         for url in _ways_to(memory):
             leads_to[urls.key_of(url)].append(key)
-    kept = [key for key, memory in missing.items() if _may_remain(memory, ledger, hops)]
+    kept = [key for key, memory in missing.items() if _may_remain(memory, reader, hops)]
     while kept:
         if (page := missing.pop(kept.pop(), None)) is not None:
             kept += [key for link in page["links"] for key in leads_to.pop(urls.key_of(link), ())]
@@ -53,10 +53,10 @@ def _ways_to(memory: Memory) -> list[str]:
     return [memory["url"], memory["via"]] if "via" in memory else [memory["url"]]
 
 
-def _may_remain(memory: Memory, ledger: Ledger, hops: dict[str, tuple[bool, str]]) -> bool:
+def _may_remain(memory: Memory, reader: CrawlReader, hops: dict[str, tuple[bool, str]]) -> bool:
     home = memory["url"]
     for way in _ways_to(memory):
-        end, temporary = _chase(way, ledger, hops)
+        end, temporary = _chase(way, reader, hops)
         if end is None:
             remains = temporary
         elif end.state != State.DONE:
@@ -71,11 +71,11 @@ def _may_remain(memory: Memory, ledger: Ledger, hops: dict[str, tuple[bool, str]
     return False
 
 
-def _chase(url: str, ledger: Ledger, hops: dict[str, tuple[bool, str]]) -> tuple[Trace | None, bool]:
+def _chase(url: str, reader: CrawlReader, hops: dict[str, tuple[bool, str]]) -> tuple[Trace | None, bool]:
     """Where a URL's redirects ended, if that was asked for, and whether any of them was temporary."""
     temporary = False
     for _ in range(MAX_REDIRECTS + 1):
-        for trace in ledger.traces(url):
+        for trace in reader.traces(url):
             if trace.state in (State.DONE, State.FAILED) or trace.cause == "robots":
                 return trace, temporary
         if (hop := hops.get(fingerprint(url))) is None:

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
+from .._core import urls
+from .._core.scope import CrawlScope, Territory
 from .._engine.harvest import Harvest
-from .._model import urls
-from .._model.response import Response
-from .._model.scope import CrawlScope, Territory
-from .._model.sitemap import read_sitemap
+from .._page.response import Response
+from .._page.sitemap import read_sitemap
 
 SITEMAP = "sitemap"
 

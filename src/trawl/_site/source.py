@@ -10,12 +10,12 @@ from typing import Any, cast
 
 import attrs
 
+from .._core.config import CrawlConfig, checked_config
+from .._core.errors import ConfigError
+from .._core.scope import CrawlScope
 from .._engine.handle import Run
 from .._engine.runner import Runner
 from .._http.session import SessionManager
-from .._model.config import CrawlConfig, checked_config
-from .._model.errors import ConfigError
-from .._model.scope import CrawlScope
 from .._output.outputs import PathLike
 from .page import Page, SiteResult
 from .plan import SitePlan

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import io
 
-from .._http.exchange import Reply
+from .._http.messages import HttpResponse
 
 
-def warc_record(url: str, reply: Reply, compressed: bool) -> bytes:
+def warc_record(url: str, reply: HttpResponse, compressed: bool) -> bytes:
     """The body as it was received, still in its content coding, but without the transfer's framing."""
     from warcio.statusandheaders import StatusAndHeaders
     from warcio.warcwriter import WARCWriter

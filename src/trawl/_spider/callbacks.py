@@ -7,10 +7,10 @@ import inspect
 from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable, Iterator
 from typing import Any
 
-from .._model.errors import ConfigError
-from .._model.plain import is_item
-from .._model.request import Callback, Request
-from .._model.response import Links
+from .._core.errors import ConfigError
+from .._core.request import Callback, Request
+from .._core.serialise import is_item
+from .._page.response import Links
 from .spider import Spider
 
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import attrs
 
-from .._model import urls
-from .._model.errors import ConfigError
-from .._model.request import Callback, Request
-from .._model.response import Links, Patterns, Response, compiled, matching
-from .._model.sitemap import read_sitemap
+from .._core import urls
+from .._core.errors import ConfigError
+from .._core.request import Callback, Request
+from .._page.response import Links, Patterns, Response, compiled, matching
+from .._page.sitemap import read_sitemap
 from .callbacks import method_name, produced
 from .spider import Spider, listed
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from .._core.results import CrawlResult
 from .._engine.handle import Run
 from .._engine.runner import Runner
 from .._http.session import SessionManager
-from .._model.results import CrawlResult
 from .._output.outputs import PathLike
 from .plan import SpiderPlan
 from .spider import Spider

@@ -8,15 +8,15 @@ import logging
 from collections.abc import AsyncGenerator, Mapping
 from typing import Any
 
+from .._core import urls
+from .._core.config import checked_config
+from .._core.errors import ConfigError, StateError
+from .._core.request import Callback, Request
+from .._core.results import CrawlResult, Failure
 from .._engine.harvest import Harvest
 from .._engine.login import LoginSession
 from .._engine.plan import Plan, called, digest, refuse_recrawl_settings
-from .._model import urls
-from .._model.config import checked_config
-from .._model.errors import ConfigError, StateError
-from .._model.request import Callback, Request
-from .._model.response import Links, Response
-from .._model.results import CrawlResult, Failure
+from .._page.response import Links, Response
 from .callbacks import flattened, method_name, produced
 from .crawlers import SITEMAP_STEP, LinkSpider, SitemapSpider
 from .spider import Spider, listed

@@ -6,13 +6,13 @@ import functools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from .._core.config import CrawlConfig, checked_config
+from .._core.errors import ConfigError
+from .._core.results import CrawlResult, Failure
 from .._engine.login import LoginSession
 from .._engine.plan import blocked_by_status
 from .._http.session import SessionManager
-from .._model.config import CrawlConfig, checked_config
-from .._model.errors import ConfigError
-from .._model.response import Response
-from .._model.results import CrawlResult, Failure
+from .._page.response import Response
 
 
 class Spider:

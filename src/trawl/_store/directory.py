@@ -14,9 +14,9 @@ import struct
 import tempfile
 from pathlib import Path
 
-from .._model.errors import StateError
-from .._model.files import PRIVATE
-from .ledger import Ledger
+from .._core.errors import StateError
+from .._core.files import PRIVATE
+from .reader import CrawlReader
 from .sqlite import SqliteDatabase
 
 HOME = Path(".trawl")
@@ -46,7 +46,7 @@ def is_unfinished(path: Path) -> bool:
     if not (path / DATABASE).exists():
         return (path / CHECKPOINT).exists()
     with contextlib.closing(SqliteDatabase(path / DATABASE, read_only=True)) as database:
-        notes = Ledger(database).notes()
+        notes = CrawlReader(database).notes()
     return "identity" in notes and "finished" not in notes
 
 

@@ -14,7 +14,7 @@ from typing import TypeAlias
 
 import trio
 
-from .._model.errors import StateError
+from .._core.errors import StateError
 from .postgres import Connection, PostgresDatabase
 from .protocol import PATIENCE
 

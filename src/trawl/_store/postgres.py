@@ -8,11 +8,11 @@ import socket
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from .._model.errors import ConfigError, StateError, missing_extra
+from .._core.errors import ConfigError, StateError, missing_extra
 from .database import SCHEMA, parse_columns
 from .directory import slug
-from .ledger import check_format
 from .protocol import FORMAT, UnavailableError
+from .reader import check_format
 
 try:
     import psycopg

@@ -12,10 +12,10 @@ from typing import Any, Final, NamedTuple
 
 import attrs
 
-from .._model import urls
-from .._model.errors import StateError
-from .._model.plain import Record
-from .._model.request import DEFAULT_SESSION
+from .._core import urls
+from .._core.errors import StateError
+from .._core.request import DEFAULT_SESSION
+from .._core.serialise import Record
 
 FORMAT = 1
 PATIENCE = 120.0  # for a store that cannot be reached
@@ -60,7 +60,7 @@ def fingerprint(url: str, method: str = "GET", session: str = DEFAULT_SESSION, b
 
 
 @attrs.define(eq=False)
-class Job:
+class QueuedRequest:
     """A request as a row. `extra` is the engine's own business, and is empty for a plain GET."""
 
     key: str
@@ -90,29 +90,29 @@ class Skip(NamedTuple):
 
 
 @attrs.define(eq=False)
-class Outcome:
+class PageResult:
     """All that one visit came to. It is kept whole or not at all."""
 
-    job: Job
+    job: QueuedRequest
     state: State
     cause: str = ""
     detail: str = ""  # a Failure as JSON, or a redirect's target
     wait: float = 0.0
     counts: Sequence[str] = ()
-    children: Sequence[Job] = ()
+    children: Sequence[QueuedRequest] = ()
     skips: Sequence[Skip] = ()
     records: Sequence[Record] = ()
     values: Sequence[Any] = ()  # the items among `records`, as they were yielded
     memory: str | None = None
-    onward: Job | None = None  # where a redirect goes
+    onward: QueuedRequest | None = None  # where a redirect goes
     seen: Sequence[str] = ()  # links that need no second look once this is kept
 
     @property
-    def successors(self) -> Sequence[Job]:
+    def successors(self) -> Sequence[QueuedRequest]:
         return [self.onward] if self.onward else self.children
 
 
-class Pace(NamedTuple):
+class HostState(NamedTuple):
     """A host's politeness, as it passes from one run or worker to the next."""
 
     wait: float = 0.0
@@ -128,15 +128,15 @@ class Limits:
 
 
 @attrs.define
-class Batch:
-    outcomes: list[Outcome] = attrs.Factory(list)
-    seeds: list[Job] = attrs.Factory(list)
+class Commit:
+    outcomes: list[PageResult] = attrs.Factory(list)
+    seeds: list[QueuedRequest] = attrs.Factory(list)
     skips: list[Skip] = attrs.Factory(list)
     counts: dict[str, float] = attrs.Factory(dict)
     notes: dict[str, str] = attrs.Factory(dict)
     cookies: dict[str, str] = attrs.Factory(dict)
     admit: list[int] = attrs.Factory(list)
-    paces: dict[str, Pace] = attrs.Factory(dict)
+    paces: dict[str, HostState] = attrs.Factory(dict)
     release: list[str] = attrs.Factory(list)
     room: int = 0  # how many more hosts to look for
     look: bool = False  # there may be hosts that nobody holds
@@ -146,15 +146,15 @@ class Batch:
 
 
 @attrs.define
-class Receipt:
+class CommitResult:
     counts: dict[str, float] = attrs.Factory(dict)  # of the whole crawl
-    kept: list[Outcome] = attrs.Factory(list)
+    kept: list[PageResult] = attrs.Factory(list)
     admitted: list[int] = attrs.Factory(list)
     lost: bool = False  # every host has passed to others
-    granted: dict[str, Pace] = attrs.Factory(dict)
+    granted: dict[str, HostState] = attrs.Factory(dict)
     surplus: int = 0  # busy hosts to hand over
     more_hosts: bool = False  # there was no room for them
-    loaded: dict[str, list[Job]] = attrs.Factory(dict)
+    loaded: dict[str, list[QueuedRequest]] = attrs.Factory(dict)
     stirred: bool = False  # any host may have more now
     seeded: bool = False
     idle: bool = False  # nothing is pending

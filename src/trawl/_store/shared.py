@@ -11,11 +11,11 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from .._model.errors import StateError
-from .._model.plain import dumps
+from .._core.errors import StateError
+from .._core.serialise import dumps
 from .heartbeat import LEASE, Heartbeat, News, Renewal
 from .postgres import ConflictError, PostgresDatabase
-from .protocol import SEEDING, Batch, Limits, Receipt, State
+from .protocol import SEEDING, Commit, CommitResult, Limits, State
 from .store import Store
 
 _CONFLICTS_BORNE = 20
@@ -27,8 +27,8 @@ log = logging.getLogger("trawl")
 class _InDoubt(NamedTuple):
     """A transaction that may have been committed although the answer never came."""
 
-    batch: Batch
-    receipt: Receipt
+    batch: Commit
+    receipt: CommitResult
     own: dict[str, float]
     epoch: int
 
@@ -87,7 +87,7 @@ class SharedStore(Store):
     async def watch(self, on_renewal: Renewal, on_news: News) -> None:
         await Heartbeat(self._address, self.db, self.worker).run(on_renewal, on_news)
 
-    def commit(self, batch: Batch) -> Receipt:
+    def commit(self, batch: Commit) -> CommitResult:
         for attempt in range(_CONFLICTS_BORNE):
             try:
                 done = self._settled_doubt(batch) or self._commit(batch)
@@ -102,14 +102,14 @@ class SharedStore(Store):
         done.receipt.counts = self.totals()
         return done.receipt
 
-    def _settled_doubt(self, batch: Batch) -> _InDoubt | None:
+    def _settled_doubt(self, batch: Commit) -> _InDoubt | None:
         if self._in_doubt is None or self._in_doubt.batch is not batch:
             return None
         rows = self.db.rows("SELECT batch FROM workers WHERE id = ? FOR UPDATE", self.worker)
         return self._in_doubt if rows == [(self._number + 1,)] else None
 
-    def _commit(self, batch: Batch) -> _InDoubt:
-        db, receipt, epoch = self.db, Receipt(), self.epoch
+    def _commit(self, batch: Commit) -> _InDoubt:
+        db, receipt, epoch = self.db, CommitResult(), self.epoch
         fence = "UPDATE workers SET batch = ? WHERE id = ? AND epoch = ? AND expires IS NOT NULL"
         with db.transaction():
             if not db.run(fence, self._number + 1, self.worker, epoch):
@@ -121,14 +121,14 @@ class SharedStore(Store):
             if limited:  # exact limits need the workers to take turns
                 db.run("SELECT 1 FROM notes WHERE name = 'identity' FOR UPDATE")
             if limited or batch.look or not batch.outcomes:
-                self._others = self.ledger.counts(but=self.worker)
+                self._others = self.reader.counts(but=self.worker)
             self._hosts_left_free = False
             own = self._apply(batch, receipt, epoch)
             self._spread_news(batch, receipt)
             self._in_doubt = _InDoubt(batch, receipt, own, epoch)
         return self._in_doubt
 
-    def _choose(self, receipt: Receipt) -> list[str]:
+    def _choose(self, receipt: CommitResult) -> list[str]:
         db = self.db
         for (dead,) in db.rows(
             f"""UPDATE workers SET expires = NULL WHERE id IN (
@@ -147,7 +147,7 @@ class SharedStore(Store):
         start = len(free) * live.index(self.worker) // len(live)
         return (free[start:] + free[:start])[:take]
 
-    def _spread_news(self, batch: Batch, receipt: Receipt) -> None:
+    def _spread_news(self, batch: Commit, receipt: CommitResult) -> None:
         ended = receipt.drained or receipt.out_of_items
         released = any(name != SEEDING or not receipt.seeded for name in batch.release)
         new_hosts = self._hosts_left_free and bool(batch.outcomes or batch.seeds)

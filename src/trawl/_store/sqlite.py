@@ -10,11 +10,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from .._model.errors import StateError
-from .._model.files import PRIVATE
+from .._core.errors import StateError
+from .._core.files import PRIVATE
 from .database import SCHEMA, parse_columns
-from .ledger import check_format
 from .protocol import FORMAT
+from .reader import check_format
 
 _APPLICATION_ID = int.from_bytes(b"trwl")
 _CHECKED_UP_TO = 64 * 2**20  # a larger file would hold up a resume; its damage shows when it is read

@@ -6,16 +6,16 @@ import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from .._model.errors import StateError
-from .._model.plain import ITEMS, Record, dumps
+from .._core.errors import StateError
+from .._core.serialise import ITEMS, Record, dumps
 from .database import CRAWL_TABLES, Database
-from .ledger import Ledger, add_counts
-from .protocol import SEEDING, Batch, Job, Limits, Pace, Receipt, State
+from .protocol import SEEDING, Commit, CommitResult, HostState, Limits, QueuedRequest, State
+from .reader import CrawlReader, add_counts
 from .writing import Writing
 
 MOST_HOSTS = 4096  # that one worker holds in memory
 # Given the crawl and whether it was complete: memories to forget, each with the records that say so.
-Closing: TypeAlias = Callable[[Ledger, bool], Iterable[tuple[str | None, Sequence[Record]]]]
+Closing: TypeAlias = Callable[[CrawlReader, bool], Iterable[tuple[str | None, Sequence[Record]]]]
 
 _LOADED = """r.key, r.host, r.url, r.depth, r.priority, r.parent, r.extra, r.admitted, r.target, r.state,
     r.id, r.retries, r.blocked"""
@@ -37,7 +37,7 @@ class Store:
 
     def __init__(self, database: Database, worker: str = "local") -> None:
         self.db = database
-        self.ledger = Ledger(database)
+        self.reader = CrawlReader(database)
         self.worker = worker
         self.epoch = 1
         self._limits = Limits()
@@ -46,7 +46,7 @@ class Store:
 
     def check(self, identity: Mapping[str, Any]) -> bool:
         """Whether there is an unfinished crawl to resume. Another plan's is refused."""
-        notes = self.ledger.notes()
+        notes = self.reader.notes()
         if "identity" not in notes:
             return False
         held = json.loads(notes["identity"])
@@ -71,7 +71,7 @@ class Store:
                 self.db.run("INSERT INTO notes VALUES ('identity', ?)", json.dumps(identity))
             self.epoch = self._join()
             own = self.db.rows("SELECT counts FROM workers WHERE id = ?", self.worker)
-            self._own, self._others = json.loads(own[0][0]), self.ledger.counts(but=self.worker)
+            self._own, self._others = json.loads(own[0][0]), self.reader.counts(but=self.worker)
             totals = self.totals()
             if totals.get("capped") and (
                 limits.max_pages is None or limits.max_pages > totals.get("pages", 0)
@@ -109,16 +109,16 @@ class Store:
         with self.db.transaction():
             Writing(self.db, self._limits, {}).put("notes", notes)
 
-    def commit(self, batch: Batch) -> Receipt:
+    def commit(self, batch: Commit) -> CommitResult:
         """Keep a batch in one transaction, and give back what may be fetched next."""
-        receipt = Receipt()
+        receipt = CommitResult()
         with self.db.transaction():
             own = self._apply(batch, receipt, self.epoch)
         self._own = own
         receipt.counts = self.totals()
         return receipt
 
-    def _apply(self, batch: Batch, receipt: Receipt, epoch: int) -> dict[str, float]:
+    def _apply(self, batch: Commit, receipt: CommitResult, epoch: int) -> dict[str, float]:
         writing = Writing(self.db, self._limits, self.totals())
         writing.write(batch, epoch, receipt)
         if not receipt.lost:
@@ -137,7 +137,7 @@ class Store:
             self.db.run("UPDATE workers SET counts = ? WHERE id = ?", json.dumps(own), self.worker)
         return own
 
-    def _keep_paces(self, batch: Batch) -> None:
+    def _keep_paces(self, batch: Commit) -> None:
         if batch.paces:
             self.db.run(
                 f"""UPDATE hosts SET not_before = {self.db.now} + given.wait, delay = given.delay
@@ -152,7 +152,7 @@ class Store:
                 *(dumps([[host] for host in batch.release]), self.worker),
             )
 
-    def _advance(self, receipt: Receipt, writing: Writing) -> None:
+    def _advance(self, receipt: CommitResult, writing: Writing) -> None:
         """Free what was held back, and see what is left."""
         look = """SELECT EXISTS (SELECT 1 FROM requests WHERE state = 0),
             EXISTS (SELECT 1 FROM requests WHERE state = 1), EXISTS (SELECT 1 FROM requests WHERE state = 2),
@@ -174,7 +174,7 @@ class Store:
         receipt.drained = not (pending or waiting or parked) and bool(seeded or receipt.out_of_pages)
         receipt.seeded = bool(seeded)
 
-    def _unpark(self, receipt: Receipt, writing: Writing, *, everything: bool) -> None:
+    def _unpark(self, receipt: CommitResult, writing: Writing, *, everything: bool) -> None:
         """Settle the redirects that waited for a request which is no longer pending.
 
         While there is other work, only those that this batch bears on are looked at.
@@ -190,7 +190,7 @@ class Store:
             writing.counts["pending"] -= state == State.DUPLICATE
             receipt.stirred |= state == State.PENDING
 
-    def _grant(self, room: int, receipt: Receipt) -> None:
+    def _grant(self, room: int, receipt: CommitResult) -> None:
         chosen = self._choose(receipt)
         receipt.more_hosts = len(chosen) > room
         names = sorted(chosen[:room] if receipt.seeded or not room else [SEEDING, *chosen[:room]])
@@ -202,16 +202,16 @@ class Store:
                 RETURNING name, not_before - {self.db.now}, delay""",
                 *(self.worker, dumps([[name] for name in names])),
             )
-            receipt.granted = {name: Pace(max(0.0, wait), delay) for name, wait, delay in rows}
+            receipt.granted = {name: HostState(max(0.0, wait), delay) for name, wait, delay in rows}
 
     def _active_hosts(self, workers: int) -> list[Any]:
         """The hosts that have pending requests, with their owners."""
         return self.db.rows(_ACTIVE_HOSTS, MOST_HOSTS * (workers + 1))
 
-    def _choose(self, receipt: Receipt) -> list[str]:
+    def _choose(self, receipt: CommitResult) -> list[str]:
         return [name for name, owner in self._active_hosts(1) if owner is None]
 
-    def _load(self, wants: dict[str, list[int]], window: int, receipt: Receipt, epoch: int) -> None:
+    def _load(self, wants: dict[str, list[int]], window: int, receipt: CommitResult, epoch: int) -> None:
         if not wants:
             return
         remembered = "(SELECT value FROM memory m WHERE m.key = coalesce(r.target, r.key))"
@@ -219,9 +219,9 @@ class Store:
         columns = f"{_LOADED}, {wait}, {remembered if self._limits.remembers else 'NULL'}, {epoch:d}"
         receipt.loaded = {host: [] for host in wants}
         for row in self.db.best_pending(columns, dumps(list(wants.items())), window):
-            receipt.loaded[row[1]].append(Job(*row))
+            receipt.loaded[row[1]].append(QueuedRequest(*row))
 
-    def blame(self, job_id: int) -> tuple[int, Job] | None:
+    def blame(self, job_id: int) -> tuple[int, QueuedRequest] | None:
         """Count a crash against a pending request. Returns how many it has had, and the request."""
         with self.db.transaction():
             rows = self.db.rows(
@@ -229,17 +229,17 @@ class Store:
                 RETURNING crashes, {_LOADED.replace("r.", "")}""",
                 job_id,
             )
-        return (rows[0][0], Job(*rows[0][1:], epoch=self.epoch)) if rows else None  # type: ignore[misc]
+        return (rows[0][0], QueuedRequest(*rows[0][1:], epoch=self.epoch)) if rows else None  # type: ignore[misc]
 
     def close_crawl(self, closing: Closing) -> None:
         """Add the records that only the whole crawl can tell, once."""
         with self.db.transaction():
             if not self.db.run("INSERT INTO notes VALUES ('closed', '') ON CONFLICT DO NOTHING"):
                 return
-            self._others = self.ledger.counts(but=self.worker)
+            self._others = self.reader.counts(but=self.worker)
             writing = Writing(self.db, self._limits, totals := self.totals())
-            complete = "seeded" in self.ledger.notes() and not totals.get("capped")
-            for key, records in closing(self.ledger, complete) if writing.left("items") != 0 else ():
+            complete = "seeded" in self.reader.notes() and not totals.get("capped")
+            for key, records in closing(self.reader, complete) if writing.left("items") != 0 else ():
                 writing.forget([] if key is None else [key])
                 writing.add_records(records)
                 writing.counts["items"] += sum(record.channel == ITEMS for record in records)
@@ -252,7 +252,7 @@ class Store:
         """Make the failed requests pending, and the crawl unfinished. Returns how many there were."""
         with self.db.transaction():
             failed = {
-                name: -count for name, count in self.ledger.counts().items() if name.startswith("failure:")
+                name: -count for name, count in self.reader.counts().items() if name.startswith("failure:")
             }
             queued = self.db.run(
                 """UPDATE requests SET state = 0, not_before = 0, retries = 0, blocked = 0, crashes = 0,

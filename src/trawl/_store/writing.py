@@ -9,9 +9,19 @@ from collections.abc import Iterable, Sequence
 
 import attrs
 
-from .._model.plain import ITEMS, Record, dumps
+from .._core.serialise import ITEMS, Record, dumps
 from .database import Database
-from .protocol import FORGET, Batch, Job, Limits, Outcome, Receipt, Skip, State, fingerprint
+from .protocol import (
+    FORGET,
+    Commit,
+    CommitResult,
+    Limits,
+    PageResult,
+    QueuedRequest,
+    Skip,
+    State,
+    fingerprint,
+)
 
 _JOB = "key, host, url, depth:int, priority:int, parent, extra, admitted:int, target, state:int"
 _COLUMNS = _JOB.replace(":int", "")
@@ -32,7 +42,7 @@ class Writing:
         self._totals = totals
         self.counts: dict[str, float] = defaultdict(int)
 
-    def write(self, batch: Batch, epoch: int, receipt: Receipt) -> None:
+    def write(self, batch: Commit, epoch: int, receipt: CommitResult) -> None:
         receipt.kept = kept = self._close(self._current(batch.outcomes, epoch))
         self._insert([*batch.seeds, *(child for outcome in kept for child in outcome.children)])
         for outcome in kept:
@@ -54,7 +64,7 @@ class Writing:
         limit = self._limits.max_pages if name == "pages" else self._limits.max_items
         return None if limit is None else max(0, int(limit - self._totals.get(name, 0) - self.counts[name]))
 
-    def _current(self, outcomes: list[Outcome], epoch: int) -> list[Outcome]:
+    def _current(self, outcomes: list[PageResult], epoch: int) -> list[PageResult]:
         """Those from the present lease whose request nothing else has settled."""
         outcomes = [outcome for outcome in outcomes if outcome.job.epoch == epoch]
         if not outcomes:
@@ -67,7 +77,7 @@ class Writing:
         ids = {row[0] for row in settled}
         return [outcome for outcome in outcomes if outcome.job.id not in ids]
 
-    def _close(self, outcomes: list[Outcome]) -> list[Outcome]:
+    def _close(self, outcomes: list[PageResult]) -> list[PageResult]:
         kept, closed = [], []
         own = {outcome.job.key for outcome in outcomes if outcome.state == State.DONE}
         for outcome in outcomes:
@@ -83,7 +93,7 @@ class Writing:
             else:
                 self.counts["pending"] -= 1
                 if outcome.state == State.DONE and job.target and (job.target in own or not self._claim(job)):
-                    outcome = Outcome(
+                    outcome = PageResult(
                         job, State.DUPLICATE, counts=[c for c in outcome.counts if c == "pages"]
                     )
                 closed.append([job.id, outcome.state, job.admitted, outcome.cause, outcome.detail])
@@ -102,7 +112,7 @@ class Writing:
             )
         return kept
 
-    def _within_max_items(self, outcome: Outcome) -> Outcome:
+    def _within_max_items(self, outcome: PageResult) -> PageResult:
         items = [record for record in outcome.records if record.channel == ITEMS]
         if (left := self.left("items")) is not None and len(items) > left:
             others = [record for record in outcome.records if record.channel != ITEMS]
@@ -111,7 +121,7 @@ class Writing:
         self.counts["items"] += len(items)
         return outcome
 
-    def _claim(self, job: Job) -> bool:
+    def _claim(self, job: QueuedRequest) -> bool:
         """Make the page that a redirect ended at count as done, unless it is already."""
         assert job.target is not None
         rows = self._db.rows("SELECT state, cause FROM requests WHERE key = ?", job.target)
@@ -127,7 +137,7 @@ class Writing:
         self._db.run("UPDATE requests SET state = 4, cause = '', detail = '' WHERE key = ?", job.target)
         return True
 
-    def _redirect(self, job: Job) -> None:
+    def _redirect(self, job: QueuedRequest) -> None:
         """Queue a redirect's next hop so that its page is fetched once, yet a chain may revisit a URL."""
         if job.target is None or job.key != job.target:
             return self._insert([job])
@@ -144,8 +154,8 @@ class Writing:
         self.counts["pending"] += self._insert_rows([attrs.evolve(job, key=unique_key(job.key), state=state)])
         return None
 
-    def _insert(self, jobs: Sequence[Job]) -> None:
-        first: dict[str, Job] = {}
+    def _insert(self, jobs: Sequence[QueuedRequest]) -> None:
+        first: dict[str, QueuedRequest] = {}
         for job in jobs:
             if job.depth < first.setdefault(job.key, job).depth:
                 first[job.key] = job
@@ -154,14 +164,14 @@ class Writing:
             self.counts["pending"] += self._insert_rows(jobs[start : start + _ROWS_AT_ONCE])
         self._lower([job for job in jobs if job.state == State.PENDING])
 
-    def _insert_rows(self, jobs: Sequence[Job]) -> int:
+    def _insert_rows(self, jobs: Sequence[QueuedRequest]) -> int:
         rows = [
             (j.key, j.host, j.url, j.depth, j.priority, j.parent, j.extra, j.admitted, j.target, j.state)
             for j in jobs
         ]
         return self._db.insert_requests(_COLUMNS, _JOB, dumps(rows))
 
-    def _lower(self, jobs: Sequence[Job]) -> None:
+    def _lower(self, jobs: Sequence[QueuedRequest]) -> None:
         """A start URL or a redirect may be a shorter way to a request that waits for its depth."""
         if self._limits.gated and jobs:
             self._db.run(
@@ -183,7 +193,7 @@ class Writing:
                 )
                 self.counts["offsite"] += added if offsite else 0
 
-    def _admit(self, ids: list[int], receipt: Receipt) -> None:
+    def _admit(self, ids: list[int], receipt: CommitResult) -> None:
         """Count pages before they are requested, so that neither a kill nor a fleet can overshoot."""
         receipt.admitted = ids[: self.left("pages")]
         if receipt.admitted:

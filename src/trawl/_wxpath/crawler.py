@@ -8,9 +8,9 @@ from typing import Any
 
 import attrs
 
+from .._core.config import CrawlConfig
+from .._core.errors import ConfigError
 from .._http.session import Session, SessionManager
-from .._model.config import CrawlConfig
-from .._model.errors import ConfigError
 
 DEFAULTS = CrawlConfig()
 

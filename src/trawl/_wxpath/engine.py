@@ -10,12 +10,12 @@ from typing import Any, Self
 import attrs
 import trio
 
+from .._core.config import CrawlConfig, checked_config
+from .._core.errors import ConfigError, TrawlError
 from .._engine.crawl import unwrapped
 from .._engine.handle import Run
 from .._engine.runner import Runner
 from .._http.session import SessionManager
-from .._model.config import CrawlConfig, checked_config
-from .._model.errors import ConfigError, TrawlError
 from .._output.outputs import PathLike
 from .crawler import DEFAULTS, Crawler, merged, sessions_of, settings_of
 from .hooks import HookedEngineBase

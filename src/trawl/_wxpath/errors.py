@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from .._model import urls
-from .._model.errors import TrawlError
+from .._core import urls
+from .._core.errors import TrawlError
 
 _AROUND = 50
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import attrs
 
+from .._core.errors import ConfigError
 from .._engine.plan import called
-from .._model.errors import ConfigError
 
 _NAMES = ("post_fetch", "post_parse", "post_extract")
 

@@ -77,7 +77,7 @@ def to_python(item: Any) -> Any:
     if isinstance(item, XPathArray):
         return [to_python(member) for member in item.items()]
     if isinstance(item, XPathFunction):
-        raise EvaluationError("A function cannot be a result. Call it.")
+        raise EvaluationError("A function cannot be a result. HttpRequest it.")
     if item is None or isinstance(item, list):
         return collapsed([to_python(inner) for inner in item or ()])
     return _atom(item)

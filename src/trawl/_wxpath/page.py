@@ -7,9 +7,9 @@ import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .._model import urls
-from .._model.document import HIDE_BASE, LINK_ATTRIBUTES
-from .._model.suffixes import registrable_domain
+from .._core import urls
+from .._core.suffixes import registrable_domain
+from .._page.document import HIDE_BASE, LINK_ATTRIBUTES
 from .budget import Budget
 from .hooks import CrawlTask
 

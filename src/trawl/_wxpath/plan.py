@@ -12,14 +12,14 @@ from typing import Any
 import attrs
 import trio
 
+from .._core import urls
+from .._core.config import CrawlConfig
+from .._core.errors import ConfigError, FetchError
+from .._core.request import Request
+from .._core.results import Failure
 from .._engine.harvest import Harvest
 from .._engine.plan import Plan, digest, refuse_recrawl_settings
-from .._model import urls
-from .._model.config import CrawlConfig
-from .._model.errors import ConfigError, FetchError
-from .._model.request import Request
-from .._model.response import Response
-from .._model.results import Failure
+from .._page.response import Response
 from .errors import EvaluationError, fault
 from .hooks import CrawlTask, HookedEngineBase
 from .page import Page
@@ -107,7 +107,7 @@ class ExpressionPlan(Plan):
             raise FetchError("callback", str(error)) from None
 
     async def _read(self, response: Response, task: CrawlTask, harvest: Harvest) -> Page | None:
-        from .._model.trees import html_tree
+        from .._page.trees import html_tree
 
         body = await self._hooks.post_fetch_hooks(response.body, task)
         if body is None:

@@ -9,7 +9,7 @@ from typing import Any
 from elementpath import ElementPathError
 from lxml import etree
 
-from .._model import urls
+from .._core import urls
 from . import checks, fast
 from .budget import Budget
 from .dialect import Context, Dialect

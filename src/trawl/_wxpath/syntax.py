@@ -6,8 +6,8 @@ from typing import TypeAlias
 
 import attrs
 
-from .._model import urls
-from .._model.errors import ConfigError
+from .._core import urls
+from .._core.errors import ConfigError
 from .errors import ExpressionError, fault
 from .lexer import Token, tokens_of
 from .query import Query

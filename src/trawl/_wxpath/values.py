@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .._model.plain import ITEMS, Record, item_json
+from .._core.serialise import ITEMS, Record, item_json
 
 
 class WxStr(str):

@@ -6,9 +6,9 @@ import contextlib
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .._model import urls
-from .._model.request import Request
-from .._model.response import Links, Response
+from .._core import urls
+from .._core.request import Request
+from .._page.response import Links, Response
 from .._spider.callbacks import flattened, produced
 from ._web import Reply, run
 

@@ -22,12 +22,12 @@ import httpx
 import trio
 import trio.testing
 
+from .._core import urls
+from .._core.errors import ConfigError
+from .._core.headers import Headers
+from .._core.results import CrawlResult
 from .._engine.runner import SessionsWithHome
 from .._http.session import Session, SessionManager
-from .._model import urls
-from .._model.errors import ConfigError
-from .._model.headers import Headers
-from .._model.results import CrawlResult
 from .._spider.engine import CrawlerEngine
 from .._spider.spider import Spider
 

@@ -11,13 +11,12 @@ from urllib.parse import urlencode
 import turbohtml
 from w3lib.encoding import resolve_encoding
 
-from . import urls
+from .._core import urls
+from .._core.errors import ConfigError
+from .._core.request import FollowOptions, Request, check_options
 from .charsets import charset_of
 from .controls import NEWLINE, Controls, Entry, File, owners
-from .document import Document
-from .errors import ConfigError
-from .markdown import select
-from .request import FollowOptions, Request, check_options
+from .document import Document, select
 
 _MOST_LISTED = 10
 

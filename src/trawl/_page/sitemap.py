@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from w3lib.encoding import html_to_unicode
 
-from . import urls
-from .errors import FetchError
+from .._core import urls
+from .._core.errors import FetchError
 
 MAX_BYTES = 50 * 2**20
 MAX_URLS = 50_000

@@ -6,13 +6,13 @@ from collections.abc import Callable, Mapping
 
 import attrs
 
-from .._model.headers import Headers
-from .._model.request import DEFAULT_SESSION
+from .._core.headers import Headers
+from .._core.request import DEFAULT_SESSION
 from .proxies import Proxy
 
 
 @attrs.define
-class Call:
+class HttpRequest:
     url: str
     method: str = "GET"
     headers: Mapping[str, str] = attrs.Factory(dict)
@@ -30,7 +30,7 @@ class Call:
 
 
 @attrs.define
-class Reply:
+class HttpResponse:
     status: int
     headers: Headers
     body: bytes = b""

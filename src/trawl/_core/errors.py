@@ -45,10 +45,10 @@ class StateError(TrawlError):
 class FetchError(TrawlError):
     """One attempt at a page failed. A crawl turns this into a retry or a `Failure`."""
 
-    def __init__(self, cause: Cause, message: str, *, passing: bool = False, sent: bool = True) -> None:
+    def __init__(self, cause: Cause, message: str, *, transient: bool = False, sent: bool = True) -> None:
         super().__init__(message)
         self.cause: Cause = cause
-        self._passing = passing  # another attempt may succeed
+        self._transient = transient  # another attempt may succeed
         self._sent = sent  # the server may have acted on the request
 
 

@@ -8,10 +8,12 @@ import math
 import attrs
 import trio
 
-from .._model import urls
-from .._model.errors import FetchError, TrawlError
-from .browser_cookies import SharedCookies
-from .browser_requests import (
+from .._core import urls
+from .._core.errors import FetchError, TrawlError
+from .._http.cookies import CookieJar
+from .._http.messages import HttpRequest, HttpResponse
+from .cookies import SharedCookies
+from .requests import (
     Assets,
     call_for,
     document_fields,
@@ -19,11 +21,9 @@ from .browser_requests import (
     rendered_headers,
     shown_fields,
 )
-from .browser_tab import Event, Held, Tab
-from .browser_thread import BrowserThread
-from .cookies import CookieJar
-from .exchange import Call, Reply
 from .session import BrowserSession
+from .tab import Event, Held, Tab
+from .thread import BrowserThread
 
 _QUIET_SECONDS = 0.5
 _SETTLE_SECONDS = 10.0
@@ -41,8 +41,8 @@ class Render:
         session: BrowserSession,
         jar: CookieJar,
         assets: Assets,
-        call: Call,
-        reply: Reply,
+        call: HttpRequest,
+        reply: HttpResponse,
     ) -> None:
         self._thread = thread
         self._tab = tab
@@ -58,10 +58,10 @@ class Render:
         self._idle = trio.Event()
         self._shown = False
         self._awaited = "The page did not load"
-        self._ending: Reply | TrawlError | None = None
+        self._ending: HttpResponse | TrawlError | None = None
         self._running = trio.CancelScope()
 
-    async def run(self, timeout: float) -> Reply:
+    async def run(self, timeout: float) -> HttpResponse:
         with trio.move_on_after(timeout):
             with self._running:
                 async with trio.open_nursery() as nursery:
@@ -70,18 +70,18 @@ class Render:
                         self._end(await self._read(min(_SETTLE_SECONDS, timeout / 2)))
                     except TrawlError as error:
                         self._end(error)
-            if not isinstance(self._ending, Reply):
+            if not isinstance(self._ending, HttpResponse):
                 assert self._ending is not None
                 raise self._ending
             await self._cookies.to_jar()
             return self._ending
-        raise FetchError("timeout", f"{self._awaited} within {timeout:g} s.", passing=True)
+        raise FetchError("timeout", f"{self._awaited} within {timeout:g} s.", transient=True)
 
-    def _end(self, ending: Reply | TrawlError) -> None:
+    def _end(self, ending: HttpResponse | TrawlError) -> None:
         self._ending = self._ending or ending
         self._running.cancel()
 
-    async def _read(self, settle_within: float) -> Reply:
+    async def _read(self, settle_within: float) -> HttpResponse:
         thread, tab, url = self._thread, self._tab, self._call.url
         deadline = trio.current_time() + settle_within
         await self._cookies.to_tab()
@@ -114,7 +114,7 @@ class Render:
             if isinstance(event, Held):
                 nursery.start_soon(self._answer, event)
             else:
-                self._end(FetchError("browser", "The tab crashed, or Chromium was killed.", passing=True))
+                self._end(FetchError("browser", "The tab crashed, or Chromium was killed.", transient=True))
 
     async def _answer(self, held: Held) -> None:
         try:
@@ -143,7 +143,7 @@ class Render:
         if self._ending is not None:
             self._running.cancel()
 
-    async def _serve(self, held: Held, call: Call) -> None:
+    async def _serve(self, held: Held, call: HttpRequest) -> None:
         self._made += 1
         self._in_flight += 1
         if self._made == _MOST_REQUESTS:

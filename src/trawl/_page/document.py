@@ -6,7 +6,8 @@ import re
 
 import turbohtml
 
-from . import urls
+from .._core import urls
+from .._core.errors import ConfigError
 
 # Inside these, a base element is not the document's.
 HIDE_BASE = ("template", "svg", "math")
@@ -37,6 +38,13 @@ def is_media(url: str) -> bool:
 def refresh_target(content: str) -> str | None:
     match = _REFRESH.match(content)
     return match[match.lastindex or 0] if match else None
+
+
+def select(node: turbohtml.Node, css: str) -> list[turbohtml.Element]:
+    try:
+        return node.select(css)
+    except ValueError as error:
+        raise ConfigError(f"{css!r} is not a CSS selector: {error}") from None
 
 
 def collapsed(text: str) -> str:

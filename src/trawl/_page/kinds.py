@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Literal, TypeAlias
 
-from . import urls
+from .._core import urls
 
 Kind: TypeAlias = Literal["html", "markdown", "text", "json", "pdf", "other"]
 

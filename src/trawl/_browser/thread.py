@@ -11,7 +11,7 @@ from typing import TypeVar, TypeVarTuple
 
 import trio
 
-from .._model.errors import FetchError, TrawlError
+from .._core.errors import FetchError, TrawlError
 
 T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
@@ -68,7 +68,7 @@ class BrowserThread:
             except TrawlError as error:
                 errors.append(error)
             except Exception as error:
-                errors.append(FetchError("browser", f"Chromium failed: {first_line(error)}", passing=True))
+                errors.append(FetchError("browser", f"Chromium failed: {first_line(error)}", transient=True))
             finally:
                 self.tell(done.set)
 
@@ -80,7 +80,7 @@ class BrowserThread:
         await done.wait()
         if values:
             return values[0]
-        raise errors[0] if errors else FetchError("browser", "Chromium was closed.", passing=True)
+        raise errors[0] if errors else FetchError("browser", "Chromium was closed.", transient=True)
 
 
 def first_line(error: Exception) -> str:

@@ -14,7 +14,7 @@ import attrs
 from . import urls
 from .errors import ConfigError
 from .headers import TOKEN, checked_headers
-from .plain import check_json
+from .serialise import check_json
 
 DEFAULT_SESSION = "default"
 SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})

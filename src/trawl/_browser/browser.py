@@ -7,16 +7,16 @@ from collections.abc import AsyncIterator
 
 import trio
 
-from .._model.errors import ConfigError, FetchError
-from .._model.kinds import kind_of, media_type
-from .browser_process import Chromium
-from .browser_render import Render
-from .browser_requests import Assets, Fetch
-from .browser_tab import Tab
-from .browser_thread import BrowserThread
-from .cookies import CookieJar
-from .exchange import Call, Reply
+from .._core.errors import ConfigError, FetchError
+from .._http.cookies import CookieJar
+from .._http.messages import HttpRequest, HttpResponse
+from .._page.kinds import kind_of, media_type
+from .process import Chromium
+from .render import Render
+from .requests import Assets, Fetch
 from .session import BrowserSession
+from .tab import Tab
+from .thread import BrowserThread
 
 _MOST_USES = 100  # a tab's memory grows with each page
 _OPEN_SECONDS = 180.0  # time enough to end a hung browser and start another
@@ -48,7 +48,7 @@ class Browser:
         finally:
             await self._thread.stop()
 
-    async def render(self, call: Call, reply: Reply) -> Reply:
+    async def render(self, call: HttpRequest, reply: HttpResponse) -> HttpResponse:
         """The page as its scripts leave it, or a redirect to where they would go."""
         media = media_type(reply.headers.get("content-type"))
         if not (200 <= reply.status < 300 and reply.body and kind_of(media, call.url, reply.body) == "html"):
@@ -88,7 +88,7 @@ class Browser:
             with trio.move_on_after(_OPEN_SECONDS if new else _TIDY_SECONDS):
                 await (self._thread.call(tab.open, self._chromium) if new else self._thread.call(tab.ping))
                 return tab
-            raise FetchError("browser", "Chromium did not open a tab in time.", passing=True)
+            raise FetchError("browser", "Chromium did not open a tab in time.", transient=True)
         except BaseException:
             await self._discard(tab)
             raise

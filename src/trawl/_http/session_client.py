@@ -11,15 +11,15 @@ from typing import Any
 import httpx
 import trio
 
-from .._model import urls
-from .._model.config import CrawlConfig
-from .._model.errors import ConfigError, FetchError, missing_extra
-from .._model.headers import HARMLESS, Headers
-from .._model.threads import Threads
+from .._core import urls
+from .._core.config import CrawlConfig
+from .._core.errors import ConfigError, FetchError, missing_extra
+from .._core.headers import HARMLESS, Headers
+from .._core.threads import Threads
 from .cookies import CookieJar
 from .decode import ACCEPTED
 from .dial import Dialer, refuse_private
-from .exchange import Call
+from .messages import HttpRequest
 from .proxies import FromEnvironment, Proxy, Rotation, parse_proxy
 from .session import Session
 from .transport import KeepAliveTransport, Pool
@@ -37,7 +37,7 @@ def _encoded(headers: Any) -> _Fields:
     return {name.lower(): (name.encode(), value.encode()) for name, value in headers.items()}
 
 
-class Channel:
+class SessionClient:
     def __init__(
         self, session: Session, jar: CookieJar, config: CrawlConfig, pool: Pool, dialer: Dialer
     ) -> None:
@@ -72,7 +72,11 @@ class Channel:
         for name, field in _encoded(headers).items():
             (self._open if name in HARMLESS else self._secret)[name] = field
 
-    def fields(self, call: Call) -> list[tuple[bytes, bytes]]:
+    def share_cookies_with(self, other: SessionClient) -> None:
+        """Use the other session's cookie jar from now on."""
+        self.jar = other.jar
+
+    def fields(self, call: HttpRequest) -> list[tuple[bytes, bytes]]:
         fields = {"host": (b"Host", urls.host_of(call.url).encode()), **self._open}
         if call.trusted:
             fields.update(self._secret)
@@ -84,7 +88,7 @@ class Channel:
             fields["cookie"] = (b"Cookie", cookies)
         return list(fields.values())
 
-    def _cookies(self, call: Call, written: tuple[bytes, bytes] | None) -> bytes:
+    def _cookies(self, call: HttpRequest, written: tuple[bytes, bytes] | None) -> bytes:
         """Those written in a header, then the jar's, then the session's own, each name once."""
         if not (call.cookies and (self.jar.domains or self.session.cookies)):
             return b""
@@ -105,7 +109,7 @@ class Channel:
                 self._context = await Threads(1).run(_tls_context, self.session.verify)
         return self._context
 
-    async def send(self, call: Call, proxy: Proxy | None) -> tuple[Head, httpx.AsyncByteStream]:
+    async def send(self, call: HttpRequest, proxy: Proxy | None) -> tuple[Head, httpx.AsyncByteStream]:
         """The caller must close the body."""
         session = self.session
         own = (

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 
 import turbohtml
 
+from .._core.errors import ConfigError
 from .document import collapsed
-from .errors import ConfigError
 
 File: TypeAlias = tuple[str, bytes]
 Entry: TypeAlias = tuple[str, str | File]

@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import attrs
 
-from .._model.errors import ConfigError, FetchError
-from .._model.headers import TOKEN
-from .browser_process import Chromium
+from .._core.errors import ConfigError, FetchError
+from .._core.headers import TOKEN
+from .process import Chromium
 
 if TYPE_CHECKING:
     from playwright.async_api import BrowserContext, CDPSession, Page
@@ -145,7 +145,7 @@ class Tab:
         """Returns when the document has been parsed."""
         self._listener, self._origin = listener, origin
         if problem := (await self._send("Page.navigate", url=url)).get("errorText"):
-            raise FetchError("browser", f"Chromium would not show the page: {problem}.", passing=True)
+            raise FetchError("browser", f"Chromium would not show the page: {problem}.", transient=True)
         await self._enter_world()
         await self._run(_PARSED)
 

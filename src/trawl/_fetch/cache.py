@@ -6,11 +6,11 @@ import json
 import secrets
 from pathlib import Path
 
-from .._model.errors import StateError
-from .._model.files import PRIVATE, replacing
-from .._model.headers import WIRE_ONLY, Headers
-from .._model.threads import Threads
-from .exchange import Reply
+from .._core.errors import StateError
+from .._core.files import PRIVATE, replacing
+from .._core.headers import WIRE_ONLY, Headers
+from .._core.threads import Threads
+from .._http.messages import HttpResponse
 
 FORMAT = 1
 
@@ -20,13 +20,13 @@ class DevCache:
         self._folder = folder
         self._threads = Threads(4)
 
-    async def get(self, key: str) -> Reply | None:
+    async def get(self, key: str) -> HttpResponse | None:
         return await self._threads.run(self._read, self._folder / key)
 
-    async def put(self, key: str, reply: Reply) -> None:
+    async def put(self, key: str, reply: HttpResponse) -> None:
         await self._threads.run(self._write, self._folder / key, reply)
 
-    def _read(self, path: Path) -> Reply | None:
+    def _read(self, path: Path) -> HttpResponse | None:
         try:
             line, _, body = path.read_bytes().partition(b"\n")
             head = json.loads(line)
@@ -35,13 +35,13 @@ class DevCache:
             if head["size"] != len(body):
                 return None
             headers = Headers((name, value) for name, value in head["headers"])
-            return Reply(
+            return HttpResponse(
                 head["status"], headers, body, body, status_line=f"HTTP/1.1 {head['status']}", cached=True
             )
         except (OSError, ValueError, KeyError, TypeError):
             return None  # the page is fetched, which mends the entry
 
-    def _write(self, path: Path, reply: Reply) -> None:
+    def _write(self, path: Path, reply: HttpResponse) -> None:
         headers = [field for field in reply.headers.fields if field[0].lower() not in WIRE_ONLY]
         head = {"format": FORMAT, "status": reply.status, "headers": headers, "size": len(reply.body)}
         try:

@@ -14,7 +14,7 @@ from typing import Any, Generic, Literal, TypeAlias, TypeVar, overload
 import attrs
 
 from .errors import Cause
-from .plain import ITEMS, Record
+from .serialise import ITEMS, Record
 
 T = TypeVar("T")
 Reason: TypeAlias = Literal["finished", "max_pages", "max_items", "robots", "paused", "login", "stopped"]

@@ -10,9 +10,9 @@ import shutil
 import tempfile
 from typing import TYPE_CHECKING
 
-from .._model.errors import ConfigError
-from .._model.suffixes import suffix_list
-from .browser_thread import first_line
+from .._core.errors import ConfigError
+from .._core.suffixes import suffix_list
+from .thread import first_line
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser, BrowserContext, Playwright

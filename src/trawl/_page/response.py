@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, overload
 
 from w3lib.encoding import html_to_unicode
 
-from . import urls
+from .._core import urls
+from .._core.errors import ConfigError
+from .._core.headers import Headers
+from .._core.request import Callback, FollowOptions, Request, RequestOptions, check_options
 from .document import Document, html_of, is_media, refresh_target
-from .errors import ConfigError
-from .headers import Headers
 from .kinds import XHTML, Kind, is_binary, is_xml, kind_of, media_type
-from .request import Callback, FollowOptions, Request, RequestOptions, check_options
 
 if TYPE_CHECKING:
     from parsel import Selector, SelectorList
@@ -207,13 +207,14 @@ class Response:
         encoding, text = self._markup() if self._kind == "html" else ("utf-8", "")
         return find_form(text, encoding, urls.bare(urls.absolute(self.url)), self.request.session, css)
 
-    def markdown(self, css: str | None = None) -> str:
-        """The main content, or what `css` matches, as Markdown with absolute links."""
-        if self._kind != "html":
-            return "" if self._kind in ("pdf", "other") else self.text
-        from .markdown import joined, sections
+    def markdown(self, css: str | None = None, *, exclude: str | None = None, links: bool = True) -> str:
+        """The main content, or what `css` matches, as Markdown with absolute links.
 
-        return joined(sections(self._parse(), css))
+        `exclude` is a selector for what to drop. With `links=False`, only the text of links is kept.
+        """
+        from .markdown import page_markdown
+
+        return page_markdown(self, css, exclude=exclude, links=links)
 
     @property
     def _kind(self) -> Kind:

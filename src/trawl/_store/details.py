@@ -8,13 +8,13 @@ from typing import Any
 
 import attrs
 
-from .._model.plain import dumps
-from .._model.request import DEFAULT_SESSION, Request
-from .._store.protocol import Job, fingerprint
+from .._core.request import DEFAULT_SESSION, Request
+from .._core.serialise import dumps
+from .protocol import QueuedRequest, fingerprint
 
 
 @attrs.frozen(repr=False)
-class Detail:
+class RequestDetails:
     step: str = ""
     method: str = "GET"
     headers: dict[str, str] = attrs.Factory(dict)
@@ -39,7 +39,7 @@ class Detail:
             return fingerprint(url, session=self.session)
         return fingerprint(url, self.method, self.session, self.body)
 
-    def request(self, job: Job) -> Request:
+    def request(self, job: QueuedRequest) -> Request:
         """What was asked for. It was checked when it was made."""
         request = object.__new__(Request)
         request.__attrs_init__(
@@ -58,7 +58,7 @@ class Detail:
         return request
 
 
-PLAIN = Detail()
+PLAIN = RequestDetails()
 
 
 @functools.cache
@@ -69,9 +69,9 @@ def converter() -> Any:
     return make_converter(omit_if_default=True)
 
 
-def pack(detail: Detail) -> str:
+def pack(detail: RequestDetails) -> str:
     return "" if detail == PLAIN else dumps(converter().unstructure(detail))
 
 
-def unpack(extra: str) -> Detail:
-    return converter().structure(json.loads(extra), Detail) if extra else PLAIN
+def unpack(extra: str) -> RequestDetails:
+    return converter().structure(json.loads(extra), RequestDetails) if extra else PLAIN

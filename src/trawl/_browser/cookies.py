@@ -8,10 +8,10 @@ from typing import Any
 
 import trio
 
-from .._model import urls
-from .browser_tab import Tab
-from .browser_thread import BrowserThread
-from .cookies import Cookie, CookieJar
+from .._core import urls
+from .._http.cookies import Cookie, CookieJar
+from .tab import Tab
+from .thread import BrowserThread
 
 _Cookies = dict[tuple[str, str, str], Cookie]
 _LONG_AGO = 1.0

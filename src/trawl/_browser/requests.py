@@ -8,17 +8,17 @@ from collections.abc import Awaitable, Callable
 import trio
 from w3lib.encoding import html_to_unicode
 
-from .._model import urls
-from .._model.charsets import charset_of
-from .._model.headers import WIRE_ONLY, Headers
-from .._model.kinds import XHTML, media_type
-from .._model.request import SAFE_METHODS
-from .._model.suffixes import registrable_domain
-from .browser_tab import Held
-from .exchange import Call, Reply
-from .session import Session
+from .._core import urls
+from .._core.headers import WIRE_ONLY, Headers
+from .._core.request import SAFE_METHODS
+from .._core.suffixes import registrable_domain
+from .._http.messages import HttpRequest, HttpResponse
+from .._http.session import Session
+from .._page.charsets import charset_of
+from .._page.kinds import XHTML, media_type
+from .tab import Held
 
-Fetch = Callable[[Call], Awaitable[Reply]]
+Fetch = Callable[[HttpRequest], Awaitable[HttpResponse]]
 
 _LOADED = frozenset({"Script", "Stylesheet", "XHR", "Fetch", "Preflight", "Other"})
 _SET_BY_TRAWL = frozenset(
@@ -32,7 +32,7 @@ _POLICY = "frame-src 'none'; object-src 'none'; img-src data: blob:"
 _CACHE_BYTES = 32 * 2**20
 
 
-def call_for(held: Held, page: Call, session: Session) -> Call | None:
+def call_for(held: Held, page: HttpRequest, session: Session) -> HttpRequest | None:
     """The call that serves one of a page's requests, or None if it is not to be made."""
     url = urls.resolve(held.url)
     headers = {name: value for name, value in held.headers.items() if name.lower() not in _SET_BY_TRAWL}
@@ -44,7 +44,7 @@ def call_for(held: Held, page: Call, session: Session) -> Call | None:
     own = urls.same_party(urls.origin_of(page.url), urls.origin_of(url))
     if own and (credentials := Headers(page.headers.items()).get("authorization")):
         headers = {"Authorization": credentials, **headers}
-    return Call(
+    return HttpRequest(
         url,
         held.method,
         headers,
@@ -68,11 +68,11 @@ def _site(url: str) -> str:
     return registrable_domain(urls.hostname(urls.host_of(url)))
 
 
-def shown_fields(reply: Reply) -> list[tuple[str, str]]:
+def shown_fields(reply: HttpResponse) -> list[tuple[str, str]]:
     return _without(reply.headers, _NOT_FOR_TABS)
 
 
-def document_fields(reply: Reply) -> list[tuple[str, str]]:
+def document_fields(reply: HttpResponse) -> list[tuple[str, str]]:
     # Left to itself, Chromium could settle on another encoding than a plain fetch does.
     encoding, _ = html_to_unicode(reply.headers.get("content-type"), reply.body)
     content_type = f"{_html_type(reply)}; charset={charset_of(encoding)}"
@@ -80,16 +80,16 @@ def document_fields(reply: Reply) -> list[tuple[str, str]]:
     return [*kept, ("Content-Type", content_type), ("Content-Security-Policy", _POLICY)]
 
 
-def rendered_headers(reply: Reply) -> Headers:
+def rendered_headers(reply: HttpResponse) -> Headers:
     kept = _without(reply.headers, _OF_THE_FILE)
     return Headers([*kept, ("Content-Type", f"{_html_type(reply)}; charset=utf-8")])
 
 
-def redirect_headers(reply: Reply, target: str) -> Headers:
+def redirect_headers(reply: HttpResponse, target: str) -> Headers:
     return Headers([*_without(reply.headers, _OF_THE_FILE | {"location"}), ("Location", target)])
 
 
-def _html_type(reply: Reply) -> str:
+def _html_type(reply: HttpResponse) -> str:
     return XHTML if media_type(reply.headers.get("content-type")) == XHTML else "text/html"
 
 
@@ -102,17 +102,17 @@ class Assets:
 
     def __init__(self, fetch: Fetch) -> None:
         self._fetch = fetch
-        self._kept: dict[tuple[str, str, bool], tuple[float, Reply]] = {}  # least recently used first
+        self._kept: dict[tuple[str, str, bool], tuple[float, HttpResponse]] = {}  # least recently used first
         self._size = 0
 
-    async def fetch(self, call: Call, kind: str) -> Reply:
+    async def fetch(self, call: HttpRequest, kind: str) -> HttpResponse:
         if call.method != "GET" or kind not in ("Script", "Stylesheet"):
             return await self._fetch(call)
         key = (call.url, Headers(call.headers.items()).get("origin") or "", call.trusted)
         until, reply = self._kept.get(key, (0.0, None))
         if reply is None or until <= trio.current_time():
             whole = await self._fetch(call)
-            reply = Reply(whole.status, whole.headers, whole.body)
+            reply = HttpResponse(whole.status, whole.headers, whole.body)
             until = trio.current_time() + _lifetime(reply)
         self._forget(key)
         if until > trio.current_time() and _weight(reply) <= _CACHE_BYTES:
@@ -127,11 +127,11 @@ class Assets:
             self._size -= _weight(entry[1])
 
 
-def _weight(reply: Reply) -> int:
+def _weight(reply: HttpResponse) -> int:
     return len(reply.body) + 4096  # so that empty files are bounded too
 
 
-def _lifetime(reply: Reply) -> int:
+def _lifetime(reply: HttpResponse) -> int:
     control = (reply.headers.get("cache-control") or "").lower()
     varies = set(re.findall(r"[^\s,]+", (reply.headers.get("vary") or "").lower()))
     if (

@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from .._model.errors import StateError
-from .._model.plain import ITEMS, Record
+from .._core.errors import StateError
+from .._core.serialise import ITEMS, Record
 from .database import Database
 from .protocol import FORMAT, Skip, State, fingerprint
 
@@ -34,7 +34,7 @@ def check_format(name: str, found: int) -> None:
         )
 
 
-class Ledger:
+class CrawlReader:
     def __init__(self, database: Database) -> None:
         self.db = database
 

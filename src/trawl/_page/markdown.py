@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 import secrets
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import turbohtml
 
-from . import urls
-from .document import Document
-from .errors import ConfigError
+from .._core import urls
+from .document import Document, select
+from .kinds import Kind
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _NEVER_CONTENT = "script, style, noscript, template, svg"
@@ -38,11 +38,30 @@ class Section(NamedTuple):
     text: str
 
 
-def select(node: turbohtml.Node, css: str) -> list[turbohtml.Element]:
-    try:
-        return node.select(css)
-    except ValueError as error:
-        raise ConfigError(f"{css!r} is not a CSS selector: {error}") from None
+class Readable(Protocol):
+    """What converting a page needs from a `Response`."""
+
+    url: str
+    body: bytes
+
+    @property
+    def text(self) -> str: ...
+
+    @property
+    def _kind(self) -> Kind: ...
+
+    def _parse(self) -> Document: ...
+
+
+def page_markdown(page: Readable, css: str | None, *, exclude: str | None, links: bool) -> str:
+    if page._kind != "html":
+        return "" if page._kind in ("pdf", "other") else page.text
+    document = page._parse()
+    for element in select(document.tree, exclude) if exclude else ():
+        element.extract()
+    for link in () if links else document.tree.select("a"):
+        link.tag = "span"
+    return joined(sections(document, css))
 
 
 def joined(found: Iterable[Section]) -> str:

@@ -1,1 +1,0 @@
-"""Plain data, pure rules and the few helpers that every layer needs."""

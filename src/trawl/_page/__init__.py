@@ -1,0 +1,1 @@
+"""Reading a fetched page: its text, trees, selectors, links, forms and Markdown."""
