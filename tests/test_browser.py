@@ -191,7 +191,8 @@ async def test_a_page_that_leaves_is_a_redirect_that_obeys_robots_and_scope(serv
         "/post": "stayed",
         "/blank": "stayed",
     }
-    assert (result.stats.robots_denied, result.stats.offsite) == (1, 1)
+    assert result.stats.robots_denied == 1
+    assert result.stats.offsite == 1
     assert not other.hits
     assert not {"/private", "/posted"} & set(site.fetched)
 
@@ -348,7 +349,8 @@ async def test_a_page_that_never_gets_there_times_out_and_spoils_no_other(serve)
     spider = await read(site, *site.routes, tabs=1, config=settings)
     assert site.fetched == list(site.routes)
     never, busy = spider.result.failures
-    assert (never.cause, busy.cause) == ("timeout", "timeout")
+    assert never.cause == "timeout"
+    assert busy.cause == "timeout"
     assert "wait_for='output'" in never.message
     assert spider.said == {"/fine": "fine"}
 

@@ -49,7 +49,8 @@ def lines(written):
 def test_items_go_to_standard_output_and_the_summary_to_standard_error(shop):
     server, arguments = shop
     found = cli(*arguments)
-    assert (found.returncode, lines(found.stdout)) == (0, ["a", "b", "home"])
+    assert found.returncode == 0
+    assert lines(found.stdout) == ["a", "b", "home"]
     assert found.stderr.startswith("Finished: 5 pages and 3 items")
     assert "1 out of scope, 1 beyond --depth, 1 refused by robots.txt" in found.stderr
     assert f"1 failed (status), first {server.url}/flaky: The server answered HTTP 500" in found.stderr
@@ -59,11 +60,9 @@ def test_status_why_export_and_retry(shop):
     server, arguments = shop
     cli(*arguments, "-o", "items.jsonl", "-o", "items.csv")
     status = json.loads(cli("status", "--json").stdout)
-    assert (status["name"], status["state"], status["stats"]["failures"]) == (
-        "shop",
-        "finished",
-        {"status": 1},
-    )
+    assert status["name"] == "shop"
+    assert status["state"] == "finished"
+    assert status["stats"]["failures"] == {"status": 1}
     assert status["hosts"] == {
         f"127.0.0.1:{server.port}": {"fetched": 3, "pending": 0, "failed": 1, "skipped": 1}
     }
@@ -80,14 +79,13 @@ def test_status_why_export_and_retry(shop):
 
     before = len(server.fetched)
     assert cli("retry", "shop").returncode == 0
-    assert (server.fetched[before:], lines(Path("items.jsonl").read_text())) == (
-        ["/flaky"],
-        ["a", "b", "back", "home"],
-    )
+    assert server.fetched[before:] == ["/flaky"]
+    assert lines(Path("items.jsonl").read_text()) == ["a", "b", "back", "home"]
     assert cli("export").stdout == Path("items.jsonl").read_text()
     cli("export", "--crawl-dir", ".trawl/shop", "-o", "copy.csv")
     assert Path("copy.csv").read_text() == Path("items.csv").read_text()
-    assert ("No page has failed" in cli("retry").stderr, "0 failed" in cli("status").stdout) == (True, True)
+    assert "No page has failed" in cli("retry").stderr
+    assert "0 failed" in cli("status").stdout
 
 
 def test_a_running_crawl_can_be_looked_into(shop):
@@ -113,7 +111,8 @@ def test_a_running_crawl_can_be_looked_into(shop):
 def test_a_callback_that_raises_or_no_start_page_is_exit_1(shop, routes, said):
     shop[0].routes.update(routes)
     found = cli(*shop[1])
-    assert (found.returncode, said in found.stderr) == (1, True)
+    assert found.returncode == 1
+    assert said in found.stderr
 
 
 @pytest.mark.parametrize(
@@ -137,9 +136,9 @@ def test_bad_usage_is_exit_2_and_changes_nothing(source, arguments, said):
     if source is not None:
         Path("bad.py").write_text(source)
     found = cli("run", "bad.py", *arguments)
-    assert (found.returncode, said in found.stderr, "Traceback" in found.stderr) == (2, True, False), (
-        found.stderr
-    )
+    assert found.returncode == 2, found.stderr
+    assert said in found.stderr, found.stderr
+    assert "Traceback" not in found.stderr, found.stderr
     assert set(os.listdir()) <= {"bad.py"}
 
 
@@ -177,7 +176,10 @@ def test_flags_reach_the_request(shop):
 
 def test_a_bad_expression_fails_before_any_fetch(serve):
     found = cli("query", f"url('{(server := serve({})).url}')//a[")
-    assert (found.returncode, "Column" in found.stderr, server.hits, os.listdir()) == (2, True, [], [])
+    assert found.returncode == 2
+    assert "Column" in found.stderr
+    assert server.hits == []
+    assert os.listdir() == []
 
 
 def test_a_terminal_gets_a_progress_line_and_no_escape_from_a_page(serve):
@@ -198,7 +200,9 @@ def test_a_reader_that_leaves_ends_the_crawl_quietly(serve):
     ) as process:
         process.stdout.readline()
         process.stdout.close()
-        assert (process.wait(30), process.stderr.read(), len(server.fetched) < 2000) == (0, b"", True)
+        assert process.wait(30) == 0
+        assert process.stderr.read() == b""
+        assert len(server.fetched) < 2000
 
 
 def test_the_shell_loads_a_page(shop):
@@ -206,12 +210,15 @@ def test_the_shell_loads_a_page(shop):
     assert cli("shell", url, "-c", "response.css('title::text').get()").stdout == "Home\n"
     assert "<Response 404" in cli("shell", url, input=f"fetch('{url}/missing')\n").stdout
     refused = cli("shell", f"{url}/private")
-    assert (refused.returncode, "robots.txt disallows" in refused.stderr) == (1, True)
+    assert refused.returncode == 1
+    assert "robots.txt disallows" in refused.stderr
 
 
 def test_the_demo_crawls_its_own_site_and_leaves_nothing():
     found = cli("demo")
-    assert (found.returncode, len(found.stdout.splitlines()), os.listdir()) == (0, 12, [])
+    assert found.returncode == 0
+    assert len(found.stdout.splitlines()) == 12
+    assert os.listdir() == []
 
 
 def test_retry_prints_only_what_it_adds_and_has_the_spiders_state(shop):
@@ -230,7 +237,8 @@ def test_retry_prints_only_what_it_adds_and_has_the_spiders_state(shop):
 def test_retry_keeps_the_failures_of_a_crawl_that_has_all_its_items(shop):
     cli(*shop[1], "--max-items", "3", "--concurrency", "1")
     found = cli("retry")
-    assert (found.returncode, "max_items" in found.stderr) == (2, True)
+    assert found.returncode == 2
+    assert "max_items" in found.stderr
     assert "1 failed (status)" in cli("status").stdout
 
 
@@ -275,5 +283,6 @@ def test_the_same_command_completes_a_file_that_the_shell_redirects_to(shop, mod
 def test_a_method_that_raises_is_blamed_and_the_network_is_not(shop, method, status, said):
     Path("shop.py").write_text(f"{SPIDER}\n    def {method}:\n        raise KeyError('mine')\n")
     found = cli(*shop[1])
-    assert (found.returncode, said in found.stderr) == (status, True), found.stderr
+    assert found.returncode == status, found.stderr
+    assert said in found.stderr, found.stderr
     assert "No start URL" not in found.stderr and "trio" not in found.stderr

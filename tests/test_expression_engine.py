@@ -160,8 +160,11 @@ def test_yield_errors_gives_each_failed_page_past_the_hooks():
         "status": 404,
         "body": b"no",
     }
-    assert (b["reason"], b["status"], bool(b["exception"])) == ("network_error", None, True)
-    assert (c["reason"], d["reason"]) == ("page_error", "bad_status")
+    assert b["reason"] == "network_error"
+    assert b["status"] is None
+    assert bool(b["exception"]) is True
+    assert c["reason"] == "page_error"
+    assert d["reason"] == "bad_status"
     assert {**a, "body": "no"} in json.loads(Path("out.json").read_text())
     assert run(gathered, engine, expression) == []
 
@@ -233,7 +236,8 @@ def test_only_indexed_pages_give_results():
 def test_allowed_codes_and_redirects_are_honoured():
     web = FakeWeb({f"{SITE}/0": Reply("<title>moved</title>", 302, {"Location": "/1"})})
     engine = engine_on(web, allowed_response_codes={302}, allow_redirects=False)
-    assert (engine.allowed_response_codes, engine.allow_redirects) == ({302}, False)
+    assert engine.allowed_response_codes == {302}
+    assert engine.allow_redirects is False
     assert run(gathered, engine, FIRST) == ["moved"]
     assert trawl.WXPathEngine().allowed_response_codes == {200}
 

@@ -123,14 +123,18 @@ def test_url_reaches_these_pages_each_once(expression, depth, titles):
 def test_after_a_last_url_the_result_is_the_untouched_root_element():
     [root] = values(f"{HOME}/url('a')", 1)
     assert isinstance(root, html.HtmlElement)
-    assert (root.tag, root.base_url, dict(root.attrib)) == ("html", f"{SITE}/a", {})
+    assert root.tag == "html"
+    assert root.base_url == f"{SITE}/a"
+    assert dict(root.attrib) == {}
 
 
 def test_a_string_knows_its_page_even_inside_a_map():
     [found] = values(f"{HOME}/url('a')/map{{'titles': [string(//title)]}}", 1)
     [title] = found["titles"]
     assert isinstance(title, trawl.WxStr)
-    assert (title, title.base_url, title.depth) == ("A", f"{SITE}/a", 1)
+    assert title == "A"
+    assert title.base_url == f"{SITE}/a"
+    assert title.depth == 1
 
 
 def test_files_hold_elements_as_html_and_dates_as_text():
@@ -220,13 +224,16 @@ def test_a_bad_expression_is_refused_at_once_with_its_column(marked, message):
     error, lines = caught.value, before.split("\n")
     assert isinstance(error, trawl.ExpressionError) and isinstance(error, trawl.TrawlError)
     assert message in str(error)
-    assert (error.lineno, error.offset) == (len(lines), len(lines[-1]) + 1)
+    assert error.lineno == len(lines)
+    assert error.offset == len(lines[-1]) + 1
 
 
 def test_an_xpath_error_fails_only_its_page():
     found, result = crawl(f"{HOME}//url(('c', 'd'))/string(//a | //title)", 1)
     [failure] = result.failures
-    assert (found, failure.url, failure.cause) == (["D"], f"{SITE}/c", "callback")
+    assert found == ["D"]
+    assert failure.url == f"{SITE}/c"
+    assert failure.cause == "callback"
     assert "string(//a | //title)" in failure.message and "more than one item" in failure.message
 
 

@@ -141,7 +141,8 @@ async def test_max_pages_and_min_delay_hold_across_workers(serve, postgres):
         2, spiders(postgres, servers, max_pages=12, min_delay=0.2, respect_robots=False)
     )
     hits = [hit for server in servers for hit in server.hits]
-    assert (len(hits), {result.reason for result in results}) == (12, {"max_pages"})
+    assert len(hits) == 12
+    assert {result.reason for result in results} == {"max_pages"}
     assert min(gaps(hits)) > 0.15
 
 
@@ -176,12 +177,10 @@ def test_a_late_worker_does_nothing_and_the_commands_work_on_the_store(serve, po
     store = ["--store", postgres.url]
     assert cli("site", server.url, *store, "-o", "pages.jsonl").returncode == 0
     late = cli("site", server.url, *store)
-    assert (late.returncode, late.stdout, "is finished" in late.stderr, len(server.fetched)) == (
-        0,
-        "",
-        True,
-        2,
-    )
+    assert late.returncode == 0
+    assert late.stdout == ""
+    assert "is finished" in late.stderr
+    assert len(server.fetched) == 2
     assert "1 failed (status)" in cli("status", *store).stdout
     assert "HTTP 404" in cli("why", f"{server.url}/a", *store).stdout
     assert cli("retry", *store).returncode == 0
@@ -207,7 +206,8 @@ def test_a_late_worker_does_nothing_and_the_commands_work_on_the_store(serve, po
 )
 def test_a_wrong_address_is_a_clear_error_that_shows_no_password(serve, postgres, old, new, said):
     found = cli("site", serve({}).url, "--store", new.join(postgres.url.rsplit(old, 1)))
-    assert (found.returncode, said in found.stderr) == (2, True), found.stderr
+    assert found.returncode == 2, found.stderr
+    assert said in found.stderr, found.stderr
     assert "secret" not in found.stderr and "Traceback" not in found.stderr
 
 
@@ -225,7 +225,8 @@ def test_a_missing_extra_is_named():
     code = "import sys; sys.modules['psycopg'] = None; import trawl._cli; sys.exit(trawl._cli.main())"
     arguments = [sys.executable, "-c", code, "status", "--store", "postgresql://u:secret@127.0.0.1/db"]
     found = subprocess.run(arguments, capture_output=True, text=True)
-    assert (found.returncode, "needs the postgres extra" in found.stderr) == (2, True)
+    assert found.returncode == 2
+    assert "needs the postgres extra" in found.stderr
 
 
 async def test_a_callback_that_holds_the_thread_for_longer_than_the_lease_costs_no_page(serve, postgres):
@@ -238,4 +239,5 @@ async def test_a_callback_that_holds_the_thread_for_longer_than_the_lease_costs_
     server = serve({"/": page("home")})
     with trio.fail_after(40):
         result = await trawl.CrawlerEngine(Slow(start_urls=server.url), store=postgres.url).crawl()
-    assert (titles(result), server.fetched) == (["home"], ["/"])
+    assert titles(result) == ["home"]
+    assert server.fetched == ["/"]

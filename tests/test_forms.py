@@ -47,13 +47,13 @@ def form():
 
 def test_a_form_sends_what_a_browser_would(form):
     request = form.submit(callback="done")
-    assert (request.method, request.url, request.callback) == ("POST", "https://a.example/shop/send", "done")
+    assert request.method == "POST"
+    assert request.url == "https://a.example/shop/send"
+    assert request.callback == "done"
     assert sent(request) == [*SENT, ("action", "buy")]
-    assert (request.headers["Referer"], request.headers["Origin"], form.fields["many"]) == (
-        URL,
-        "https://a.example",
-        ["1", "3"],
-    )
+    assert request.headers["Referer"] == URL
+    assert request.headers["Origin"] == "https://a.example"
+    assert form.fields["many"] == ["1", "3"]
 
 
 def test_values_replace_add_and_remove_fields(form):
@@ -68,11 +68,9 @@ def test_the_button_that_is_pressed_decides(form):
     assert sent(form.submit(button="Buy now"))[-1] == ("action", "buy")
     assert sent(form.submit(button="map"))[-2:] == [("map.x", "0"), ("map.y", "0")]
     saved = form.submit(button="save")
-    assert (saved.method, saved.url.partition("?")[0], sent(saved)[-1]) == (
-        "GET",
-        "https://a.example/save",
-        ("save", "Submit"),
-    )
+    assert saved.method == "GET"
+    assert saved.url.partition("?")[0] == "https://a.example/save"
+    assert sent(saved)[-1] == ("save", "Submit")
     with pytest.raises(trawl.ConfigError, match="no submit button"):
         form.submit(button="script")
 
@@ -121,7 +119,8 @@ LOGIN = "<form id=in method=post action=/in><input name=user><input name=passwor
 def test_values_go_to_the_first_form_that_has_them_all():
     form = fake_response(URL, SEARCH + LOGIN).form()
     request = form.submit({"user": "tea", "password": "secret"})
-    assert (request.url, request.body) == ("https://a.example/in", b"user=tea&password=secret")
+    assert request.url == "https://a.example/in"
+    assert request.body == b"user=tea&password=secret"
     assert form.submit().url == "https://a.example/search?q="
 
 

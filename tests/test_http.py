@@ -116,7 +116,8 @@ async def test_what_a_browser_reads_is_read_whole(serve, name):
 @pytest.mark.parametrize("name", UNREADABLE)
 async def test_what_cannot_be_read_whole_fails_with_its_cause(serve, name):
     result = await fetch(serve({"/": UNREADABLE[name][0]}), max_retries=0)
-    assert (result.items, causes(result)) == ([], [UNREADABLE[name][1]])
+    assert result.items == []
+    assert causes(result) == [UNREADABLE[name][1]]
 
 
 async def test_a_large_brotli_body_with_a_tail_comes_whole_and_once(serve):
@@ -173,7 +174,9 @@ def test_bombs_in_every_coding_at_once_fail_their_pages_in_little_memory(serve):
         print(json.dumps([result.stats.items, result.stats.failures, int(peak) // 1024]))"""
     items, failures, peak = json.loads(subprocess.check_output([sys.executable, "-c", code, server.url]))
     print(f"peak {peak} MiB")
-    assert (items, failures, peak < 200) == (2, {"too_large": 4}, True)
+    assert items == 2
+    assert failures == {"too_large": 4}
+    assert peak < 200
 
 
 async def test_connections_are_kept_alive(serve):
@@ -186,7 +189,8 @@ async def test_connections_are_kept_alive(serve):
 async def test_a_connection_that_the_server_has_closed_costs_no_retry(serve, host_delay):
     closing = {f"/{n}": Raw([Answer(page(n, f"/{n + 1}")).encode("GET")]) for n in range(5)}
     result = await crawl(serve(closing).url + "/0", max_retries=0, host_delay=host_delay)
-    assert (len(result.items), causes(result)) == (5, ["status"])
+    assert len(result.items) == 5
+    assert causes(result) == ["status"]
 
 
 async def test_a_closed_port_is_refused():
@@ -219,10 +223,8 @@ async def test_save_to_streams_a_body_into_a_file_whole_or_not_at_all(serve, ans
 
     server = serve({"/good": answer, "/cut": UNREADABLE["a short body"][0]})
     result = await trawl.CrawlerEngine(Saver()).crawl()
-    assert (result.items, sorted(causes(result))) == (
-        [{"path": "files/good", "in memory": 0}],
-        ["connection", "status"],
-    )
+    assert result.items == [{"path": "files/good", "in memory": 0}]
+    assert sorted(causes(result)) == ["connection", "status"]
     assert {path.name: path.read_bytes() for path in Path("files").iterdir()} == {"good": LEAF}
 
 
@@ -233,7 +235,8 @@ def test_too_few_file_descriptors_is_a_clear_error(serve):
         sys.exit(trawl._cli.main())"""
     arguments = [sys.executable, "-c", code, "site", serve({}).url, "--concurrency", "1024"]
     found = subprocess.run(arguments, capture_output=True, text=True)
-    assert (found.returncode, "Lower concurrency, or raise ulimit -n" in found.stderr) == (2, True)
+    assert found.returncode == 2
+    assert "Lower concurrency, or raise ulimit -n" in found.stderr
 
 
 class Names(trio.abc.HostnameResolver):
@@ -257,7 +260,8 @@ async def test_names_are_looked_up_once_and_each_address_is_tried(serve):
     server = serve({"/": page("home", "/a", "/b", "http://nowhere.test/"), "*": Raw([OK + b"\r\n" + LEAF])})
     names = Names(xn__bcher_kva=["127.0.0.9", "127.0.0.1"])
     result = await crawl(f"http://Bücher.test:{server.port}/")
-    assert (titles(result), causes(result)) == (["home", "leaf", "leaf"], ["dns"])
+    assert titles(result) == ["home", "leaf", "leaf"]
+    assert causes(result) == ["dns"]
     assert names.asked == ["xn--bcher-kva.test", "nowhere.test"]
     assert server.hit("/").headers["host"] == f"xn--bcher-kva.test:{server.port}"
 
@@ -271,7 +275,8 @@ async def test_block_private_addresses_judges_after_dns(serve, host, http2):
     Names(inside=["127.0.0.1"])
     session = trawl.Session(http2=http2)
     result = await crawl(f"http://{host}:{server.port}/", session=session, block_private_addresses=True)
-    assert (causes(result), server.hits) == (["private_address"], [])
+    assert causes(result) == ["private_address"]
+    assert server.hits == []
 
 
 async def test_block_private_addresses_judges_every_hop(serve):
@@ -283,4 +288,5 @@ async def test_block_private_addresses_judges_every_hop(serve):
     result = await crawl(
         "http://public.test/", session=trawl.Session(transport=web), block_private_addresses=True
     )
-    assert (causes(result), web.fetched) == (["private_address"], ["http://public.test/"])
+    assert causes(result) == ["private_address"]
+    assert web.fetched == ["http://public.test/"]

@@ -148,9 +148,11 @@ def test_a_signal_pauses_and_the_same_command_resumes(serve, number):
         wait_until(lambda: len(server.hits) > 20)
         process.send_signal(number)
         printed, said = process.communicate()
-    assert (process.returncode, "The same command resumes" in said) == (130, True)
+    assert process.returncode == 130
+    assert "The same command resumes" in said
     resumed = cli(*arguments)
-    assert (resumed.returncode, "Resuming the crawl in .trawl/titles" in resumed.stderr) == (0, True)
+    assert resumed.returncode == 0
+    assert "Resuming the crawl in .trawl/titles" in resumed.stderr
     lines = (printed + resumed.stdout).splitlines()
     assert len(lines) == len(set(lines)) == len(server.fetched) == 300
 

@@ -42,7 +42,8 @@ async def test_break_stops_the_crawl_and_leaves_nothing(serve):
         async for _ in run:
             if run.stats.items > 10:
                 break
-    assert (run.result.reason, run.result.paused) == ("stopped", False)
+    assert run.result.reason == "stopped"
+    assert run.result.paused is False
     await assert_nothing_is_left(server, before)
 
 
@@ -114,7 +115,9 @@ async def test_a_pause_and_a_resume_give_every_item_once_and_fetch_no_page_twice
         seen += [item["url"] async for item in run]
     assert len(seen) == len(set(seen)) == 81
     assert max(Counter(server.fetched).values()) == 1
-    assert (run.stats.items, run.stats.requests, run.stats.statuses) == (81, 81, {200: 81})
+    assert run.stats.items == 81
+    assert run.stats.requests == 81
+    assert run.stats.statuses == {200: 81}
     assert sorted(item["url"] for item in run.result.items) == sorted(seen)
     assert not checkpoint.exists()
     assert os.listdir(".") == ([crawl_dir] if crawl_dir else [])
@@ -132,7 +135,9 @@ async def test_a_second_pause_cancels_the_fetches_and_they_stay_pending(autojump
     async with trio.open_nursery() as nursery:
         nursery.start_soon(pause_twice)
         result = await engine.crawl()
-    assert (result.paused, result.stats.pending, trio.current_time()) == (True, 1, 2)
+    assert result.paused is True
+    assert result.stats.pending == 1
+    assert trio.current_time() == 2
     assert [item["title"] for item in (await engine.crawl()).items] == ["home"]
 
 
@@ -234,4 +239,6 @@ async def test_a_cancellation_on_the_last_page_leaves_the_result_for_the_next_ru
     with trio.CancelScope() as scope:
         await engine.crawl()
     result = await engine.crawl()
-    assert (scope.cancelled_caught, len(result.items), server.fetched) == (True, 1, ["/"])
+    assert scope.cancelled_caught is True
+    assert len(result.items) == 1
+    assert server.fetched == ["/"]

@@ -54,10 +54,8 @@ def test_every_kind_of_fault_is_found_with_every_page_that_holds_it(serve):
         "/no2.png": ("image", 404, 1),
         "/no.js": ("script", 404, 1),
     }
-    assert (status, found[f"{server.url}/moved"]["redirects"]) == (
-        1,
-        [f"{server.url}/moved2", f"{server.url}/404"],
-    )
+    assert status == 1
+    assert found[f"{server.url}/moved"]["redirects"] == [f"{server.url}/moved2", f"{server.url}/404"]
 
 
 def test_other_hosts_are_checked_only_when_asked_and_never_crawled(serve):
@@ -66,9 +64,11 @@ def test_other_hosts_are_checked_only_when_asked_and_never_crawled(serve):
     )
     links = [f"{other.url}/{path}" for path in ("ok", "gone", "no")]
     server = serve({"/": page("home", *links, "/away"), "/away": redirect(links[1])})
-    assert (check(server.url), other.hits) == ((0, {}), [])
+    assert check(server.url) == (0, {})
+    assert other.hits == []
     status, found = check(server.url, "--external")
-    assert (status, sorted(found)) == (1, [f"{server.url}/away", links[1]])
+    assert status == 1
+    assert sorted(found) == [f"{server.url}/away", links[1]]
     assert set(other.fetched) == {"/ok", "/gone"}
 
 

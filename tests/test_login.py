@@ -69,8 +69,12 @@ def engine_for(site, kind=Member, **attributes):
 @pytest.mark.parametrize("style", ["redirect", "disallowed", 200, 401])
 async def test_every_page_arrives_once_with_one_login_for_each_lapse(serve, style):
     result = await engine_for(site := Members(serve, style)).crawl()
-    assert (titles(result), result.failures, site.logins, result.stats.logins) == (PAGES, [], 4, 4)
-    assert (result.stats.pages, result.stats.pending) == (60, 0)
+    assert titles(result) == PAGES
+    assert result.failures == []
+    assert site.logins == 4
+    assert result.stats.logins == 4
+    assert result.stats.pages == 60
+    assert result.stats.pending == 0
 
 
 async def test_a_login_that_lapses_faster_than_the_pool_still_gets_through(serve):
@@ -84,13 +88,17 @@ async def test_it_works_after_a_resume(serve):
             if run.stats.items >= 20 and not run.result:
                 engine.request_pause()
                 break
-    assert (titles(await engine_for(site).crawl()), site.logins) == (PAGES, 4)
+    assert titles(await engine_for(site).crawl()) == PAGES
+    assert site.logins == 4
 
 
 async def test_a_login_that_keeps_failing_pauses_with_the_cause_and_loses_nothing(serve):
     site = Members(serve)
     result = await engine_for(site, password="wrong").crawl()
-    assert (result.paused, result.reason, result.items, result.failures) == (True, "login", [], [])
+    assert result.paused is True
+    assert result.reason == "login"
+    assert result.items == []
+    assert result.failures == []
     assert f"is_logged_out is still true of {site.server.url}/0" in result.error
     assert sum(hit.method == "POST" for hit in site.server.hits) == 3
     assert titles(await engine_for(site).crawl()) == PAGES
@@ -102,7 +110,9 @@ async def test_a_login_that_raises_pauses_before_any_page(serve):
             raise KeyError("PASSWORD")
 
     result = await engine_for(site := Members(serve), Raising).crawl()
-    assert (result.reason, "KeyError: 'PASSWORD'" in result.error, site.server.hits) == ("login", True, [])
+    assert result.reason == "login"
+    assert "KeyError: 'PASSWORD'" in result.error
+    assert site.server.hits == []
 
 
 @pytest.mark.parametrize("link", ["/login", "/admin"])
@@ -144,8 +154,6 @@ def test_a_post_is_sent_again_only_if_the_site_turned_it_away(location, posts, f
         }
     )
     result = web.crawl(Buyer())
-    assert (web.fetched.count("https://a.example/order"), titles(result), causes(result)) == (
-        posts,
-        found,
-        failed,
-    )
+    assert web.fetched.count("https://a.example/order") == posts
+    assert titles(result) == found
+    assert causes(result) == failed

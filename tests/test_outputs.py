@@ -62,11 +62,9 @@ def test_an_item_that_cannot_be_written_fails_its_page():
     (loop := []).append(loop)
     for value, said in [(b"bytes", "The field photo is of type bytes"), (loop, "contains itself")]:
         result = write([{"fine": 1}, {"photo": value}], FORMATS)
-        assert (result.items, result.failures[0].cause, said in result.failures[0].message) == (
-            [],
-            "item",
-            True,
-        )
+        assert result.items == []
+        assert result.failures[0].cause == "item"
+        assert said in result.failures[0].message
         assert json.loads(Path("items.json").read_text()) == []
 
 
@@ -101,7 +99,9 @@ def test_every_format_is_well_formed_whatever_the_text(items):
 def test_xml_keeps_text_and_odd_names():
     write([{"a b": "x\r\n<y>", "tags": [1, {"n": None}]}], "items.xml")
     (item,) = ElementTree.parse("items.xml").getroot()
-    assert (item[0].tag, item[0].get("name"), item[0].text) == ("field", "a b", "x\r\n<y>")
+    assert item[0].tag == "field"
+    assert item[0].get("name") == "a b"
+    assert item[0].text == "x\r\n<y>"
     assert ElementTree.tostring(item[1]) == b"<tags><value>1</value><value><n /></value></tags>"
 
 
@@ -206,7 +206,8 @@ def test_only_its_owner_can_read_the_state():
 
     spider = Looking(start_urls=A, config=trawl.CrawlConfig(dev_cache=True))
     (modes,) = FakeWeb({A: "page"}).crawl(spider, crawl_dir="state").items
-    assert (len(modes) > 5, set(modes.values())) == (True, {0})
+    assert len(modes) > 5
+    assert set(modes.values()) == {0}
 
 
 async def test_a_second_process_on_the_directory_is_refused(serve):
@@ -214,7 +215,8 @@ async def test_a_second_process_on_the_directory_is_refused(serve):
     async with trawl.CrawlSource(server.url, crawl_dir="state").stream() as pages:
         second = cli("site", server.url, "--crawl-dir", "state", "--fresh")
         assert [each.title async for each in pages] == ["home"]
-    assert (second.returncode, "state is in use" in second.stderr) == (2, True)
+    assert second.returncode == 2
+    assert "state is in use" in second.stderr
 
 
 @pytest.mark.parametrize(
@@ -236,14 +238,13 @@ def test_a_full_disk_stops_the_crawl_and_loses_nothing(serve):
         resource.setrlimit(resource.RLIMIT_FSIZE, (400_000, 400_000))
         sys.exit(trawl._cli.main())"""
     full = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True)
-    assert (full.returncode, "disk may be full" in full.stderr, "Traceback" in full.stderr) == (
-        2,
-        True,
-        False,
-    )
+    assert full.returncode == 2
+    assert "disk may be full" in full.stderr
+    assert "Traceback" not in full.stderr
     assert cli(*arguments).returncode == 0
     found = [int(json.loads(line)["title"][:4]) for line in Path("items.jsonl").read_text().splitlines()]
-    assert (found, len(server.fetched) < 205) == (list(range(200)), True)
+    assert found == list(range(200))
+    assert len(server.fetched) < 205
 
 
 def test_state_that_is_not_json_is_named_and_the_crawl_still_resumes():
@@ -283,4 +284,5 @@ def test_a_crawl_that_never_gets_going_leaves_the_last_output_alone(name):
 def test_an_output_that_is_replaced_keeps_its_permissions(name):
     Path(name).touch(0o600)
     FakeWeb({A: page("home")}).crawl(Titles(start_urls=A), output=name)
-    assert (Path(name).stat().st_mode & 0o777, "home" in Path(name).read_text()) == (0o600, True)
+    assert Path(name).stat().st_mode & 0o777 == 0o600
+    assert "home" in Path(name).read_text()

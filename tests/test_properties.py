@@ -101,7 +101,8 @@ def test_interruptions_and_passing_faults_change_no_item(data, site, latencies, 
     result, written = run(through, interruptions, titles_spider(site.start, **pool), web)
     assert titles(result) == sorted(site.depths())
     assert written == list(result.items)
-    assert (result.stats.items, result.stats.pending) == (len(written), 0)
+    assert result.stats.items == len(written)
+    assert result.stats.pending == 0
 
 
 @settings(max_examples=settings().max_examples // 4)

@@ -139,11 +139,14 @@ def test_json_xml_and_binary_responses_work():
         return fake_response(URL, body, headers={"Content-Type": media})
 
     data = response(b'\xef\xbb\xbf{"a": "<a href=/x>"}', "application/json")
-    assert (data.json(), data.links()) == ({"a": "<a href=/x>"}, [])
+    assert data.json() == {"a": "<a href=/x>"}
+    assert data.links() == []
     feed = response("<rss><Item>a & b</Item><Item><![CDATA[c & d]]>&amp;</Item></rss>", "application/rss+xml")
     assert feed.xpath("//Item/text()").getall() == ["a & b", "c & d&"]
     image = response(b"\x89PNG\0<title>x</title>", "image/png")
-    assert (image.css("title"), image.links(), image.markdown()) == ([], [], "")
+    assert image.css("title") == []
+    assert image.links() == []
+    assert image.markdown() == ""
     assert response("", "text/html").css("a") == response("", "text/xml").css("a") == []
 
 

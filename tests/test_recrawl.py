@@ -54,7 +54,8 @@ def site():
 @pytest.mark.parametrize("validator", [(), ("Last-Modified", "if-modified-since")])
 def test_an_unchanged_site_moves_no_body(validator):
     (site := Site(*validator)).crawl()
-    assert (site.crawl(), site.moved) == (dict.fromkeys(site.pages, "unchanged"), [])
+    assert site.crawl() == dict.fromkeys(site.pages, "unchanged")
+    assert site.moved == []
     assert {(each.status, each.title, each.body) for each in site.result.items if each.depth == 2} == {
         (304, "deep", b"")
     }
@@ -66,7 +67,8 @@ def test_the_feed_has_just_what_changed(site):
     del site.pages["/b"]
     assert site.crawl(changes=True) == {"/": "changed", "/a": "changed", "/new": "new", "/b": "removed"}
     assert sorted(site.moved) == ["/", "/a", "/deep", "/new"]
-    assert (site.crawl(changes=True), site.moved) == ({}, [])
+    assert site.crawl(changes=True) == {}
+    assert site.moved == []
 
 
 def test_a_page_that_is_out_of_reach_is_removed_once_and_new_if_it_returns(site):
@@ -99,7 +101,8 @@ def test_a_fault_removes_nothing(site, pages):
     healthy, site.pages = site.pages, site.pages | pages
     assert site.crawl(changes=True) == {}
     site.pages = healthy
-    assert (site.crawl(changes=True), site.moved) == ({}, [])
+    assert site.crawl(changes=True) == {}
+    assert site.moved == []
 
 
 @pytest.mark.parametrize(
@@ -195,10 +198,8 @@ def test_validators_and_known_edges_do_the_same_with_no_directory():
         **dict.fromkeys(site.pages, "unchanged"),
         "/deep": "changed",
     }
-    assert (site.moved, site.result.known_edges) == (
-        ["/deep"],
-        {url: list(v) for url, v in config.known_edges.items()},
-    )
+    assert site.moved == ["/deep"]
+    assert site.result.known_edges == {url: list(v) for url, v in config.known_edges.items()}
     assert site.crawl(CrawlConfig(validators=config.validators), crawl_dir=None) == {"/": "unchanged"}
 
 
@@ -215,10 +216,8 @@ def test_the_markdown_folder_and_the_chunks_stay_in_step(site):
     site.pages |= {"/b": page("b", tail="edited"), "/a": 410}
     Path("text/a.example/_index.md").unlink()
     files, chunks = crawl()
-    assert (sorted(files), files["b.md"], chunks, site.moved) == (
-        ["_index.md", "b.md"],
-        "edited",
-        ["b", "home"],
-        ["/b"],
-    )
+    assert sorted(files) == ["_index.md", "b.md"]
+    assert files["b.md"] == "edited"
+    assert chunks == ["b", "home"]
+    assert site.moved == ["/b"]
     assert crawl(changes=True) == (files, [])

@@ -15,13 +15,15 @@ async def test_links_resolve_from_where_a_redirect_ends(serve):
     )
     result = await crawl(f"{server.url}/dir")
     assert [item["url"] for item in result.items] == [f"{server.url}/dir/", f"{server.url}/dir/x"]
-    assert (result.stats.pages, result.stats.statuses) == (2, {301: 1, 200: 2})
+    assert result.stats.pages == 2
+    assert result.stats.statuses == {301: 1, 200: 2}
 
 
 async def test_three_ways_to_one_page_fetch_it_once(serve):
     routes = {"/": page("home", "/b", "/c", "/a"), "/a": Answer(page("a"), delay=0.2)}
     server = serve({**routes, "/b": redirect("/a"), "/c": redirect("/b")})
-    assert (titles(await crawl(server.url)), server.fetched.count("/a")) == (["a", "home"], 1)
+    assert titles(await crawl(server.url)) == ["a", "home"]
+    assert server.fetched.count("/a") == 1
 
 
 async def test_a_chain_may_return_to_a_url_and_share_a_step_with_another(serve):
@@ -65,12 +67,15 @@ async def test_a_redirect_does_not_carry_the_crawl_off_site(serve):
     other = serve({"*": page("other")}, "127.0.0.2")
     server = serve({"/": page("home", "/a"), "/a": redirect(other.url)})
     result = await crawl(server.url, allowed_domains=["127.0.0.1"])
-    assert (titles(result), other.hits, result.stats.offsite) == (["home"], [], 1)
+    assert titles(result) == ["home"]
+    assert other.hits == []
+    assert result.stats.offsite == 1
 
 
 async def test_without_allow_redirects_a_redirect_is_a_status(serve):
     server = serve({"/": redirect("/a")})
-    assert (causes(await crawl(server.url, allow_redirects=False)), server.fetched) == (["status"], ["/"])
+    assert causes(await crawl(server.url, allow_redirects=False)) == ["status"]
+    assert server.fetched == ["/"]
 
 
 @pytest.mark.parametrize(
@@ -89,7 +94,9 @@ async def test_a_post_follows_a_redirect_as_in_a_browser_even_to_a_page_that_was
     server = serve({"/": page("home"), "/post": redirect("/", status=status)})
     assert titles(await trawl.CrawlerEngine(Poster(start_urls=server.url)).crawl()) == [f"{server.url}/post"]
     hit = server.hit("/")
-    assert (hit.method, hit.body, "content-type" in hit.headers) == (method, body, bool(body))
+    assert hit.method == method
+    assert hit.body == body
+    assert ("content-type" in hit.headers) == bool(body)
 
 
 async def test_cookies_go_back_byte_for_byte_longest_path_first(serve):

@@ -31,7 +31,9 @@ async def test_rules_keep_the_crawl_out_by_link_and_by_redirect(serve, answer):
     }
     server = serve({**routes, "/robots.txt": answer, "/rules": text(RULES)})
     result = await crawl(server.url, max_bytes=1000)
-    assert (titles(result), result.stats.robots_denied, causes(result)) == (["home", "open"], 2, [])
+    assert titles(result) == ["home", "open"]
+    assert result.stats.robots_denied == 2
+    assert causes(result) == []
     assert not [target for target in server.fetched if "private" in target]
 
 
@@ -47,7 +49,9 @@ def test_no_file_allows_everything(answer):
 def test_an_unreachable_file_allows_nothing(answer, cause):
     web = FakeWeb({f"{A}/robots.txt": answer})
     result = web.crawl(titles_spider(*(f"{A}/{n}" for n in range(20))))
-    assert (web.fetched, len(web.hits), result.stats.failures) == ([], 4, {cause: 20})
+    assert web.fetched == []
+    assert len(web.hits) == 4
+    assert result.stats.failures == {cause: 20}
     assert "robots.txt could not be read" in result.failures[0].message
 
 
@@ -73,15 +77,18 @@ def test_the_larger_of_crawl_delay_and_host_delay_applies(asked, host_delay, gap
 def test_the_file_is_read_again_after_a_day():
     web = FakeWeb({f"{A}/robots.txt": [404, "User-agent: *\nDisallow: /"]})
     result = web.crawl(titles_spider(*(f"{A}/{n}" for n in range(40)), host_delay=3600))
-    assert (len(web.fetched), result.stats.robots_denied) == (24, 16)
+    assert len(web.fetched) == 24
+    assert result.stats.robots_denied == 16
 
 
 def test_respect_robots_can_be_switched_off():
     web = FakeWeb({f"{A}/robots.txt": "User-agent: *\nDisallow: /", f"{A}/": page("home")})
-    assert (titles(web.crawl(titles_spider(A, respect_robots=False))), len(web.hits)) == (["home"], 1)
+    assert titles(web.crawl(titles_spider(A, respect_robots=False))) == ["home"]
+    assert len(web.hits) == 1
     assert web.crawl(titles_spider(A)).reason == "robots"
 
 
 def test_a_crawl_that_robots_txt_stopped_says_so(serve):
     found = cli("site", serve({"/robots.txt": text("User-agent: *\nDisallow: /")}).url)
-    assert (found.returncode, "Stopped by robots.txt" in found.stderr) == (1, True)
+    assert found.returncode == 1
+    assert "Stopped by robots.txt" in found.stderr

@@ -102,7 +102,9 @@ def test_an_hour_of_retry_after_and_back_off_takes_no_real_time():
     assert titles(result) == ["home"]
     assert all(low <= wait < 1.5 * low for low, wait in zip([0.5, 1, 2], waits, strict=False))
     assert waits[3:] == pytest.approx([300] * 12)
-    assert (result.stats.retries, result.stats.pages, result.stats.requests) == (15, 1, 16)
+    assert result.stats.retries == 15
+    assert result.stats.pages == 1
+    assert result.stats.requests == 16
 
 
 @pytest.mark.parametrize(
@@ -136,7 +138,8 @@ def test_retry_after_holds_the_whole_host_and_no_other(headers):
 def test_a_response_spends_one_budget_and_fails_with_its_cause(answer, attempts, cause):
     web = FakeWeb({f"{A}/": page("home", "/bad", "/good"), f"{A}/bad": answer, f"{A}/good": page("good")})
     result = web.crawl(titles_spider(f"{A}/", max_retries=2, max_blocked_retries=1))
-    assert (web.fetched.count(f"{A}/bad"), titles(result)) == (attempts, ["good", "home"])
+    assert web.fetched.count(f"{A}/bad") == attempts
+    assert titles(result) == ["good", "home"]
     assert [(f.url, f.cause, f.parent, f.depth) for f in result.failures] == [(f"{A}/bad", cause, f"{A}/", 1)]
     assert result.stats.failures == {cause: 1}
 
@@ -158,7 +161,8 @@ def test_a_post_that_may_have_been_acted_on_is_not_sent_again(fault, idempotent,
 def test_allowed_response_codes_reach_the_callback():
     web = FakeWeb({f"{A}/{status}": Reply(page(status), status) for status in (200, 403, 404)})
     result = web.crawl(titles_spider(*web.pages, allowed_response_codes=[403, 404]))
-    assert (titles(result), causes(result)) == (["403", "404"], ["status"])
+    assert titles(result) == ["403", "404"]
+    assert causes(result) == ["status"]
 
 
 def test_autothrottle_follows_latency_and_errors_never_speed_it_up():
@@ -186,7 +190,8 @@ def test_the_dev_cache_replays_with_no_network_and_no_delay():
     web = FakeWeb({f"{A}/blocked": page("let in")})
     result = web.crawl(spider, crawl_dir="state")
     assert [(hit.url, hit.start) for hit in web.hits] == [(f"{A}/blocked", 0)]
-    assert (titles(result), result.stats.cache_hits) == (["home", "let in", "new"], 3)
+    assert titles(result) == ["home", "let in", "new"]
+    assert result.stats.cache_hits == 3
 
 
 def test_allowed_domains_cover_subdomains_and_any_port():
@@ -194,7 +199,8 @@ def test_allowed_domains_cover_subdomains_and_any_port():
     web = FakeWeb({f"{A}/": page("home", *links)})
     result = web.crawl(titles_spider(f"{A}/", allowed_domains=["A.example"]))
     assert sorted(web.fetched) == sorted([f"{A}/", *links[:2]])
-    assert (result.stats.offsite, on(web, B)) == (2, [])
+    assert result.stats.offsite == 2
+    assert on(web, B) == []
 
 
 def test_endless_paths_and_urls_fail_at_once():

@@ -26,7 +26,8 @@ async def test_a_sessions_secrets_stay_with_the_start_origin(serve, auth):
     )
     await crawl(home.url, session=trawl.Session(auth=auth, **SECRETS))
     sent = home.hit("/a").headers
-    assert (sent["x-api-key"], sent["cookie"]) == ("secret", "id=secret")
+    assert sent["x-api-key"] == "secret"
+    assert sent["cookie"] == "id=secret"
     assert sent["authorization"] == "Basic " + base64.b64encode(b"tea:secret").decode()
     assert sorted(other.fetched) == ["/link", "/moved"]
     assert {name for hit in other.hits for name in hit.headers}.isdisjoint(
@@ -73,7 +74,8 @@ def test_a_requests_headers_do_not_follow_a_redirect_elsewhere_or_back():
     hops = {f"{A}/1": "/2", f"{A}/2": f"{B}/3", f"{B}/3": f"{A}/4"}
     web = FakeWeb({url: Reply.redirect(to) for url, to in hops.items()})
     web.crawl(Asker())
-    assert (told(web.hits, "authorization"), len(web.fetched)) == ([f"{A}/1", f"{A}/2"], 4)
+    assert told(web.hits, "authorization") == [f"{A}/1", f"{A}/2"]
+    assert len(web.fetched) == 4
 
 
 async def test_a_password_in_a_url_is_used_and_never_shown(serve, caplog):
@@ -113,7 +115,8 @@ def test_no_value_can_add_a_line_to_a_request(make, end):
 async def test_nor_can_a_url_or_a_method(serve):
     server = serve({})
     await crawl(f"{server.url}/a HTTP/1.1\r\nX-Added: 1")
-    assert (server.fetched, "x-added" in server.hits[-1].headers) == (["/a%20HTTP/1.1X-Added:%201"], False)
+    assert server.fetched == ["/a%20HTTP/1.1X-Added:%201"]
+    assert "x-added" not in server.hits[-1].headers
     with pytest.raises(trawl.ConfigError, match="method"):
         trawl.Request(A, method="GET / HTTP/1.1\r\n")
 
@@ -159,7 +162,8 @@ def test_an_empty_list_of_origins_sends_the_secrets_nowhere():
     web = FakeWeb({f"{A}/": page("start")})
     sessions = trawl.SessionManager(default=trawl.Session(**SECRETS, origins=[]))
     web.crawl(Titles(start_urls=A, sessions=sessions))
-    assert (web.fetched, told(web.hits, "x-api-key")) == ([f"{A}/"], [])
+    assert web.fetched == [f"{A}/"]
+    assert told(web.hits, "x-api-key") == []
 
 
 def test_origins_must_be_urls():

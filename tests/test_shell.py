@@ -11,7 +11,8 @@ def test_headers_stay_with_the_first_origin(serve):
     cli(
         "shell", home.url, "--header", "X-Key: secret", "-c", f"fetch('{other.url}/a'), fetch('{home.url}/b')"
     )
-    assert (other.fetched, [hit for hit in other.hits if "x-key" in hit.headers]) == (["/a"], [])
+    assert other.fetched == ["/a"]
+    assert [hit for hit in other.hits if "x-key" in hit.headers] == []
     assert home.hit("/b").headers["x-key"] == "secret"
 
 
@@ -32,10 +33,8 @@ def test_an_error_in_the_expression_is_one_line(serve):
         {"/": page("home"), "/a": redirect("/b"), "/robots.txt": text("User-agent: *\nDisallow: /b")}
     )
     done = cli("shell", site.url, "-c", "response.nope")
-    assert (done.returncode, done.stderr) == (
-        1,
-        "AttributeError: 'Response' object has no attribute 'nope'\n",
-    )
+    assert done.returncode == 1
+    assert done.stderr == "AttributeError: 'Response' object has no attribute 'nope'\n"
     assert "robots.txt" in cli("shell", site.url, "-c", "fetch('/a')").stderr.splitlines()[-1]
 
 

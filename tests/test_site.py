@@ -86,13 +86,17 @@ def test_the_scope_follows_a_start_url_that_redirects():
 )
 def test_following_and_indexing_are_separate_and_builders_return_a_copy(build, wanted, fetches):
     original = source(web := shop())
-    assert (paths(build(original)), len(web.fetched), len(paths(original))) == (wanted, fetches, 3)
+    assert paths(build(original)) == wanted
+    assert len(web.fetched) == fetches
+    assert len(paths(original)) == 3
 
 
 def test_builders_set_the_pace_and_the_rules():
     web = shop(**{f"{A}/docs/a": 500, f"{A}/robots.txt": "User-agent: *\nDisallow: /"})
     run(source(web).respect_robots(False).max_retries(1).min_delay(timedelta(seconds=0.25)).crawl)
-    assert (web.fetched.count(f"{A}/docs/a"), min(gaps(web.hits)), most_at_once(web.hits)) == (2, 0.25, 2)
+    assert web.fetched.count(f"{A}/docs/a") == 2
+    assert min(gaps(web.hits)) == 0.25
+    assert most_at_once(web.hits) == 2
     run(source(web := shop()).concurrency(1).crawl)
     assert most_at_once(web.hits) == 1
 
@@ -122,12 +126,14 @@ def test_a_page_has_its_kind_title_links_and_body():
     assert found[0] == trawl.Page(
         f"{A}/", 200, "html", "Tea shop", 0, '"1"', [f"{A}/a.md", f"{A}/i.png"], body, "new"
     )
-    assert (found[1].title, found[1].markdown()) == ("Notes", pages["a.md"].body)
+    assert found[1].title == "Notes"
+    assert found[1].markdown() == pages["a.md"].body
 
 
 def test_media_is_fetched_only_when_it_is_asked_for():
     web = FakeWeb({A: page("home", "a.png", "b.zip"), f"{A}/a.png": b"\x89PNG\0"})
-    assert (paths(source(web, A).accept_extension("png")), len(web.fetched)) == (["/a.png"], 2)
+    assert paths(source(web, A).accept_extension("png")) == ["/a.png"]
+    assert len(web.fetched) == 2
 
 
 async def test_a_large_file_that_is_neither_indexed_nor_parsed_is_not_downloaded(serve):
@@ -136,11 +142,9 @@ async def test_a_large_file_that_is_neither_indexed_nor_parsed_is_not_downloaded
         {"/": page("home", "/big.pdf", "/a.html"), "/big.pdf": Raw([head, b"%PDF"], 60), "/a.html": page("a")}
     )
     result = await trawl.CrawlSource(server.url).accept_extension("html").crawl()
-    assert ([each.title for each in result.items], result.failures, result.stats.bytes < 1000) == (
-        ["a"],
-        [],
-        True,
-    )
+    assert [each.title for each in result.items] == ["a"]
+    assert result.failures == []
+    assert result.stats.bytes < 1000
 
 
 URLSET = f"<urlset xmlns='http://www.sitemaps.org/schemas/sitemap/0.9'><url><loc>\n {A}/docs/1?a&b </loc>"
@@ -189,7 +193,8 @@ def test_a_sitemaps_pages_are_start_pages_within_the_scope(pages):
 )
 def test_a_bad_sitemap_fails_and_the_crawl_goes_on(body, cause):
     result = run(source(shop(**{f"{A}/m": body}), sitemap=f"{A}/m").depth(0).crawl)
-    assert (len(result.items), result.stats.failures) == (1, {cause: 1})
+    assert len(result.items) == 1
+    assert result.stats.failures == {cause: 1}
 
 
 @pytest.mark.parametrize(
@@ -216,7 +221,8 @@ def test_a_chain_of_sitemap_indexes_ends():
     index = "<sitemapindex><sitemap><loc>/m{}</loc></sitemap></sitemapindex>"
     web = FakeWeb({f"{A}/m{n}": index.format(n + 1) for n in range(20)})
     result = run(trawl.CrawlSource(sitemap=f"{A}/m0", session_manager=web.sessions()).crawl)
-    assert (len(web.fetched), result.stats.failures) == (5, {"too_large": 1})
+    assert len(web.fetched) == 5
+    assert result.stats.failures == {"too_large": 1}
 
 
 def test_a_refresh_header_is_followed_from_any_kind_of_page():
@@ -237,4 +243,5 @@ def test_a_stream_can_be_paused_and_resumed():
         return found
 
     found = run(twice)
-    assert (sorted(found), found[-1]) == (["/docs/v2/b.md", "a", "docs", "finished", "paused"], "finished")
+    assert sorted(found) == ["/docs/v2/b.md", "a", "docs", "finished", "paused"]
+    assert found[-1] == "finished"

@@ -190,7 +190,8 @@ async def test_an_archive_has_the_bytes_as_received_and_both_readers_verify_it(s
         for record in ArchiveIterator(file, check_digests="raise"):
             path = record.rec_headers["WARC-Target-URI"].removeprefix(server.url)
             found[path] = (record.http_headers.get_statuscode(), record.raw_stream.read())
-            assert (record.digest_checker.passed, record.http_headers["Transfer-Encoding"]) == (True, None)
+            assert record.digest_checker.passed is True
+            assert record.http_headers["Transfer-Encoding"] is None
     assert found == {
         "/": ("200", routes["/"].encode()),
         "/old": ("302", b""),

@@ -60,8 +60,11 @@ def test_a_callback_that_raises_fails_its_page_and_adds_nothing():
 
     result = (web := site()).crawl(Raising())
     (failure,) = result.failures
-    assert (titles(result), f"{A}/c" in web.fetched, Raising.errors) == (["b", "home"], False, [failure])
-    assert (failure.cause, failure.message) == ("callback", "KeyError: 'price'")
+    assert titles(result) == ["b", "home"]
+    assert f"{A}/c" not in web.fetched
+    assert Raising.errors == [failure]
+    assert failure.cause == "callback"
+    assert failure.message == "KeyError: 'price'"
     assert failure.traceback.splitlines()[2].strip() == 'raise KeyError("price")'
 
 
@@ -109,7 +112,9 @@ def test_hooks_change_and_drop_items_and_judge_blocks():
 
     (web := site()).pages[f"{A}/b"] = ["captcha", page("b")]
     result = web.crawl(Hooked())
-    assert (titles(result), result.stats.dropped, result.stats.blocked) == (["A", "B"], 1, 1)
+    assert titles(result) == ["A", "B"]
+    assert result.stats.dropped == 1
+    assert result.stats.blocked == 1
 
 
 def test_a_stream_gives_items_as_they_were_yielded():
@@ -169,7 +174,8 @@ def test_link_rules_choose_what_is_followed_and_what_reads_it():
             f"{A}/tea/2": page("two tea"),
         }
     )
-    assert (titles(web.crawl(Shop())), len(web.fetched)) == (["one tea", "two tea"], 4)
+    assert titles(web.crawl(Shop())) == ["one tea", "two tea"]
+    assert len(web.fetched) == 4
 
 
 def test_a_sitemap_spider_reads_what_robots_txt_leads_to():
@@ -192,7 +198,8 @@ def test_a_sitemap_spider_leaves_an_endless_chain_of_indexes():
 
     index = "<sitemapindex><sitemap><loc>/{}</loc></sitemap></sitemapindex>"
     web = FakeWeb({f"{A}/{n}": index.format(n + 1) for n in range(50)})
-    assert (causes(web.crawl(Listed())), len(web.fetched)) == (["too_large"], 5)
+    assert causes(web.crawl(Listed())) == ["too_large"]
+    assert len(web.fetched) == 5
 
 
 @pytest.mark.parametrize(
@@ -256,7 +263,8 @@ def test_a_fake_web_can_be_a_folder(tmp_path):
     (tmp_path / "index.html").write_text(page("home", "a b"))
     (tmp_path / "a b/index.html").write_text(page("inside", "../missing.html"))
     result = FakeWeb.from_folder(tmp_path, f"{A}/docs").crawl(Titles(start_urls=f"{A}/docs"))
-    assert (titles(result), result.failures[0].url) == (["home", "inside"], f"{A}/docs/missing.html")
+    assert titles(result) == ["home", "inside"]
+    assert result.failures[0].url == f"{A}/docs/missing.html"
 
 
 def test_importing_trawl_is_light_and_a_crawl_is_silent():
@@ -267,7 +275,8 @@ def test_importing_trawl_is_light_and_a_crawl_is_silent():
             def parse(self, response): 1 / 0
         trawl.testing.FakeWeb({"http://a.example": "x"}).crawl(Raising(start_urls="http://a.example"))"""
     found = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert (found.stdout, found.stderr) == ("set()\n", "")
+    assert found.stdout == "set()\n"
+    assert found.stderr == ""
 
 
 def test_link_rules_apply_to_start_requests_of_ones_own():
@@ -290,7 +299,8 @@ def test_generators_serve_as_lists_for_every_instance():
 
     for _ in range(2):
         web = FakeWeb({A: page("home", "https://other.example/")})
-        assert (titles(web.crawl(Lazy())), web.fetched) == (["home"], [f"{A}/"])
+        assert titles(web.crawl(Lazy())) == ["home"]
+        assert web.fetched == [f"{A}/"]
 
 
 def test_a_resume_that_lacks_a_stored_callback_stops_before_fetching_and_loses_nothing():
@@ -312,7 +322,8 @@ def test_a_resume_that_lacks_a_stored_callback_stops_before_fetching_and_loses_n
         web.crawl(Titles(name="shop", start_urls=A))
     with pytest.raises(trawl.StateError, match="other bounds"):
         web.crawl(Old(start_urls=A, allowed_domains="b.example"))
-    assert (web.fetched, titles(web.crawl(Old(start_urls=A)))) == ([f"{A}/"], ["a", "b"])
+    assert web.fetched == [f"{A}/"]
+    assert titles(web.crawl(Old(start_urls=A))) == ["a", "b"]
 
 
 def test_settings_that_would_be_ignored_are_named(caplog):

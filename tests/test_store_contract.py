@@ -76,7 +76,8 @@ def test_done_children_and_items_are_kept_together_and_outlast_the_process(open_
     store = open_store()
     assert list(seeded(store)) == ["child"]
     assert items(store) == [1, "\0é😀"]
-    assert (store.totals()["items"], store.totals()["pending"]) == (2, 1)
+    assert store.totals()["items"] == 2
+    assert store.totals()["pending"] == 1
 
 
 def test_a_commit_that_fails_keeps_nothing(open_store):
@@ -100,7 +101,9 @@ def test_an_outcome_from_another_epoch_is_discarded(open_store):
     stale = seeded(store, job("start"))["start"]
     stale.epoch -= 1
     receipt = commit(store, done(stale, job("child"), items=[1]))
-    assert (receipt.kept, items(store), list(loaded(receipt))) == ([], [], ["start"])
+    assert receipt.kept == []
+    assert items(store) == []
+    assert list(loaded(receipt)) == ["start"]
 
 
 def test_a_window_is_the_best_of_one_host_that_is_not_in_memory(open_store):
@@ -115,7 +118,8 @@ def test_a_window_is_the_best_of_one_host_that_is_not_in_memory(open_store):
 def test_it_is_drained_only_when_seeded_and_nothing_is_open(open_store):
     store = open_store()
     first = store.commit(Commit(look=True, room=1))
-    assert (first.drained, list(first.granted)) == (False, [SEEDING])
+    assert first.drained is False
+    assert list(first.granted) == [SEEDING]
     start = seeded(store, job("start"))["start"]
     assert not commit(store, PageResult(start, State.PENDING, wait=5)).drained
     assert commit(store, done(start)).drained
@@ -127,7 +131,8 @@ def test_waits_and_attempts_pass_to_the_next_run(open_store):
     start.retries = 2
     commit(store, PageResult(start, State.PENDING, wait=50), paces={"a.example": HostState(100, 3)})
     receipt = open_store().commit(Commit(look=True, room=1))
-    assert (loaded(receipt)["start"].retries, loaded(receipt)["start"].wait) == (2, pytest.approx(50, abs=10))
+    assert loaded(receipt)["start"].retries == 2
+    assert loaded(receipt)["start"].wait == pytest.approx(50, abs=10)
     assert receipt.granted["a.example"] == (pytest.approx(100, abs=10), 3)
 
 
@@ -150,18 +155,17 @@ def test_a_redirect_waits_for_its_target_and_goes_on_only_if_that_was_no_page(
     receipt = commit(store, PageResult(jobs["old"], State.REDIRECTED, onward=hop))
     assert [each.id for each in receipt.loaded["a.example"]] == [jobs["new"].id]
     receipt = commit(store, PageResult(jobs["new"], verdict))
-    assert (bool(loaded(receipt)), receipt.drained) == (fetched_again, not fetched_again)
+    assert bool(loaded(receipt)) == fetched_again
+    assert receipt.drained == (not fetched_again)
 
 
 def test_limits_are_exact(open_store):
     store = open_store(max_pages=2, max_items=3)
     jobs = list(seeded(store, *map(job, range(4))).values())
     receipt = commit(store, admit=[each.id for each in jobs[:3]])
-    assert (receipt.admitted, receipt.out_of_pages, len(loaded(receipt))) == (
-        [jobs[0].id, jobs[1].id],
-        True,
-        2,
-    )
+    assert receipt.admitted == [jobs[0].id, jobs[1].id]
+    assert receipt.out_of_pages is True
+    assert len(loaded(receipt)) == 2
     assert commit(store, done(jobs[0], items=[1, 2]), done(jobs[1], items=[3, 4])).out_of_items
     assert items(store) == [1, 2, 3]
 
@@ -169,9 +173,11 @@ def test_limits_are_exact(open_store):
 def test_failures_can_be_queued_again(open_store):
     store = open_store()
     commit(store, PageResult(seeded(store, job("start"))["start"], State.FAILED, "dns", "{}"))
-    assert (store.totals()["failure:dns"], store.requeue_failures()) == (1, 1)
+    assert store.totals()["failure:dns"] == 1
+    assert store.requeue_failures() == 1
     store = open_store()
-    assert (list(seeded(store)), store.totals()["failure:dns"]) == (["start"], 0)
+    assert list(seeded(store)) == ["start"]
+    assert store.totals()["failure:dns"] == 0
 
 
 def test_closing_records_are_added_once(open_store):

@@ -80,7 +80,9 @@ async def test_a_private_authority_is_trusted_only_when_it_is_named(serve, autho
 async def test_a_bad_certificate_fails_with_the_reason(serve, authority, options, said, http2):
     server = serve(SITE, tls=context(authority, **options))
     (failure,) = (await crawl(server.url, session=trawl.Session(verify="ca.pem", http2=http2))).failures
-    assert (failure.cause, said in failure.message, server.hits) == ("tls", True, [])
+    assert failure.cause == "tls"
+    assert said in failure.message
+    assert server.hits == []
 
 
 async def test_http2(authority, nursery):
@@ -140,7 +142,9 @@ async def test_a_proxy_that_is_down_or_refuses_never_means_going_direct(
     result = await crawl(
         secure.url, session=trawl.Session(proxy=tinyproxy.replace("tea:", "x:")), max_retries=0
     )
-    assert (causes(result), plain.hits, secure.hits) == (["proxy"], [], [])
+    assert causes(result) == ["proxy"]
+    assert plain.hits == []
+    assert secure.hits == []
 
 
 @pytest.mark.parametrize(
@@ -153,7 +157,8 @@ async def test_a_malformed_proxy_is_an_error_before_any_request(serve, monkeypat
     monkeypatch.setenv("ALL_PROXY", proxy)
     with pytest.raises(trawl.ConfigError, match="ALL_PROXY") as in_environment:
         await crawl(server.url)
-    assert ("secret" in f"{in_session.value}{in_environment.value}", server.hits) == (False, [])
+    assert "secret" not in f"{in_session.value}{in_environment.value}"
+    assert server.hits == []
 
 
 async def test_proxies_rotate_and_one_that_fails_or_is_blocked_rests(serve, closed_port):
@@ -162,7 +167,10 @@ async def test_proxies_rotate_and_one_that_fails_or_is_blocked_rests(serve, clos
     session = trawl.Session(proxy=[f"127.0.0.1:{closed_port}", blocked.url, one.url, two.url])
     starts = [f"http://shop.test/{n}" for n in range(20)]
     result = await crawl(*starts, session=session, concurrency=1, max_retries=0, respect_robots=False)
-    assert (len(result.items), len(blocked.hits), len(one.hits), len(two.hits)) == (20, 1, 10, 10)
+    assert len(result.items) == 20
+    assert len(blocked.hits) == 1
+    assert len(one.hits) == 10
+    assert len(two.hits) == 10
 
 
 async def test_socks(serve, nursery):
@@ -185,7 +193,5 @@ async def test_socks(serve, nursery):
     (listener,) = await trio.open_tcp_listeners(0, host="127.0.0.1")
     nursery.start_soon(trio.serve_listeners, socks, [listener])
     session = trawl.Session(proxy=f"socks5://127.0.0.1:{listener.socket.getsockname()[1]}")
-    assert (titles(await crawl("http://shop.test/", session=session)), set(asked)) == (
-        ["a", "home"],
-        {b"shop.test"},
-    )
+    assert titles(await crawl("http://shop.test/", session=session)) == ["a", "home"]
+    assert set(asked) == {b"shop.test"}

@@ -27,7 +27,9 @@ def test_any_usual_form_gives_the_same_pages(serve, form):
     encoding = "utf-16" if form == "UTF-16" else "latin-1"
     Path("urls").write_bytes(FORMS[form].decode(encoding).format(server.url).encode(encoding))
     found = cli("site", "--urls", "urls", "-q")
-    assert (sorted(server.fetched), found.stderr, found.returncode) == (["/%C3%A9;b", "/a,1"], "", 0)
+    assert sorted(server.fetched) == ["/%C3%A9;b", "/a,1"]
+    assert found.stderr == ""
+    assert found.returncode == 0
 
 
 def test_a_line_that_is_no_url_is_reported_with_its_number(serve):
@@ -73,4 +75,6 @@ def test_a_row_is_read_whole_or_reported(serve, text, fetched, reported):
 def test_an_ambiguous_file_is_refused_with_the_cause(serve, text, said):
     Path("urls").write_text(text.format((server := serve({})).url))
     found = cli("site", "--urls", "urls")
-    assert (found.returncode, said in found.stderr, server.hits) == (2, True, [])
+    assert found.returncode == 2
+    assert said in found.stderr
+    assert server.hits == []
