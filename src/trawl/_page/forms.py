@@ -13,6 +13,7 @@ from w3lib.encoding import resolve_encoding
 
 from .._core import urls
 from .._core.errors import ConfigError
+from .._core.referer import referer_for
 from .._core.request import FollowOptions, Request, check_options
 from .charsets import charset_of
 from .controls import NEWLINE, Controls, Entry, File, owners
@@ -92,11 +93,11 @@ class Form:
         action = self._document.resolve(setting("action")) if setting("action") else self._url
         if action is None:
             raise ConfigError(f"The form's action, {urls.shown(setting('action'))!r}, is not an http(s) URL.")
-        origin = urls.origin_of(self._url)
-        headers = {"Referer": self._url if action.startswith(origin + "/") else origin + "/"}
+        referer = referer_for(self._url, action)
+        headers = {"Referer": referer} if referer else {}
         method, body = "GET", b""
         if setting("method").lower() == "post":
-            method, headers["Origin"] = "POST", origin
+            method, headers["Origin"] = "POST", urls.origin_of(referer) if referer else "null"
             headers["Content-Type"], body = encoder.body(entries, setting("enctype").lower())
         else:
             action = f"{action.partition('#')[0].partition('?')[0]}?{encoder.query(entries)}"
