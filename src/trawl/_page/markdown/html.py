@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import re
 import secrets
-from collections.abc import Iterable
-from typing import NamedTuple, Protocol
 
 import turbohtml
 
-from .._core import urls
-from .document import Document, select
-from .kinds import Kind
+from ..._core import urls
+from ..document import Document, select
+from .section import Section
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _NEVER_CONTENT = "script, style, noscript, template, svg"
@@ -25,56 +23,20 @@ _LANGUAGE = re.compile(r"(?:^|\s)(?:highlight|language|lang)-(?:source-)?([\w+#-
 _STYLE = turbohtml.Markdown(tables=turbohtml.Markdown.Tables(cell_blocks="text"))
 _WIDEST_SPAN = 32
 _CELLS = ":scope > td, :scope > th"
-_FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
-_ATX = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
 
 
-class Section(NamedTuple):
-    """The text from one heading to the next. What comes before the first has level 0."""
-
-    level: int
-    heading: str
-    anchor: str
-    text: str
-
-
-class Readable(Protocol):
-    """What converting a page needs from a `Response`."""
-
-    url: str
-    body: bytes
-
-    @property
-    def text(self) -> str: ...
-
-    @property
-    def _kind(self) -> Kind: ...
-
-    def _parse(self) -> Document: ...
-
-
-def page_markdown(page: Readable, css: str | None, *, exclude: str | None, links: bool) -> str:
-    if page._kind != "html":
-        return "" if page._kind in ("pdf", "other") else page.text
-    document = page._parse()
-    for element in select(document.tree, exclude) if exclude else ():
-        element.extract()
-    for link in () if links else document.tree.select("a"):
-        link.tag = "span"
-    return joined(sections(document, css))
-
-
-def joined(found: Iterable[Section]) -> str:
-    text = "\n\n".join(section.text for section in found)
-    return text + "\n" if text else ""
-
-
-def sections(document: Document, css: str | None) -> list[Section]:
+def sections(
+    document: Document, css: str | None, *, exclude: str | None = None, links: bool = True
+) -> list[Section]:
     """Convert `document`, which is spoilt for other uses."""
     # Markdown has no place for a heading's id, so each heading carries a mark through the conversion.
     mark = f"M{secrets.token_hex(8)}M"
     heads: list[tuple[int, str, str]] = []
     pieces = []
+    for element in select(document.tree, exclude) if exclude else ():
+        element.extract()
+    for link in () if links else document.tree.select("a"):
+        link.tag = "span"
     document.tree.remove(_NEVER_CONTENT)
     for root in _content(document.tree, css):
         _prune(root, _HIDDEN)
@@ -207,48 +169,3 @@ def _anchor(heading: turbohtml.Element) -> str:
         if name := parent.attr("id"):
             return name
         node = parent
-
-
-def blocks(text: str) -> list[str]:
-    """Markdown split at blank lines and before headings, but never inside fenced code."""
-    found: list[list[str]] = [[]]
-    fence = ""
-    for line in text.split("\n"):
-        opening = _FENCE.match(line.lstrip(" >"))
-        if fence:
-            closes = opening and opening[1].startswith(fence) and not line.strip(" >\r" + fence[0])
-            fence = "" if closes else fence
-        elif not line.strip():
-            found.append([])
-            continue
-        elif opening:
-            fence = opening[1]
-        elif _ATX.match(line):
-            found.append([])
-        found[-1].append(line)
-    return ["\n".join(lines) for lines in found if lines]
-
-
-def written_sections(text: str) -> list[Section]:
-    """The sections of a page that is Markdown already, with anchors as code forges make them."""
-    groups: list[tuple[int, str, list[str]]] = [(0, "", [])]
-    for block in blocks(text.replace("\r\n", "\n")):
-        if heading := _ATX.match(block):
-            groups.append((len(heading[1]), heading[2].strip().rstrip("#").strip(), []))
-        groups[-1][2].append(block)
-    return [
-        Section(level, title, re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-"), "\n\n".join(parts))
-        for level, title, parts in groups
-        if parts
-    ]
-
-
-def plain_sections(text: str) -> list[Section]:
-    """Plain text is fenced, so that none of it is read as markup."""
-    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
-    text = re.sub(r"\r\n?", "\n", text).strip("\n")
-    return [Section(0, "", "", f"{fence}\n{text}\n{fence}")] if text.strip() else []
-
-
-def anchored(url: str, anchor: str) -> str:
-    return (anchor and urls.resolve(f"#{anchor}", url)) or url

@@ -1,0 +1,21 @@
+"""A page's text as Markdown, in sections that start at its headings."""
+
+from .html import sections
+from .pages import page_markdown, page_sections
+from .pdf import can_read_pdfs
+from .section import Section, anchored, joined
+from .written import blocks, plain_sections, plain_text, written_sections
+
+__all__ = [
+    "Section",
+    "anchored",
+    "blocks",
+    "can_read_pdfs",
+    "joined",
+    "page_markdown",
+    "page_sections",
+    "plain_sections",
+    "plain_text",
+    "sections",
+    "written_sections",
+]
