@@ -1,1 +1,1 @@
-"""Files written from the records in the store."""
+"""The outputs of a crawl, which are all written from the records in the store."""

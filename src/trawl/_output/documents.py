@@ -8,11 +8,12 @@ import io
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, BinaryIO
 
 from .._core.files import replacing
 from .._core.serialise import dumps
-from .sink import Remember, Sink, Source
+from .file import FileSink
+from .sink import Ending, SaveNote, Source
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 _NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
@@ -22,30 +23,52 @@ _XML_TEXT = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"
 _XML_ATTRIBUTE = {**_XML_TEXT, **str.maketrans({'"': "&quot;", "\n": "&#10;", "\t": "&#9;"})}
 
 
-class Document(Sink):
-    """Its note lists the digests that the file may have: before and after the last rename."""
+class Document(FileSink):
+    """A file that is written whole, under another name, and then renamed.
 
-    def open(self, source: Source, note: Any, remember: Remember) -> None:
+    The note holds the file's digests before and after the last rename, since a kill may leave either.
+    """
+
+    def open(self, source: Source, note: Any, save_note: SaveNote) -> None:
         self._note = note
-        self._check_digest()
+        self._checked_digest()
 
-    def _check_digest(self) -> str | None:
+    def _checked_digest(self) -> str | None:
         if not self.path.exists():
             return None
         with self.path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
         if self._note is not None and digest not in self._note:
-            raise self.changed()
+            raise self._changed_error()
         return digest
 
-    def finish(self, source: Source, remember: Remember) -> None:
-        before, after = self._check_digest(), hashlib.sha256()
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(self.path.resolve()) as file:
+    def finish(self, source: Source, save_note: SaveNote, ending: Ending) -> None:
+        path, previous, before = self.path.resolve(), self._previous, self._checked_digest()
+        is_ours = self._note is not None and before == self._note[-1]
+        if ending == "unmet" and (previous.is_saved() or (previous.is_in_place() and not is_ours)):
+            # Without a note, a later run of this crawl accepts whichever file it finds.
+            save_note(None)
+            if previous.is_saved():
+                previous.restore_by_rename()
+            previous.discard()
+            return
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if ending == "paused" and not is_ours:
+            previous.save()
+        after = hashlib.sha256()
+        with replacing(path) as file:
             for piece in self.content(source):
                 file.write(piece)
                 after.update(piece)
-            remember([before, after.hexdigest()])
+            save_note([before, after.hexdigest()])
+        if ending != "paused":
+            previous.discard()
+
+    def _write_all(self, source: Source, file: BinaryIO) -> None:
+        file.writelines(self.content(source))
+
+    def content(self, source: Source) -> Iterator[bytes]:
+        raise NotImplementedError
 
 
 class Json(Document):
