@@ -68,9 +68,9 @@ def compiled(patterns: Patterns, name: str) -> list[re.Pattern[str]]:
 
 def matching(found: list[str], allow: Patterns, deny: Patterns) -> list[str]:
     if allow and (wanted := compiled(allow, "allow")):
-        found = [url for url in found if any(pattern.search(url) for pattern in wanted)]
+        found = [url for url in found if urls.search(wanted, url)]
     if deny and (unwanted := compiled(deny, "deny")):
-        found = [url for url in found if not any(pattern.search(url) for pattern in unwanted)]
+        found = [url for url in found if not urls.search(unwanted, url)]
     return found
 
 
@@ -86,6 +86,7 @@ class Response:
         body: bytes = b"",
         request: Request | None = None,
         depth: int = 0,
+        captured: Sequence[Response] = (),
     ) -> None:
         if not isinstance(body, bytes):
             raise ConfigError(
@@ -100,6 +101,8 @@ class Response:
         self.body = body
         self.request = request
         self.depth = depth
+        # The responses to the page's own requests that a `BrowserSession(capture=...)` kept.
+        self.captured = captured
         self._media = media_type(self.headers.get("content-type"))
         self._decoded: tuple[str, str] | None = None
         self._parsed: Document | None = None
