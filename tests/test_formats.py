@@ -1,21 +1,139 @@
 """Stored data opens whole in every later release.
 
-formats/N/ holds crawl directories as format N wrote them, with each database as SQL. They are never edited.
+formats/N/ holds crawls as format N wrote them, with each database as SQL. They are never edited.
+formats/crawls.py defines the crawls, and formats/write.py stores them.
 """
 
+import base64
 import contextlib
+import csv
+import json
+import logging
+import os
+import runpy
 import shutil
 import sqlite3
+import sys
 from pathlib import Path
 
 import pytest
-from web import page
+import trio
+from formats import crawls
+from formats.crawls import LOGIN, PROXIED, A
+from web import cli, page, titles
 
 import trawl
 from trawl.testing import FakeWeb, Reply, run
 
-A = "https://a.example"
-FORMATS = sorted((Path(__file__).parent / "formats").iterdir())
+FORMATS = sorted((Path(__file__).parent / "formats").glob("[0-9]*"))
+DIRECTORIES = sorted({path.parent.name for path in FORMATS[0].glob("*/status.json")} - {"postgres"})
+
+SHOP_DONE = ["guest", "narrow", "secure", "shop", "wide"]
+SHOP_PENDING = ["blocked", "file", "flaky", "guest", "insecure", "order", "plain", "receipt", "subdomain"]
+SHOP_TITLES = sorted(SHOP_DONE + SHOP_PENDING)
+SITE_TITLES = ["beyond", "deep", "early", "home", "leaf", "list", "target"]
+
+
+@pytest.fixture(params=FORMATS, ids=lambda folder: folder.name)
+def folder(request):
+    return request.param
+
+
+@pytest.fixture(params=["paused", "killed"])
+def ending(request):
+    return request.param
+
+
+@pytest.fixture
+def restore(folder):
+    """restore(name) puts a stored crawl in the working folder, and returns its crawl directory."""
+
+    def restore(name):
+        shutil.copytree(folder / name, ".", dirs_exist_ok=True)
+        with contextlib.suppress(FileNotFoundError):
+            Path("dot-trawl").rename(".trawl")
+        [dump] = Path().rglob("state.sql")
+        sql = dump.read_text("utf-8").replace(crawls.FOLDER + "/", json.dumps(os.getcwd() + os.sep)[1:-1])
+        with contextlib.closing(sqlite3.connect(dump.with_suffix(".sqlite3"))) as connection:
+            connection.execute("PRAGMA synchronous = OFF")
+            connection.executescript(sql.replace(crawls.FOLDER, json.dumps(os.getcwd())[1:-1]))
+        dump.unlink()
+        return dump.parent
+
+    return restore
+
+
+@pytest.fixture
+def site():
+    return FakeWeb(crawls.pages())
+
+
+@pytest.fixture
+def resume(restore, site, ending):
+    """resume(name) runs one of crawls.INTERRUPTED to its end, and returns its result."""
+
+    def resume(name):
+        restore(f"{name}-{ending}")
+        return run(crawls.INTERRUPTED[name](site).crawl)
+
+    return resume
+
+
+@pytest.fixture
+def proxy(serve, monkeypatch):
+    """The site and the spider file that crawls.COMMANDS need."""
+    server = serve(dict(crawls.PROXIED_PAGES))
+    monkeypatch.setenv("http_proxy", server.url)
+    Path("labels.py").write_text(crawls.SPIDER_FILE)
+    return server
+
+
+@pytest.fixture
+def command(monkeypatch, capfd):
+    """Run a command that does not crawl, and return its output. It runs in this process, to save time."""
+    log = logging.getLogger("trawl")
+    monkeypatch.setattr(log, "handlers", [])
+    monkeypatch.setattr(log, "propagate", log.propagate)
+    level = log.level
+
+    def command(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["trawl", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            runpy.run_module("trawl", run_name="__main__")
+        output = "".join(capfd.readouterr())
+        assert stopped.value.code == status, output
+        return output
+
+    yield command
+    log.setLevel(level)
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def titles_in(path):
+    return sorted(item["title"] for item in json_lines(Path(path).read_text()))
+
+
+def paths(site):
+    return sorted(url.removeprefix(A) for url in site.fetched)
+
+
+def hits_of(site, name):
+    return [hit for hit in site.hits if hit.url.endswith(f"later-{name}")]
+
+
+def cookies_sent(site, name):
+    [hit] = hits_of(site, name)
+    return sorted(hit.headers.get("cookie", "").split("; "))
+
+
+def only_keys_of(stored, report):
+    """A later release may add to a report, so compare only what the stored report has."""
+    if not isinstance(stored, dict):
+        return report
+    return {key: only_keys_of(value, report[key]) for key, value in stored.items()}
 
 
 def web():
@@ -57,7 +175,6 @@ def restored(source):
     return "state"
 
 
-@pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
 def test_a_paused_spider_resumes_and_its_cache_replays(folder):
     result = (site := web()).crawl(Orders(), crawl_dir=restored(folder / "paused"))
     assert result.items == [{"title": "start"}, {"title": "b'\\xff' id=1 green", "n": [1], "begun": True}]
@@ -65,7 +182,6 @@ def test_a_paused_spider_resumes_and_its_cache_replays(folder):
     assert [hit.url for hit in site.hits] == [f"{A}/order"]
 
 
-@pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
 def test_a_finished_site_is_crawled_again_for_its_changes(folder):
     (site := web()).pages[f"{A}/"] = page("home", "/a")
     result = run(
@@ -73,3 +189,314 @@ def test_a_finished_site_is_crawled_again_for_its_changes(folder):
     )
     found = [(each.title, each.status, each.change) for each in result.items]
     assert found == [("home", 200, "changed"), ("a", 304, "unchanged"), ("b", None, "removed")]
+
+
+# Spiders
+
+
+def test_a_spider_finishes_with_every_item_once(resume, site):
+    result = resume("shop")
+    assert titles(result) == SHOP_TITLES
+    assert sorted(url.rpartition("/later-")[2] for url in site.fetched) == SHOP_PENDING
+    assert [failure.url for failure in result.failures] == [f"{A}/shop/gone"]
+    assert result.stats.pages == 18
+    assert result.stats.pending == 0
+
+
+def test_pending_requests_are_sent_as_they_were_made(restore, site, ending):
+    restore(f"shop-{ending}")
+    run(crawls.engine(spider := crawls.Shop(), site).crawl)
+    assert spider.requests["order"] == spider.order()
+    [order] = hits_of(site, "order")
+    assert order.method == "POST"
+    assert order.body == b"\xff\x00tea"
+    assert order.headers["x-tea"] == "green"
+    assert Path("tea.txt").read_bytes() == b"tea"
+
+
+def test_a_redirected_post_goes_on_as_a_get(restore, site, ending):
+    restore(f"shop-{ending}")
+    run(crawls.engine(spider := crawls.Shop(), site).crawl)
+    assert [hit.method for hit in hits_of(site, "receipt")] == ["GET"]
+    assert spider.requests["receipt"].url == f"{A}/shop/pay"
+
+
+def test_cookies_keep_their_session_and_their_attributes(resume, site):
+    resume("shop")
+    assert cookies_sent(site, "plain") == ["plain=1", "secure=2", "wide=3"]
+    assert cookies_sent(site, "insecure") == ["plain=1", "wide=3"]
+    assert cookies_sent(site, "subdomain") == ["wide=3"]
+    assert cookies_sent(site, "guest") == ["guest=5"]
+
+
+def test_retries_that_were_spent_stay_spent(resume, site):
+    site.pages.update({f"{A}/shop/later-flaky": 500, f"{A}/shop/later-blocked": 429})
+    resume("shop")
+    assert len(hits_of(site, "flaky")) == 1
+    assert len(hits_of(site, "blocked")) == 1
+
+
+def test_a_request_that_was_done_is_known_when_it_is_made_again(restore, site):
+    class Shop(crawls.Shop):
+        def saved(self, response):
+            yield response.follow("secure", callback="read")
+            yield response.follow("guest", callback="read", session="guest")
+            yield trawl.Request(f"{A}/shop/pay", callback="read", data={"card": "1"})
+
+    restore("shop-paused")
+    run(crawls.engine(Shop(), site).crawl)
+    assert [url for url in site.fetched if "later" not in url] == []
+
+
+def test_a_paused_spider_gets_its_state_back(restore, site):
+    restore("shop-paused")
+    run(crawls.engine(spider := crawls.Shop(), site).crawl)
+    assert spider.state == {"basket": ["tea"]}
+
+
+def test_outputs_in_progress_end_with_every_item_once(resume):
+    resume("shop")
+    assert titles_in("items.jsonl") == SHOP_TITLES
+    with open("items.csv", newline="", encoding="utf-8-sig") as file:
+        assert sorted(row["title"] for row in csv.DictReader(file)) == SHOP_TITLES
+
+
+def test_an_output_that_was_edited_is_not_overwritten(restore, site, ending):
+    restore(f"shop-{ending}")
+    Path("items.jsonl").write_text("my own notes\n")
+    with pytest.raises(trawl.StateError, match="changed by something other"):
+        run(crawls.INTERRUPTED["shop"](site).crawl)
+
+
+def test_a_login_is_not_repeated_while_its_cookie_holds(resume, site):
+    result = resume("members")
+    assert paths(site) == ["/later-member"]
+    # A request that is made again after a login is stored with a raised priority, which is not the user's.
+    assert result.items[-1] == {"title": "member with member=1", "priority": 0}
+
+
+def test_the_login_form_is_still_known_when_the_login_lapses(resume, site):
+    site.pages[f"{A}/later-member"] = [Reply.redirect(LOGIN), page("member again")]
+    assert titles(resume("members")) == ["member again", "members"]
+
+
+def test_a_start_request_still_hands_down_its_credentials_and_scope(resume, site):
+    assert titles(resume("staff")) == ["desk", "drawer", "staff"]
+    [hit] = hits_of(site, "desk")
+    assert hit.headers["authorization"] == f"Basic {base64.b64encode(b'name:word').decode()}"
+
+
+def test_start_requests_that_were_all_read_are_not_read_again(restore, site, ending):
+    restore(f"staff-{ending}")
+    run(crawls.engine(spider := crawls.Staff(), site).crawl)
+    assert not spider.started
+
+
+def test_a_link_spiders_pending_requests_keep_their_rules(resume, site):
+    assert titles(resume("rules")) == ["early", "leaf", "target"]
+    assert paths(site) == ["/later-list", "/later-target", "/leaf"]
+
+
+def test_a_sitemap_spider_reads_its_pending_sitemap(resume, site):
+    result = resume("sitemaps")
+    assert titles(result) == ["also listed", "listed", "unlinked"]
+    assert paths(site) == ["/later-listed", "/later.xml", "/unlinked"]
+    assert result.stats.pages == 3
+
+
+def test_a_spider_resumes_with_the_same_arguments(restore, proxy, ending):
+    restore(f"run-{ending}")
+    done = cli(*crawls.COMMANDS["run"])
+    assert done.returncode == 0, done.stderr
+    assert titles_in("items.jsonl") == ["early", "home", "later"]
+    assert f"{PROXIED}/early" not in proxy.fetched
+
+
+def test_a_spider_is_refused_with_other_arguments(restore, proxy):
+    restore("run-paused")
+    done = cli("run", "labels.py", "-a", "label=black", "-a", "size=2")
+    assert done.returncode == 2
+    assert "other arguments" in done.stderr
+
+
+def test_a_hook_that_raised_before_the_pause_still_sets_the_exit_status(restore, proxy):
+    restore("careless-paused")
+    proxy.routes[f"{PROXIED}/later"] = page("later")
+    done = cli(*crawls.CARELESS)
+    assert [item["title"] for item in json_lines(done.stdout)] == ["later"]
+    assert done.returncode == 1
+
+
+def test_a_crawl_that_paused_without_a_directory_resumes_and_leaves_nothing(restore, site):
+    directory = restore("no-directory")
+    assert titles(run(crawls.engine(crawls.Titles(), site, crawl_dir=None).crawl)) == SITE_TITLES
+    assert "/early" not in paths(site)
+    assert not directory.exists()
+
+
+def test_a_dev_cache_replays_pages_redirects_and_robots_txt(restore, site):
+    restore("cache")
+    spider = crawls.Titles(config=crawls.config(dev_cache=True))
+    assert titles(run(crawls.engine(spider, site).crawl)) == SITE_TITLES
+    assert site.hits == []
+
+
+# Sites, link checks and expressions
+
+
+def test_a_site_finishes_with_every_page_once(resume, site):
+    result = resume("site")
+    listed = ["also listed", "listed", "unlinked"]
+    assert sorted(each.title for each in result.items) == sorted(SITE_TITLES + listed)
+    assert not {"/", "/early", "/moved", "/first.xml", "/listed"} & set(paths(site))
+    assert all(b"All about" in each.body for each in result.items)
+
+
+@pytest.mark.parametrize("name", crawls.BOUNDS)
+def test_a_crawl_resumes_with_the_same_bounds(restore, site, name):
+    restore(f"bounds-{name}")
+    run(crawls.site(site, crawls.BOUNDS[name]).crawl)
+    assert {"/later-list", "/leaf"} <= set(paths(site))
+    assert "/early" not in paths(site)
+
+
+def test_a_crawl_is_refused_with_other_bounds(restore, site):
+    restore("bounds-host")
+    with pytest.raises(trawl.StateError, match="other bounds"):
+        run(crawls.site(site, crawls.BOUNDS["subdomains"]).crawl)
+
+
+def test_a_crawl_is_refused_with_other_start_urls(restore, site):
+    restore("rules-paused")
+    with pytest.raises(trawl.StateError, match="other start URLs"):
+        run(crawls.engine(crawls.Rules(start_urls=f"{A}/early"), site).crawl)
+
+
+def test_a_sites_history_keeps_its_markdown_and_chunks_up_to_date(restore, site):
+    restore("history")
+    site.pages[f"{A}/early"] = crawls.tagged("earlier", tag="2")
+    result = run(crawls.site_with_text(site).crawl)
+    changes = {each.title: each.change for each in result.items if each.status != 304}
+    assert changes == {"earlier": "changed", "deep": "removed"}
+    assert len(result.items) == len(SITE_TITLES)
+    assert "All about earlier." in Path("markdown/a.example/early.md").read_text()
+    assert "All about leaf." in Path("markdown/a.example/leaf.md").read_text()
+    assert not Path("markdown/a.example/deep.md").exists()
+    assert "All about leaf." in Path("chunks.jsonl").read_text()
+
+
+def test_a_failure_before_the_pause_still_keeps_pages_from_being_called_removed(restore, site):
+    restore("recrawl-paused")
+    changes = {each.title: each.change for each in run(crawls.site(site).crawl).items}
+    assert changes == {"home": "changed", **dict.fromkeys(["list", "leaf", "target", "beyond"], "unchanged")}
+
+
+def test_a_link_check_reports_what_it_found_before_and_after(restore, proxy, ending):
+    restore(f"links-{ending}")
+    report = json_lines(cli(*crawls.COMMANDS["links"]).stdout)
+    assert {fault["url"]: fault["referrers"] for fault in report} == {
+        f"{PROXIED}/early#nowhere": [f"{PROXIED}/"],
+        f"{PROXIED}/gone": [f"{PROXIED}/", f"{PROXIED}/later"],
+        f"{PROXIED}/lost": [f"{PROXIED}/later"],
+    }
+    assert f"{PROXIED}/early" not in proxy.fetched
+
+
+def test_an_expression_goes_on_at_the_segment_where_it_stopped(resume, site):
+    assert sorted(resume("expression")) == ["beyond", "deep", "leaf"]
+    assert paths(site) == ["/beyond", "/deep", "/later-list", "/later-target", "/leaf"]
+
+
+def test_a_stream_does_not_repeat_what_was_delivered_before_the_pause(restore, site):
+    async def streamed():
+        async with crawls.engine(crawls.Shop(), site).stream() as stream:
+            return sorted([item["title"] async for item in stream])
+
+    restore("shop-paused")
+    assert run(streamed) == SHOP_PENDING
+
+
+# The commands that look into a crawl
+
+
+@pytest.mark.parametrize("name", DIRECTORIES)
+def test_status_says_what_it_said_when_the_crawl_was_stored(restore, command, name):
+    report = json.loads(command("status", "--json", "--crawl-dir", restore(name)))
+    stored = json.loads(Path("status.json").read_text())
+    assert only_keys_of(stored, report) == stored
+
+
+@pytest.mark.parametrize(
+    ("name", "url", "verdict"),
+    [
+        ("shop-killed", f"{A}/shop/secure", "fetched: HTTP 200"),
+        ("shop-killed", f"{A}/shop/gone", "failed (status)"),
+        ("shop-killed", f"{A}/shop/pay", f"fetched: HTTP 303 to {A}/shop/later-receipt"),
+        ("shop-killed", f"{A}/shop/later-order", f"POST {A}/shop/later-order pending."),
+        ("shop-killed", f"{A}/shop/later-plain", "pending: another request for it is under way"),
+        ("shop-killed", f"{A}/private", "skipped: robots.txt disallows it"),
+        ("shop-killed", "https://other.example/", "skipped: it is outside the scope"),
+        ("bounds-filters", f"{A}/deep", "pending: it waits until every shallower page is done"),
+        ("capped", f"{A}/moved", "skipped: the crawl reached max_pages"),
+    ],
+)
+def test_why_explains_a_stored_url(restore, command, name, url, verdict):
+    assert verdict in command("why", url, "--crawl-dir", restore(name))
+
+
+def test_export_gives_the_items_kept_so_far(restore, command, ending):
+    command("export", "--crawl-dir", restore(f"shop-{ending}"), "-o", "exported.jsonl")
+    assert titles_in("exported.jsonl") == SHOP_DONE
+
+
+def test_a_crawl_resumes_after_retry_has_queued_its_failures(restore, command, site, ending):
+    assert "Queued 1 failed page" in command("retry", "--crawl-dir", restore(f"shop-{ending}"))
+    site.pages[f"{A}/shop/gone"] = page("back")
+    result = run(crawls.INTERRUPTED["shop"](site).crawl)
+    assert titles(result) == ["back", *SHOP_TITLES]
+    assert result.stats.failures == {}
+    assert result.stats.pages == 18
+
+
+def test_retry_runs_the_stored_command_with_the_stored_state(restore, proxy):
+    restore("run-finished")
+    proxy.routes[f"{PROXIED}/gone"] = page("back")
+    done = cli("retry")
+    assert done.returncode == 0, done.stderr
+    assert titles_in("items.jsonl") == ["back", "early", "home", "later"]
+    last = json_lines(Path("items.jsonl").read_text())[-1]
+    assert last == {"title": "back", "label": "green", "first": f"{PROXIED}/"}
+
+
+def test_retry_knows_a_link_check(restore, command):
+    restore("links-paused")
+    assert "Run trawl links again" in command("retry", status=2)
+
+
+# PostgreSQL
+
+
+@pytest.fixture
+def store(folder, postgres):
+    import psycopg
+
+    with psycopg.connect(postgres.url) as connection:
+        connection.execute((folder / "postgres/schema.sql").read_text("utf-8"))
+    return postgres.url
+
+
+def test_a_crawl_in_postgresql_finishes_with_every_item_once(store, site):
+    result = trio.run(crawls.engine(spider := crawls.Shop(), site, crawl_dir=None, store=store).crawl)
+    assert titles(result) == SHOP_TITLES
+    assert sorted(url.rpartition("/later-")[2] for url in site.fetched) == SHOP_PENDING
+    assert spider.requests["order"] == spider.order()
+    assert result.stats.pages == 18
+
+
+def test_the_commands_read_a_crawl_in_postgresql(folder, store, command):
+    stored = json.loads((folder / "postgres/status.json").read_text())
+    assert only_keys_of(stored, json.loads(command("status", "--json", "--store", store))) == stored
+    assert "failed (status)" in command("why", f"{A}/shop/gone", "--store", store)
+    command("export", "--store", store, "-o", "exported.jsonl")
+    assert titles_in("exported.jsonl") == SHOP_DONE
+    assert "Queued 1 failed page" in command("retry", "--store", store)

@@ -1,0 +1,174 @@
+"""Store the crawls of crawls.py as the installed trawl writes them.
+
+To pin a format, run this with the Python of an environment that has the release which introduced it:
+
+    PYTHONPATH=tests python -m formats.write tests/formats/2
+
+Each folder that it makes is the working folder of one crawl, with the database as SQL and with what
+`trawl status --json` said of it. A folder that exists is left as it is. Format 1 is from commit 5799be2.
+"""
+
+import contextlib
+import functools
+import json
+import multiprocessing
+import os
+import re
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import trio
+from formats import crawls
+from formats.crawls import A
+from postgres import Postgres, find_programs
+from web import Answer, Server, cli, command, wait_until
+
+import trawl
+from trawl.testing import FakeWeb, Fault, run
+
+# A stored wait must be over whatever the clock of the machine that runs the tests says.
+END_WAITS = "UPDATE {} SET not_before = 1000000000 WHERE not_before > 0"
+
+
+def stalling_web(changes=None):
+    pages = {**crawls.pages(), **(changes or {})}
+    stalled = {url: Fault.HANG if "later" in url else answer for url, answer in pages.items()}
+    return FakeWeb(stalled, faults=crawls.FIRST_ANSWERS)
+
+
+async def crawl_until_stalled(crawl, ending, seconds=20):
+    async def interrupt():
+        await trio.sleep(seconds)
+        if ending == "killed":
+            os.kill(os.getpid(), signal.SIGKILL)
+        crawl.request_pause()
+        crawl.request_pause()
+
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(interrupt)
+        await crawl.crawl()
+
+
+def interrupted(make, ending):
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: run(crawl_until_stalled, make(stalling_web()), ending)
+    )
+    child.start()
+    child.join()
+    assert child.exitcode == (-signal.SIGKILL if ending == "killed" else 0)
+
+
+def finished(make):
+    run(make(FakeWeb(crawls.pages())).crawl)
+
+
+def interrupted_recrawl():
+    """In the second crawl, a new page that fails hides whether anything still links to /early."""
+    finished(crawls.site)
+    home = crawls.tagged("home", "/later-list", "/moved", "/broken", tag="2")
+    run(crawl_until_stalled, crawls.site(stalling_web({f"{A}/": home, f"{A}/broken": 500})), "paused")
+
+
+def cached():
+    for _ in range(2):
+        finished(lambda web: crawls.engine(crawls.Titles(config=crawls.config(dev_cache=True)), web))
+
+
+def paused_without_a_directory():
+    interrupted(lambda web: crawls.engine(crawls.Titles(), web, crawl_dir=None), "paused")
+
+
+def from_command_line(arguments, ending):
+    routes = dict(crawls.PROXIED_PAGES)
+    if ending != "finished":
+        routes[f"{crawls.PROXIED}/later"] = Answer(delay=60)
+    Path("labels.py").write_text(crawls.SPIDER_FILE)
+    with Server(routes) as proxy:
+        process = subprocess.Popen(command(*arguments), env={**os.environ, "http_proxy": proxy.url})
+        wait_until(lambda: f"{crawls.PROXIED}/later" in proxy.fetched)
+        for number in {"paused": [signal.SIGINT] * 2, "killed": [signal.SIGKILL], "finished": []}[ending]:
+            time.sleep(1)
+            process.send_signal(number)
+        assert process.wait() == {"paused": 130, "killed": -signal.SIGKILL, "finished": 0}[ending]
+    Path("labels.py").unlink()
+
+
+def in_postgres():
+    import psycopg
+
+    programs = find_programs()
+    with contextlib.closing(Postgres(programs)) as server:
+        crawl = crawls.engine(crawls.Shop(), stalling_web(), crawl_dir=None, store=server.url)
+        trio.run(crawl_until_stalled, crawl, "paused", 8)
+        Path("status.json").write_text(cli("status", "--json", "--store", server.url, check=True).stdout)
+        with psycopg.connect(server.url) as connection:
+            for table in ("hosts", "requests"):
+                connection.execute(END_WAITS.format(f"trawl_shop.{table}"))
+        arguments = [programs / "pg_dump", "--inserts", "--no-owner", "--schema=trawl_*", server.url]
+        dump = subprocess.run(arguments, capture_output=True, text=True, check=True).stdout
+    # Comments, settings and psql's own commands depend on the version of PostgreSQL.
+    Path("schema.sql").write_text(
+        re.sub(r"(?m)^(--.*|SET .*|\\.*|SELECT pg_catalog.set_config.*|)\n", "", dump)
+    )
+
+
+def replace_with_sql(database):
+    status = cli("status", "--json", "--crawl-dir", database.parent, check=True)
+    Path("status.json").write_text(status.stdout)
+    with contextlib.closing(sqlite3.connect(database)) as connection:
+        lines = [
+            f"PRAGMA {name} = {connection.execute(f'PRAGMA {name}').fetchone()[0]};"
+            for name in ("application_id", "user_version", "journal_mode")
+        ]
+        for table in ("hosts", "requests"):
+            connection.execute(END_WAITS.format(table))
+        lines += connection.iterdump()
+    for path in [*database.parent.glob("state.sqlite3*"), database.with_name("lock")]:
+        path.unlink(missing_ok=True)
+    sql = "\n".join(lines).replace(json.dumps(os.getcwd())[1:-1], crawls.FOLDER)
+    database.with_name("state.sql").write_text(sql + "\n")
+
+
+def writers():
+    """Each folder's name, and the function that leaves its crawl in the working folder."""
+    partial = functools.partial
+    for ending in ("paused", "killed"):
+        for name, make in crawls.INTERRUPTED.items():
+            yield f"{name}-{ending}", partial(interrupted, make, ending)
+        for name, arguments in crawls.COMMANDS.items():
+            yield f"{name}-{ending}", partial(from_command_line, arguments, ending)
+    for name, settings in crawls.BOUNDS.items():
+        yield f"bounds-{name}", partial(interrupted, partial(crawls.site, settings=settings), "paused")
+    yield "run-finished", partial(from_command_line, crawls.COMMANDS["run"], "finished")
+    yield "careless-paused", partial(from_command_line, crawls.CARELESS, "paused")
+    yield "shop-finished", partial(finished, crawls.INTERRUPTED["shop"])
+    yield "capped", partial(finished, partial(crawls.site, settings={"max_pages": 2}))
+    yield "history", partial(finished, crawls.site_with_text)
+    yield "recrawl-paused", interrupted_recrawl
+    yield "cache", cached
+    yield "no-directory", paused_without_a_directory
+    yield "postgres", in_postgres
+
+
+def main(target):
+    print("Writing with", Path(trawl.__file__).parent)
+    for name, write in writers():
+        if not (target / name).exists():
+            with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+                write()
+                for database in list(Path().rglob("state.sqlite3")):
+                    replace_with_sql(database)
+                # Git ignores folders named .trawl.
+                with contextlib.suppress(FileNotFoundError):
+                    Path(".trawl").rename("dot-trawl")
+                shutil.copytree(folder, target / name)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]).absolute())
