@@ -391,6 +391,19 @@ def test_a_failure_before_the_pause_still_keeps_pages_from_being_called_removed(
     assert changes == {"home": "changed", **dict.fromkeys(["list", "leaf", "target", "beyond"], "unchanged")}
 
 
+def test_the_summary_of_changes_counts_the_pages_before_the_pause(restore, proxy):
+    restore("changes-paused")
+    assert "3 unchanged" in cli(*crawls.CHANGES).stderr
+
+
+def test_a_crawl_that_reached_max_pages_before_the_pause_says_so(restore, site):
+    restore("capped-paused")
+    site.pages[f"{A}/later-list"] = page("list")
+    result = run(crawls.site(site, {"max_pages": 3}).crawl)
+    assert result.reason == "max_pages"
+    assert result.stats.pages == 3
+
+
 def test_a_link_check_reports_what_it_found_before_and_after(restore, proxy, ending):
     restore(f"links-{ending}")
     report = json_lines(cli(*crawls.COMMANDS["links"]).stdout)
@@ -442,6 +455,14 @@ def test_status_says_what_it_said_when_the_crawl_was_stored(restore, command, na
 )
 def test_why_explains_a_stored_url(restore, command, name, url, verdict):
     assert verdict in command("why", url, "--crawl-dir", restore(name))
+
+
+def test_why_leaves_out_a_redirect_whose_target_another_request_fetched(restore, command):
+    story = command("why", f"{A}/shop/later-plain", "--crawl-dir", restore("shop-resumed"))
+    assert story.splitlines() == [
+        f"{A}/shop/later-plain fetched: HTTP 200, at depth 1.",
+        f"  reached from {A}/shop/",
+    ]
 
 
 def test_export_gives_the_items_kept_so_far(restore, command, ending):

@@ -290,4 +290,5 @@ COMMANDS = {
     "run": ["run", "labels.py", "-a", "label=green", "-a", "size=2", "-o", "items.jsonl"],
     "links": ["links", f"{PROXIED}/"],
 }
+CHANGES = ["site", f"{PROXIED}/", "--changes"]
 CARELESS = ["run", "labels.py", "-a", "label=careless"]

@@ -68,6 +68,11 @@ def finished(make):
     run(make(FakeWeb(crawls.pages())).crawl)
 
 
+def resumed(make):
+    interrupted(make, "paused")
+    finished(make)
+
+
 def interrupted_recrawl():
     """In the second crawl, a new page that fails hides whether anything still links to /early."""
     finished(crawls.site)
@@ -97,6 +102,11 @@ def from_command_line(arguments, ending):
             process.send_signal(number)
         assert process.wait() == {"paused": 130, "killed": -signal.SIGKILL, "finished": 0}[ending]
     Path("labels.py").unlink()
+
+
+def interrupted_recrawl_from_command_line():
+    for ending in ("finished", "paused"):
+        from_command_line(crawls.CHANGES, ending)
 
 
 def in_postgres():
@@ -147,8 +157,10 @@ def writers():
         yield f"bounds-{name}", partial(interrupted, partial(crawls.site, settings=settings), "paused")
     yield "run-finished", partial(from_command_line, crawls.COMMANDS["run"], "finished")
     yield "careless-paused", partial(from_command_line, crawls.CARELESS, "paused")
-    yield "shop-finished", partial(finished, crawls.INTERRUPTED["shop"])
+    yield "shop-resumed", partial(resumed, crawls.INTERRUPTED["shop"])
     yield "capped", partial(finished, partial(crawls.site, settings={"max_pages": 2}))
+    yield "capped-paused", partial(interrupted, partial(crawls.site, settings={"max_pages": 3}), "paused")
+    yield "changes-paused", interrupted_recrawl_from_command_line
     yield "history", partial(finished, crawls.site_with_text)
     yield "recrawl-paused", interrupted_recrawl
     yield "cache", cached

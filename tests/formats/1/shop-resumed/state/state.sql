@@ -3,7 +3,7 @@ PRAGMA user_version = 1;
 PRAGMA journal_mode = wal;
 BEGIN TRANSACTION;
 CREATE TABLE cookies (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-INSERT INTO "cookies" VALUES('["default", "a.example"]','[["plain", "1", "a.example", "/", true, false, true, null], ["secure", "2", "a.example", "/", true, true, false, null], ["narrow", "4", "a.example", "/elsewhere", true, false, false, null], ["wide", "3", "a.example", "/", false, false, false, null]]');
+INSERT INTO "cookies" VALUES('["default", "a.example"]','[["plain", "1", "a.example", "/", true, false, true, null], ["narrow", "4", "a.example", "/elsewhere", true, false, false, null], ["secure", "2", "a.example", "/", true, true, false, null], ["wide", "3", "a.example", "/", false, false, false, null]]');
 INSERT INTO "cookies" VALUES('["guest", "a.example"]','[["guest", "5", "a.example", "/", true, false, false, null]]');
 CREATE TABLE hosts (
     name TEXT PRIMARY KEY,
@@ -20,26 +20,26 @@ INSERT INTO "notes" VALUES('identity','{"kind": "the spider ''shop''", "start UR
 INSERT INTO "notes" VALUES('name','shop');
 INSERT INTO "notes" VALUES('output:"<folder>/items.jsonl"','262');
 INSERT INTO "notes" VALUES('seeded','');
-INSERT INTO "notes" VALUES('closed','');
-INSERT INTO "notes" VALUES('output:"<folder>/items.csv"','[null, "d2678746680ad0ee158513ddacb2531cc5f58b8194677af998d151cbf0cbfc6e"]');
+INSERT INTO "notes" VALUES('output:"<folder>/items.csv"','["542843e5395ec0e894b6d3fd3588b2853ddeaabc1ffc9f57438bad13bf2281e1", "65e6827a8b2d9f780ab8a5382f3a06d854e945a94a4407d3655a7e550d20ec13"]');
 INSERT INTO "notes" VALUES('delivered','14');
+INSERT INTO "notes" VALUES('closed','');
 INSERT INTO "notes" VALUES('state','{"basket":["tea"]}');
 INSERT INTO "notes" VALUES('finished','finished');
 CREATE TABLE records (seq INTEGER PRIMARY KEY, channel TEXT NOT NULL, text TEXT NOT NULL, blob BLOB);
 INSERT INTO "records" VALUES(1,'items','{"title":"shop"}',NULL);
-INSERT INTO "records" VALUES(2,'items','{"title":"order"}',NULL);
+INSERT INTO "records" VALUES(2,'items','{"title":"narrow"}',NULL);
 INSERT INTO "records" VALUES(3,'items','{"title":"secure"}',NULL);
-INSERT INTO "records" VALUES(4,'items','{"title":"narrow"}',NULL);
-INSERT INTO "records" VALUES(5,'items','{"title":"plain"}',NULL);
-INSERT INTO "records" VALUES(6,'items','{"title":"flaky"}',NULL);
-INSERT INTO "records" VALUES(7,'items','{"title":"blocked"}',NULL);
-INSERT INTO "records" VALUES(8,'items','{"title":"wide"}',NULL);
-INSERT INTO "records" VALUES(9,'items','{"title":"guest"}',NULL);
+INSERT INTO "records" VALUES(4,'items','{"title":"wide"}',NULL);
+INSERT INTO "records" VALUES(5,'items','{"title":"guest"}',NULL);
+INSERT INTO "records" VALUES(6,'items','{"title":"plain"}',NULL);
+INSERT INTO "records" VALUES(7,'items','{"title":"subdomain"}',NULL);
+INSERT INTO "records" VALUES(8,'items','{"title":"order"}',NULL);
+INSERT INTO "records" VALUES(9,'items','{"title":"receipt"}',NULL);
 INSERT INTO "records" VALUES(10,'items','{"title":"guest"}',NULL);
-INSERT INTO "records" VALUES(11,'items','{"title":"subdomain"}',NULL);
-INSERT INTO "records" VALUES(12,'items','{"title":"insecure"}',NULL);
-INSERT INTO "records" VALUES(13,'items','{"title":"file"}',NULL);
-INSERT INTO "records" VALUES(14,'items','{"title":"receipt"}',NULL);
+INSERT INTO "records" VALUES(11,'items','{"title":"insecure"}',NULL);
+INSERT INTO "records" VALUES(12,'items','{"title":"file"}',NULL);
+INSERT INTO "records" VALUES(13,'items','{"title":"flaky"}',NULL);
+INSERT INTO "records" VALUES(14,'items','{"title":"blocked"}',NULL);
 CREATE TABLE requests (
     id INTEGER PRIMARY KEY,
     key TEXT NOT NULL UNIQUE,
@@ -69,16 +69,18 @@ INSERT INTO "requests" VALUES(7,'6b740e59633327aa2062fdb9908c767d','a.example','
 INSERT INTO "requests" VALUES(8,'d499f46f73aec4c3231b5416cbdca8f7','a.example','https://a.example/shop/later-plain',1,0,'https://a.example/shop/','{"step":"read"}',1,NULL,4,0.0,0,0,0,'','200');
 INSERT INTO "requests" VALUES(9,'e2be809f7bc4e7b4ee104c906ce1d533','a.example','https://a.example/shop/alias',1,0,'https://a.example/shop/','{"step":"read"}',1,NULL,6,0.0,0,0,0,'302','https://a.example/shop/later-plain');
 INSERT INTO "requests" VALUES(10,'04226b5783933ded5eaff51434842e70','a.example','https://a.example/shop/again',1,0,'https://a.example/shop/','{"step":"read"}',1,NULL,6,0.0,0,0,0,'302','https://a.example/shop/secure');
-INSERT INTO "requests" VALUES(11,'372f5ffc5e4e29fdaf68a0c26219efdf','a.example','https://a.example/shop/later-flaky',1,0,'https://a.example/shop/','{"step":"read"}',1,NULL,4,0.0,0,0,0,'','200');
-INSERT INTO "requests" VALUES(12,'0df811055bf2d67fe875806ba44763e6','a.example','https://a.example/shop/later-blocked',1,0,'https://a.example/shop/','{"step":"read"}',1,NULL,4,0.0,0,0,0,'','200');
+INSERT INTO "requests" VALUES(11,'372f5ffc5e4e29fdaf68a0c26219efdf','a.example','https://a.example/shop/later-flaky',1,0,'https://a.example/shop/','{"step":"read"}',1,NULL,4,1000000000.0,1,0,0,'','200');
+INSERT INTO "requests" VALUES(12,'0df811055bf2d67fe875806ba44763e6','a.example','https://a.example/shop/later-blocked',1,0,'https://a.example/shop/','{"step":"read"}',1,NULL,4,1000000000.0,0,1,0,'','200');
 INSERT INTO "requests" VALUES(13,'7bcc6a2f1a8136ae226463db275d8449','a.example','http://a.example/shop/later-insecure',1,0,'https://a.example/shop/','{"step":"read"}',1,NULL,4,0.0,0,0,0,'','200');
 INSERT INTO "requests" VALUES(14,'0c5393c0eaaf9dc953c841ca4b869935','sub.a.example','https://sub.a.example/shop/later-subdomain',1,0,'https://a.example/shop/','{"step":"read"}',1,NULL,4,0.0,0,0,0,'','200');
 INSERT INTO "requests" VALUES(15,'b59048757dd60e02dc99f0efb79680b1','a.example','https://a.example/shop/guest',1,0,'https://a.example/shop/','{"step":"read","session":"guest","home":"https://a.example"}',1,NULL,4,0.0,0,0,0,'','200');
 INSERT INTO "requests" VALUES(16,'88a5cefd1d4732483c52983eb752609c','a.example','https://a.example/shop/later-guest',1,0,'https://a.example/shop/','{"step":"read","session":"guest","home":"https://a.example"}',1,NULL,4,0.0,0,0,0,'','200');
 INSERT INTO "requests" VALUES(17,'ad5f3a587db93d1a28969bfaf596b43f','a.example','https://a.example/shop/later-file',1,0,'https://a.example/shop/','{"step":"saved","save_to":"tea.txt"}',1,NULL,4,0.0,0,0,0,'','200');
 INSERT INTO "requests" VALUES(18,'fcd94e9b90cf34fceab4cf5f5a8df4b2','a.example','https://a.example/shop/pay',1,0,'https://a.example/shop/','{"step":"read","method":"POST","headers":{"Content-Type":"application/x-www-form-urlencoded"},"body":"V_|Y+Juv","idempotent":false}',1,NULL,6,0.0,0,0,0,'303','https://a.example/shop/later-receipt');
-INSERT INTO "requests" VALUES(19,'3d381e24f15cc0bc3071791a48ecc9c1','a.example','https://a.example/shop/later-order',1,7,'https://a.example/shop/','{"step":"read","method":"POST","headers":{"X-Tea":"green"},"body":"{{VDlVE","meta":{"cups":[1,"é"]},"dont_filter":true,"idempotent":false}',1,NULL,4,0.0,0,0,0,'','200');
-INSERT INTO "requests" VALUES(20,'300de9938ee9269dca57dfcff3dfa821','a.example','https://a.example/shop/later-receipt',1,0,'https://a.example/shop/','{"step":"read","method":"POST","headers":{"Content-Type":"application/x-www-form-urlencoded"},"body":"V_|Y+Juv","idempotent":false,"chain":["https://a.example/shop/pay"],"as_get":true,"login":"22547cb9"}',1,NULL,4,0.0,0,0,0,'','200');
+INSERT INTO "requests" VALUES(19,'3d381e24f15cc0bcd8670a3f11dafe93','a.example','https://a.example/shop/later-order',1,7,'https://a.example/shop/','{"step":"read","method":"POST","headers":{"X-Tea":"green"},"body":"{{VDlVE","meta":{"cups":[1,"é"]},"dont_filter":true,"idempotent":false}',1,NULL,4,0.0,0,0,0,'','200');
+INSERT INTO "requests" VALUES(20,'357ca30a2c78d2e46b56f4a28750b0f0','a.example','https://a.example/shop/secure',1,0,'https://a.example/shop/','{"step":"read","chain":["https://a.example/shop/again"],"login":"cc329e86"}',1,'357ca30a2c78d2e455c8d24578afd8c8',8,0.0,0,0,0,'','');
+INSERT INTO "requests" VALUES(21,'d499f46f73aec4c3764540cbf2ccde2a','a.example','https://a.example/shop/later-plain',1,0,'https://a.example/shop/','{"step":"read","chain":["https://a.example/shop/alias"],"login":"cc329e86"}',1,'d499f46f73aec4c3231b5416cbdca8f7',8,0.0,0,0,0,'','');
+INSERT INTO "requests" VALUES(22,'300de9938ee9269d02a49d49cf61bd57','a.example','https://a.example/shop/later-receipt',1,0,'https://a.example/shop/','{"step":"read","method":"POST","headers":{"Content-Type":"application/x-www-form-urlencoded"},"body":"V_|Y+Juv","idempotent":false,"chain":["https://a.example/shop/pay"],"as_get":true,"login":"cc329e86"}',1,NULL,4,0.0,0,0,0,'','200');
 CREATE TABLE skips (key TEXT PRIMARY KEY, url TEXT NOT NULL, reason TEXT NOT NULL, parent TEXT);
 INSERT INTO "skips" VALUES('6119e42090c635e9fadc22139ef6d50d','https://other.example/','offsite','https://a.example/shop/');
 CREATE TABLE workers (
@@ -88,7 +90,7 @@ CREATE TABLE workers (
     batch BIGINT NOT NULL DEFAULT 0,
     counts TEXT NOT NULL DEFAULT '{}'
 );
-INSERT INTO "workers" VALUES('local',1,NULL,0,'{"pending": 0, "starts": 1, "pages": 18, "items": 14, "offsite": 1, "requests": 19, "status:200": 15, "bytes": 1052, "elapsed": 0, "robots_denied": 1, "dropped": 1, "failure:status": 1, "status:404": 1, "status:302": 2, "status:303": 1}');
+INSERT INTO "workers" VALUES('local',2,NULL,0,'{"pending": 0, "starts": 1, "pages": 18, "items": 14, "offsite": 1, "requests": 30, "status:200": 15, "bytes": 1052, "elapsed": 20.606778144836426, "robots_denied": 1, "status:429": 1, "blocked": 1, "retries": 2, "status:500": 1, "status:302": 2, "failure:status": 1, "dropped": 1, "status:404": 1, "status:303": 1}');
 CREATE INDEX pending ON requests (host, priority DESC, id) WHERE state = 0;
 CREATE INDEX waiting ON requests (depth) WHERE state = 1;
 CREATE INDEX parked ON requests (target) WHERE state = 2;
