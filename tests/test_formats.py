@@ -304,6 +304,12 @@ def test_a_sitemap_spider_reads_its_pending_sitemap(resume, site):
     assert result.stats.pages == 3
 
 
+def test_a_pending_sitemap_remembers_how_deeply_it_is_nested(resume, site):
+    for index, inner in [("later", 2), (2, 3), (3, 4), (4, 5)]:
+        site.pages[f"{A}/{index}.xml"] = crawls.sitemap("sitemapindex", "sitemap", f"/{inner}.xml")
+    assert [failure.url for failure in resume("sitemaps").failures] == [f"{A}/4.xml"]
+
+
 def test_a_spider_resumes_with_the_same_arguments(restore, proxy, ending):
     restore(f"run-{ending}")
     done = cli(*crawls.COMMANDS["run"])
