@@ -1,4 +1,4 @@
-"""Writing a file so that a kill leaves the old one or the new one, never a part."""
+"""Replacing a file atomically: if the process is killed, the old file or the new one is left whole."""
 
 from __future__ import annotations
 
@@ -13,13 +13,18 @@ PRIVATE = 0o600
 
 @contextlib.contextmanager
 def replacing(path: Path, mode: int = 0o666, *, tag: str = "", sync: bool = True) -> Iterator[BinaryIO]:
-    """Writers that may run at once each need a `tag`. Without one, a kill's leftover is reused."""
+    """Give a temporary file to write, and rename it to `path` if the block ends without an error.
+
+    Writers that may run at the same time each need their own `tag`, which goes into the temporary name.
+    Without a tag, a temporary file that a killed process left behind is overwritten.
+    """
     part = path.with_name(f".{path.name[:200]}{tag}.part")
     try:
-        with open(os.open(part, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as file:
+        with open(part, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             if mode != PRIVATE:
-                with contextlib.suppress(FileNotFoundError):  # its owner may have narrowed it
-                    os.fchmod(file.fileno(), path.stat().st_mode & 0o777)
+                # Keep the old file's permissions, since its owner may have restricted them.
+                with contextlib.suppress(FileNotFoundError):
+                    part.chmod(path.stat().st_mode & 0o777)
             yield file
             file.flush()
             if sync:

@@ -1,4 +1,4 @@
-"""Header fields: checked on the way out, and case-insensitive on the way in."""
+"""Checking the header fields of requests, and looking up those of responses."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from .errors import ConfigError
 
 TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _UNSAFE = re.compile("[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
-_FRAMING = frozenset({"content-length", "transfer-encoding"})
-# These are untrue of a body once it has been decoded.
-WIRE_ONLY = _FRAMING | {"content-encoding"}
-# These say nothing secret, so they go to every origin.
+FRAMING = frozenset({"content-length", "transfer-encoding"})
+# These describe the body as it was sent, and are wrong once it has been decoded.
+WIRE_ONLY = FRAMING | {"content-encoding"}
+# These hold no secrets, so a session sends them to every origin.
 HARMLESS = frozenset({"user-agent", "accept", "accept-language", "accept-encoding", "from"})
 
 
@@ -34,13 +34,17 @@ def checked_headers(headers: Mapping[str, str] | None) -> dict[str, str]:
         if not isinstance(name, str) or not TOKEN.fullmatch(name):
             start = re.split(r"[:\s]", str(name))[0]
             raise ConfigError(f"The header name that starts {start!r} is not valid.")
-        if name.lower() in _FRAMING:
+        if name.lower() in FRAMING:
             raise ConfigError(f"The header {name} is set by trawl, from the body.")
     return {name: checked_value(f"The header {name}", value) for name, value in headers.items()}
 
 
 class Headers(Mapping[str, str]):
-    """A response's header fields, whatever their case. Repeated fields are joined by commas."""
+    """A response's header fields. Names match in any case, and repeated fields are joined by commas.
+
+    `fields` lists them in the order and the case in which they came. Their text is Latin-1, so encoding
+    it as Latin-1 gives the bytes that the server sent.
+    """
 
     __slots__ = ("_values", "fields")
 

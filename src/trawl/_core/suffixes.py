@@ -1,4 +1,4 @@
-"""Public suffixes, from the list that ships with publicsuffixlist."""
+"""Facts about host names. Public suffixes, such as co.uk, come from the publicsuffixlist package."""
 
 from __future__ import annotations
 
@@ -8,14 +8,14 @@ from typing import Any
 
 @functools.cache
 def suffix_list() -> Any:
-    """Read on first use, which takes some 60 ms."""
+    """The list is loaded on first use, which is slow enough to belong in a thread."""
     from publicsuffixlist import PublicSuffixList
 
     return PublicSuffixList()
 
 
 def is_address(name: str) -> bool:
-    """Whether a URL's host name is an IP address. WHATWG makes a name that ends in digits one."""
+    """Whether a URL's host name is an IP address. In a parsed URL, only an IPv4 address ends in a number."""
     return name.startswith("[") or name.rpartition(".")[2].isdigit()
 
 
@@ -24,4 +24,5 @@ def is_public_suffix(name: str) -> bool:
 
 
 def registrable_domain(name: str) -> str:
+    """The public suffix and one more label, such as shop.co.uk for www.shop.co.uk."""
     return name if is_address(name) else suffix_list().privatesuffix(name) or name

@@ -17,22 +17,27 @@ from .._core.errors import FetchError
 from .._core.threads import Threads
 from .decode import decoded, too_large
 
+# A body that decodes to less than this is decoded on trio's thread. A larger one would block it too long.
 _INLINE_BYTES = 2**20
 
 
 class BodyReader:
+    """Reads and decodes bodies, and fails those that are larger than `max_bytes`."""
+
     def __init__(self, max_bytes: int | None) -> None:
         self.limit = math.inf if max_bytes is None else max_bytes
-        # One at a time, so that many bombs at once take no more memory than one.
+        # There is one thread, so that many decompression bombs at once take no more memory than one.
         self._decoder = Threads(1)
         self._disk = Threads(8)
 
     def check(self, size: int, codings: list[str]) -> None:
-        # A coding can make a body slightly larger than it is.
+        """Fail if `size` bytes in these content codings are certain to be too many."""
+        # Compressing data that is already dense makes it slightly larger.
         if size > (self.limit * 1.01 + 1024 if codings else self.limit):
             raise too_large(self.limit)
 
     async def receive(self, stream: AsyncIterable[bytes], codings: list[str]) -> bytes:
+        """The whole body, not yet decoded."""
         pieces, size = [], 0
         async for piece in stream:
             if (size := size + len(piece)) > self.limit:
@@ -53,33 +58,22 @@ class BodyReader:
         try:
             return b"".join(decoded(raw, codings, self.limit))
         except FetchError as error:
-            # The traceback would keep what was decoded alive.
+            # The traceback's frames would keep the decoded data in memory.
             raise error.with_traceback(None) from None
 
-    @staticmethod
-    def start_of(raw: bytes, codings: list[str], size: int) -> bytes:
-        """The first `size` bytes of a body, of which `raw` may itself be only the start."""
-        if not codings:
-            return raw
-        found = bytearray()
-        try:
-            for piece in decoded(raw, codings, size + _INLINE_BYTES):
-                found += piece
-        except FetchError:
-            if len(found) < size and len(raw) < size:
-                raise
-        return bytes(found[:size])
-
     async def save(self, stream: AsyncIterable[bytes], codings: list[str], path: Path) -> int:
-        """The file appears whole or not at all. Returns the bytes received."""
-        part = path.with_name(f".{secrets.token_hex(8)}.part")
+        """Write the decoded body to `path`, whole or not at all. Returns the number of bytes received."""
+        part = _part_beside(path)
         size = 0
         try:
             with await self._disk.run(_create, part) as file:
                 async for piece in stream:
                     self.check(size := size + len(piece), codings)
                     await self._disk.run(file.write, piece)
-                await self._disk.run(self._finish, file, codings if size else [], part, path)
+                if codings and size:
+                    await self._disk.run(self._decode_into_place, file, codings, path)
+                else:
+                    await self._disk.run(_move_into_place, file, path)
         except OSError as error:
             raise FetchError("file", f"{path} could not be written: {error.strerror}.") from None
         finally:
@@ -87,19 +81,53 @@ class BodyReader:
                 await self._disk.run(part.unlink)
         return size
 
-    def _finish(self, file: BinaryIO, codings: list[str], part: Path, path: Path) -> None:
-        file.flush()
-        if codings:
-            with mmap.mmap(file.fileno(), 0) as raw:
-                part.unlink()
-                with _create(part) as plain:
-                    plain.writelines(decoded(raw, codings, self.limit))
-                    return self._finish(plain, [], part, path)
-        os.fsync(file.fileno())
-        part.replace(path)
-        return None
+    def _decode_into_place(self, encoded: BinaryIO, codings: list[str], path: Path) -> None:
+        encoded.flush()
+        part = _part_beside(path)
+        try:
+            with mmap.mmap(encoded.fileno(), 0) as raw, _create(part) as file:
+                file.writelines(decoded(raw, codings, self.limit))
+                _move_into_place(file, path)
+        finally:
+            part.unlink(missing_ok=True)
+
+
+async def read_start(stream: AsyncIterable[bytes], size: int) -> bytes:
+    """The first `size` bytes of a body, not yet decoded."""
+    received = bytearray()
+    async for piece in stream:
+        received += piece
+        if len(received) >= size:
+            break
+    return bytes(received[:size])
+
+
+def decode_start(raw: bytes, codings: list[str], size: int) -> bytes:
+    """The first `size` decoded bytes of a body, given what `read_start` returned."""
+    if not codings:
+        return raw
+    start = bytearray()
+    try:
+        for piece in decoded(raw, codings, size + _INLINE_BYTES):
+            start += piece
+    except FetchError:
+        # An error is expected if we cut the data short ourselves, or have more than we need.
+        if len(start) < size and len(raw) < size:
+            raise
+    return bytes(start[:size])
+
+
+def _part_beside(path: Path) -> Path:
+    return path.with_name(f".{secrets.token_hex(8)}.part")
 
 
 def _create(path: Path) -> BinaryIO:
     path.parent.mkdir(parents=True, exist_ok=True)
     return path.open("x+b")
+
+
+def _move_into_place(file: BinaryIO, path: Path) -> None:
+    file.flush()
+    os.fsync(file.fileno())
+    file.close()  # Windows cannot rename a file that is open.
+    os.replace(file.name, path)

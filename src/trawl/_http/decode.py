@@ -1,4 +1,4 @@
-"""Content codings, undone in pieces so that a limit holds while decoding."""
+"""Decompressing bodies. It is done in small pieces, so that decoding stops as soon as a limit is passed."""
 
 from __future__ import annotations
 
@@ -13,21 +13,24 @@ from .._core.errors import FetchError
 
 ACCEPTED = "gzip, deflate, br, zstd"
 MAX_CODINGS = 4
-_STEP = 256 * 1024
+_INPUT_STEP = 16 * 1024
+_OUTPUT_STEP = 256 * 1024
 _ZSTD_WINDOW_LOG = 23  # RFC 9659
 _GZIP = b"\x1f\x8b"
+_GZIP_HEADER_CRC, _GZIP_EXTRA, _GZIP_NAME, _GZIP_COMMENT = 2, 4, 8, 16
+_GZIP_TRAILER_SIZE = 8
 _ZSTD_FRAME = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")
 Source: TypeAlias = bytes | mmap.mmap
 
 
 def codings(header: str | None) -> list[str]:
-    """The codings to undo, in that order."""
+    """The codings in a Content-Encoding header, in the order in which they must be undone."""
     if not header:
         return []
     names = [name for piece in header.lower().split(",") if (name := piece.strip()) not in ("", "identity")]
     if len(names) > MAX_CODINGS:
         raise FetchError("too_large", f"The body has more than {MAX_CODINGS} content codings.")
-    # Servers put charsets and "none" here. A browser then takes the body as it is.
+    # Some servers put a charset or "none" in this header. Browsers then take the body as it is.
     return names[::-1] if all(name in _DECODERS for name in names) else []
 
 
@@ -36,6 +39,7 @@ def too_large(limit: float) -> FetchError:
 
 
 def decoded(data: Source, names: list[str], limit: float) -> Iterator[bytes]:
+    """The decoded body, in pieces. `limit` applies to the output of each coding."""
     for name in names[:-1]:
         data = b"".join(_limited(data, name, limit))
     return _limited(data, names[-1], limit)
@@ -55,13 +59,13 @@ def _limited(data: Source, name: str, limit: float) -> Iterator[bytes]:
 
 
 def _inflate(data: Source, start: int) -> Generator[bytes, None, int]:
-    """Returns where the stream ends."""
+    """Yield the output of the raw deflate stream at `start`, and return the offset at which it ends."""
     inflater = zlib.decompressobj(-zlib.MAX_WBITS)
     while not inflater.eof:
         if not (pending := inflater.unconsumed_tail):
-            pending = data[start : start + 16_384]
+            pending = data[start : start + _INPUT_STEP]
             start += len(pending)
-        piece = inflater.decompress(pending, _STEP)
+        piece = inflater.decompress(pending, _OUTPUT_STEP)
         if not (piece or pending or inflater.eof):
             raise EOFError
         yield piece
@@ -69,23 +73,26 @@ def _inflate(data: Source, start: int) -> Generator[bytes, None, int]:
 
 
 def _gzip(data: Source) -> Iterator[bytes]:
-    # zlib could read the header, but could not then tell a cut stream from a missing checksum, which
-    # browsers forgive.
+    # We parse the gzip header ourselves (RFC 1952). If zlib did, it would report a missing checksum, which
+    # browsers forgive, in the same way as a stream that is cut short.
     start = 0
     if data[:2] != _GZIP:
         raise ValueError("it lacks the gzip header")
     while data[start : start + 2] == _GZIP:
         flags = int.from_bytes(data[start + 3 : start + 4])
         start += 10
-        if flags & 4:
+        if flags & _GZIP_EXTRA:
             start += 2 + int.from_bytes(data[start : start + 2], "little")
-        for text_field in (8, 16):
+        for text_field in (_GZIP_NAME, _GZIP_COMMENT):
             if flags & text_field:
                 start = data.find(b"\0", start) + 1 or len(data)
-        start = 8 + (yield from _inflate(data, start + (flags & 2)))
+        if flags & _GZIP_HEADER_CRC:
+            start += 2
+        start = (yield from _inflate(data, start)) + _GZIP_TRAILER_SIZE
 
 
 def _deflate(data: Source) -> Iterator[bytes]:
+    # Servers send both the zlib format, which has a two-byte header, and raw deflate.
     wrapped = data[0] & 0x0F == 8 and int.from_bytes(data[:2]) % 31 == 0
     return _inflate(data, 2 if wrapped else 0)
 
@@ -93,27 +100,27 @@ def _deflate(data: Source) -> Iterator[bytes]:
 def _brotli(data: Source) -> Iterator[bytes]:
     import brotli
 
-    given, singly_from = 0, len(data)
+    yielded, bytewise_from = 0, len(data)
     while True:
-        decoder, start, last, made, piece = brotli.Decompressor(), 0, 0, 0, b""
+        decoder, start, last, produced, piece = brotli.Decompressor(), 0, 0, 0, b""
         try:
             while not decoder.is_finished():
                 pending = b""
                 if not piece and decoder.can_accept_more_data():
-                    if not (pending := data[start : start + (16_384 if start < singly_from else 1)]):
+                    if not (pending := data[start : start + (_INPUT_STEP if start < bytewise_from else 1)]):
                         raise EOFError
                     last, start = start, start + len(pending)
-                piece = decoder.process(pending, output_buffer_limit=_STEP)
-                if (made := made + len(piece)) > given:
-                    yield piece[given - made :]
-                    given = made
+                piece = decoder.process(pending, output_buffer_limit=_OUTPUT_STEP)
+                if (produced := produced + len(piece)) > yielded:
+                    yield piece[yielded - produced :]
+                    yielded = produced
             return
         except brotli.error as error:
-            if singly_from < len(data):
+            if bytewise_from < len(data):
                 raise ValueError(error) from None
-            # Browsers ignore bytes after the end. This decoder fails on them, and loses its last output,
-            # so it starts again and is fed that stretch a byte at a time.
-            singly_from = last
+            # Browsers ignore bytes after the end of the stream. This decoder fails on them and loses its
+            # last output. So we decode again, and feed it the piece that failed one byte at a time.
+            bytewise_from = last
 
 
 def _zstd(data: Source) -> Iterator[bytes]:
@@ -128,11 +135,11 @@ def _zstd(data: Source) -> Iterator[bytes]:
         while not start or _ZSTD_FRAME.match(data[start : start + 4]):
             frame = zstd.ZstdDecompressor(options=options)
             while not frame.eof:
-                pending = data[start : start + 16_384] if frame.needs_input else b""
+                pending = data[start : start + _INPUT_STEP] if frame.needs_input else b""
                 if frame.needs_input and not pending:
                     raise EOFError
                 start += len(pending)
-                yield frame.decompress(pending, _STEP)
+                yield frame.decompress(pending, _OUTPUT_STEP)
             start -= len(frame.unused_data)
     except zstd.ZstdError as error:
         raise ValueError(error) from None

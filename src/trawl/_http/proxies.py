@@ -6,7 +6,9 @@ import base64
 import contextlib
 import ipaddress
 import re
+import urllib.parse
 import urllib.request
+from collections import Counter
 from collections.abc import Sequence
 
 import attrs
@@ -16,11 +18,20 @@ from .._core.errors import ConfigError
 
 _FIRST_REST = 30.0
 _LONGEST_REST = 600.0
-_SCHEMES = {"http": 80, "https": 443, "socks5": 1080, "socks5h": 1080}
+# How often a proxy may fail to reach a host that another proxy then reaches, before it rests.
+_MAX_MISSES = 3
+_DEFAULT_PORTS = {"http": 80, "https": 443, "socks5": 1080, "socks5h": 1080, "socks": 1080}
+_MAX_SOCKS_CREDENTIAL = 255
+# A proxy URL has no path, so everything before the last @ is a credential, even a slash or a #.
+_PROXY_URL = re.compile(r"(?:([a-z][a-z0-9+.-]*)://)?(?:(.*)@)?(.*)", re.I | re.S)
+# Credentials that start like this could also be a host and port, followed by a path with an @ in it.
+_HOST_AND_PATH = re.compile(r"[^:@]*(?::\d+)?[/?#]")
 
 
-@attrs.frozen
+@attrs.frozen(cache_hash=True)
 class Proxy:
+    """The address of a proxy, and its `user:password` if it has one. Printing it never shows those."""
+
     scheme: str
     name: str
     port: int
@@ -30,43 +41,75 @@ class Proxy:
         return f"{self.scheme}://{self.name}:{self.port}"
 
     @property
+    def is_socks(self) -> bool:
+        return self.scheme.startswith("socks")
+
+    @property
     def fields(self) -> list[tuple[bytes, bytes]]:
+        """The header fields that log in to an HTTP proxy."""
         if self.credentials is None:
             return []
         return [(b"Proxy-Authorization", b"Basic " + base64.b64encode(self.credentials))]
 
 
 def parse_proxy(text: object, source: str) -> Proxy:
+    """Parse a proxy's URL. `source` names the argument or variable that it came from, for messages."""
     if not isinstance(text, str):
         raise ConfigError(f"{source} must be a URL or a list of URLs, not {type(text).__name__}.")
-    scheme, _, rest = text.strip().rpartition("://")
+    parts = _PROXY_URL.fullmatch(text.strip())
+    assert parts is not None  # Every part of the pattern may be empty.
+    scheme, userinfo, address = parts.groups("")
+    shown = urls.shown(f"{scheme}://{address}" if scheme else address)
     scheme = scheme.lower() or "http"
-    url = urls.resolve(f"http://{rest}")
-    if scheme not in _SCHEMES or url is None or urls.target_of(url) != "/":
-        # A proxy has no path, so whatever stands before an @ is a credential.
-        shown = urls.shown(re.sub(r"(?s)^(\w+://)?.*@", r"\1", text))
+    url = urls.resolve(f"http://{address}")
+    if scheme not in _DEFAULT_PORTS or url is None or urls.target_of(url) != "/":
         raise ConfigError(f"{source} is {shown!r}, which is not an http, https or socks5 proxy URL.")
-    port = re.search(r":(\d+)/?$", rest)
-    name = urls.hostname(urls.host_of(urls.bare(url)))
-    return Proxy(scheme, name, int(port[1]) if port else _SCHEMES[scheme], urls.credentials_of(url))
+    if _HOST_AND_PATH.match(userinfo):
+        raise ConfigError(
+            f"The user name or password in {source} ({shown!r}) holds a /, ? or #, and can be misread as a "
+            "host and a path. Percent-encode the character, as %2F, %3F or %23."
+        )
+    # URL parsing drops port 80, which is not the default of every scheme here.
+    written_port = re.search(r":(\d+)/?$", address)
+    port = int(written_port[1]) if written_port else _DEFAULT_PORTS[scheme]
+    proxy = Proxy(scheme, urls.hostname(urls.host_of(url)), port, _credentials(userinfo))
+    if proxy.is_socks and max(map(len, (proxy.credentials or b"").split(b":", 1))) > _MAX_SOCKS_CREDENTIAL:
+        raise ConfigError(f"The user name or password in {source} is longer than SOCKS allows (255 bytes).")
+    return proxy
+
+
+def _credentials(userinfo: str) -> bytes | None:
+    if userinfo in ("", ":"):
+        return None
+    written = userinfo if ":" in userinfo else userinfo + ":"
+    return urllib.parse.unquote_to_bytes(written.encode(errors="surrogateescape"))
 
 
 class Rotation:
-    """Proxies in turn. One that fails rests, for twice as long each time."""
+    """Uses a list of proxies in turn. A proxy that fails rests, for twice as long each time."""
 
     def __init__(self, proxies: Sequence[Proxy]) -> None:
         self.proxies = list(proxies)
         self._turn = 0
-        self._rests: dict[Proxy, tuple[float, float]] = {}  # until when, and for how long
+        self._rests: dict[Proxy, tuple[float, float]] = {}  # (when the rest ends, its length)
+        self._unreached: dict[Proxy, str] = {}  # The host that each proxy last failed to reach.
+        self._misses: Counter[Proxy] = Counter()
 
     def choose(self, url: str, now: float) -> Proxy | None:
+        """The proxy for the next request, or None if there are no proxies."""
+        if not self.proxies:
+            return None
         for _ in self.proxies:
             proxy = self.proxies[self._turn % len(self.proxies)]
             self._turn += 1
             if not self._resting(proxy, now):
                 return proxy
-        # Going direct is never the answer.
-        return min(self.proxies, key=self._rests.__getitem__, default=None)
+        # All are resting. A direct request would reveal our address, so take the one that is due first.
+        return min(self.proxies, key=self._rests.__getitem__)
+
+    def choose_beside(self, proxy: Proxy | None, url: str) -> Proxy | None:
+        """The proxy for a further request that belongs to a fetch through `proxy`, such as for a token."""
+        return proxy
 
     def any_awake(self, now: float) -> bool:
         return not all(self._resting(proxy, now) for proxy in self.proxies)
@@ -78,24 +121,40 @@ class Rotation:
         self._rests[proxy] = (now + length, length)
 
     def recover(self, proxy: Proxy, now: float) -> None:
+        """The proxy has worked, so its next rest is a short one again."""
         if not self._resting(proxy, now):
             self._rests.pop(proxy, None)
+
+    def note_unreachable(self, proxy: Proxy, url: str) -> None:
+        """The proxy says that it cannot reach the URL's host. We believe it until another proxy can."""
+        self._unreached[proxy] = urls.host_of(url)
+
+    def note_reached(self, proxy: Proxy, url: str, now: float) -> None:
+        """A request went through. Rest the proxies that keep failing to reach hosts which are up."""
+        self._unreached.pop(proxy, None)
+        del self._misses[proxy]
+        host = urls.host_of(url)
+        for other in [other for other, unreached in self._unreached.items() if unreached == host]:
+            del self._unreached[other]
+            self._misses[other] += 1
+            if self._misses[other] >= _MAX_MISSES:
+                self.rest(other, now)
 
     def _resting(self, proxy: Proxy, now: float) -> bool:
         return proxy in self._rests and self._rests[proxy][0] > now
 
 
 class FromEnvironment(Rotation):
-    """HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and NO_PROXY, in either case."""
+    """Chooses by HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and NO_PROXY, in upper or lower case."""
 
     def __init__(self) -> None:
         super().__init__([])
         self._settings = urllib.request.getproxies_environment()
-        self._by_scheme = {
-            scheme: parse_proxy(value, f"{scheme.upper()}_PROXY")
-            for scheme, value in self._settings.items()
-            if scheme in ("http", "https", "all")
-        }
+        self._by_scheme: dict[str, Proxy] = {}
+        for scheme in ("http", "https"):
+            # ALL_PROXY is parsed only if it is needed, since it may have been set for other programs.
+            if (key := scheme if scheme in self._settings else "all") in self._settings:
+                self._by_scheme[scheme] = parse_proxy(self._settings[key], f"{key.upper()}_PROXY")
         self._networks = []
         for entry in self._settings.get("no", "").split(","):
             with contextlib.suppress(ValueError):
@@ -104,7 +163,10 @@ class FromEnvironment(Rotation):
     def choose(self, url: str, now: float) -> Proxy | None:
         if not self._by_scheme or self._bypassed(urls.host_of(url)):
             return None
-        return self._by_scheme.get(url.partition(":")[0]) or self._by_scheme.get("all")
+        return self._by_scheme.get(url.partition(":")[0])
+
+    def choose_beside(self, proxy: Proxy | None, url: str) -> Proxy | None:
+        return self.choose(url, 0.0)
 
     def _bypassed(self, host: str) -> bool:
         with contextlib.suppress(ValueError):

@@ -1,4 +1,4 @@
-"""Sessions: who a crawl is to the sites that it visits. They hold settings, and no state."""
+"""Sessions: the headers, cookies, credentials and network settings with which a crawl visits sites."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ import os
 import re
 import ssl
 from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING
 
 import attrs
-import httpx
 
 from .._core import urls
 from .._core.errors import ConfigError, missing_extra
@@ -17,6 +17,9 @@ from .._core.headers import checked_headers, checked_value
 from .._core.request import DEFAULT_SESSION
 from .cookies import CookieJar
 from .proxies import parse_proxy
+
+if TYPE_CHECKING:
+    import httpx
 
 
 def _cookies(cookies: Mapping[str, str] | None) -> dict[str, str]:
@@ -35,8 +38,7 @@ def _proxies(proxy: str | Iterable[str] | None) -> tuple[str, ...]:
         return ()
     given = tuple(proxy) if isinstance(proxy, Iterable) and not isinstance(proxy, str) else (proxy,)
     for each in given:
-        if parse_proxy(each, "proxy").scheme.startswith("socks") and not importlib.util.find_spec("socksio"):
-            raise missing_extra("A SOCKS proxy", "socks")
+        parse_proxy(each, "proxy")  # This raises if the URL cannot be used.
     return given
 
 
@@ -49,9 +51,16 @@ def _origins(origins: str | Iterable[str] | None) -> tuple[str, ...] | None:
     return tuple(urls.origin_of(urls.bare(urls.absolute(each))) for each in given)
 
 
+def _is_httpx(value: object, class_name: str) -> bool:
+    # Importing httpx is slow, and most crawls do not need it.
+    import httpx
+
+    return isinstance(value, getattr(httpx, class_name))
+
+
 @attrs.frozen(repr=False, eq=False)
 class Session:
-    """Headers, cookies and a way onto the network.
+    """Headers, cookies, credentials and network settings. Each run keeps its own cookies and connections.
 
     `headers`, `cookies` and `auth` go only to the origin that a start request, or a request that
     names this session, was made for. `origins` replaces that rule with a list. `proxy` is a URL, or a
@@ -69,14 +78,14 @@ class Session:
 
     def __attrs_post_init__(self) -> None:
         pair = isinstance(self.auth, tuple) and [isinstance(each, str) for each in self.auth] == [True, True]
-        if not (pair or self.auth is None or isinstance(self.auth, httpx.Auth)):
+        if not (pair or self.auth is None or _is_httpx(self.auth, "Auth")):
             raise ConfigError("auth must be (user, password) or an httpx.Auth.")
         if not isinstance(self.verify, bool | str | os.PathLike | ssl.SSLContext):
             raise ConfigError(f"verify must be a boolean, a CA file or an SSLContext, not {self.verify!r}.")
         if self.http2 and not importlib.util.find_spec("h2"):
             raise missing_extra("http2", "http2")
         if self.transport is not None:
-            if not isinstance(self.transport, httpx.AsyncBaseTransport):
+            if not _is_httpx(self.transport, "AsyncBaseTransport"):
                 raise ConfigError(f"transport must be an httpx.AsyncBaseTransport, not {self.transport!r}.")
             if self.proxy or self.http2 or self.verify is not True:
                 raise ConfigError("proxy, verify and http2 have no meaning beside transport. Set them on it.")
@@ -103,7 +112,7 @@ class SessionManager(Mapping[str, Session]):
         self._sessions[name] = session
 
     def _jar(self, name: str) -> CookieJar:
-        """The cookies with which a crawl starts."""
+        """The cookie jar with which a run starts. `trawl shell` overrides this to keep its cookies."""
         return CookieJar()
 
     def __getitem__(self, name: str) -> Session:

@@ -1,213 +1,188 @@
-"""What one session becomes for one run: its cookies, its proxies and its transports."""
+"""The state that one session has during one run: its headers, cookies, proxies and transport."""
 
 from __future__ import annotations
 
 import base64
-import os
-import ssl
 import time
-from typing import Any
-
-import httpx
-import trio
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from .._core import urls
 from .._core.config import CrawlConfig
-from .._core.errors import ConfigError, FetchError, missing_extra
 from .._core.headers import HARMLESS, Headers
+from .._core.suffixes import suffix_list
 from .._core.threads import Threads
+from .bodies import BodyReader
 from .cookies import CookieJar
 from .decode import ACCEPTED
-from .dial import Dialer, refuse_private
+from .dial import Dialer
 from .messages import HttpRequest
+from .pool import Pool
 from .proxies import FromEnvironment, Proxy, Rotation, parse_proxy
 from .session import Session
-from .transport import KeepAliveTransport, Pool
-from .wire import Head
+from .tls import TlsContexts
+from .transport import Transport
+from .tunnels import CredentialsRefusedError
+from .wire import Body, Fields, Head
+
+if TYPE_CHECKING:
+    import httpx
+
+    from .httpx_transport import HttpxTransport
 
 _ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
-_Fields = dict[str, tuple[bytes, bytes]]
+# Header fields, encoded for sending, by their lower-case names.
+_FieldsByName = dict[str, tuple[bytes, bytes]]
 
 
 def basic_header(credentials: bytes) -> str:
+    """The Authorization value for `user:password`."""
     return "Basic " + base64.b64encode(credentials).decode()
 
 
-def _encoded(headers: Any) -> _Fields:
+def _encode(headers: Mapping[str, str]) -> _FieldsByName:
     return {name.lower(): (name.encode(), value.encode()) for name, value in headers.items()}
 
 
+def _split_cookies(header: bytes) -> list[bytes]:
+    return [pair.strip() for pair in header.split(b";")]
+
+
 class SessionClient:
+    """Sends requests as one session: it adds the session's headers and cookies, and keeps new cookies."""
+
     def __init__(
-        self, session: Session, jar: CookieJar, config: CrawlConfig, pool: Pool, dialer: Dialer
+        self,
+        session: Session,
+        jar: CookieJar,
+        config: CrawlConfig,
+        pool: Pool,
+        dialer: Dialer,
+        bodies: BodyReader,
     ) -> None:
         self.session = session
         self.jar = jar
         self.proxies = Rotation([parse_proxy(each, "proxy") for each in session.proxy])
         if not session.proxy and session.transport is None:
             self.proxies = FromEnvironment()
+        self.tls = TlsContexts(session.verify)
         self._dialer = dialer
-        self._public_only = config.block_private_addresses
-        self._own = KeepAliveTransport(pool, dialer, self.tls, public_only=self._public_only)
-        self._others: dict[Proxy | None, httpx.AsyncBaseTransport] = {}
-        self._context: ssl.SSLContext | None = None
-        self._loading = trio.Lock()
-        self._open = _encoded(
+        self._bodies = bodies
+        self._public_only = public_only = config.block_private_addresses
+        self._transport: Transport | HttpxTransport
+        if session.transport is None:
+            self._transport = Transport(pool, dialer, self.tls, http2=session.http2, public_only=public_only)
+        else:
+            # Importing httpx is slow, and only a session with a transport or an `httpx.Auth` needs it.
+            from . import httpx_transport
+
+            self._transport = httpx_transport.HttpxTransport(session.transport, public_only=public_only)
+        self._suffixes_loaded = False
+        # Public fields go to every origin. Secret ones go only with a request that is `trusted`.
+        self._public_fields = _encode(
             {"User-Agent": config.user_agent, "Accept": _ACCEPT, "Accept-Encoding": ACCEPTED}
         )
-        self._secret: _Fields = {}
+        self._secret_fields: _FieldsByName = {}
         if isinstance(session.auth, tuple):
             self.add_headers({"Authorization": basic_header(":".join(session.auth).encode())})
         self.add_headers(session.headers)
 
     @property
     def agent(self) -> str:
-        return self._open["user-agent"][1].decode()
+        return self._public_fields["user-agent"][1].decode()
 
     @property
     def has_secrets(self) -> bool:
-        return bool(self._secret or self.session.cookies or self.session.auth)
+        return bool(self._secret_fields or self.session.cookies or self.session.auth)
 
-    def add_headers(self, headers: Any) -> None:
-        for name, field in _encoded(headers).items():
-            (self._open if name in HARMLESS else self._secret)[name] = field
+    def add_headers(self, headers: Mapping[str, str]) -> None:
+        for name, field in _encode(headers).items():
+            (self._public_fields if name in HARMLESS else self._secret_fields)[name] = field
 
     def share_cookies_with(self, other: SessionClient) -> None:
         """Use the other session's cookie jar from now on."""
         self.jar = other.jar
 
-    def fields(self, call: HttpRequest) -> list[tuple[bytes, bytes]]:
-        fields = {"host": (b"Host", urls.host_of(call.url).encode()), **self._open}
-        if call.trusted:
-            fields.update(self._secret)
-        if call.headers:
-            fields.update(_encoded(call.headers))
-        if call.body or call.method in ("POST", "PUT", "PATCH"):
-            fields["content-length"] = (b"Content-Length", b"%d" % len(call.body))
-        if cookies := self._cookies(call, fields.get("cookie")):
-            fields["cookie"] = (b"Cookie", cookies)
-        return list(fields.values())
+    def take_cookies(self, url: str, headers: Headers, *, replace: bool = True) -> None:
+        for line in headers.get_list("set-cookie"):
+            self.jar.receive(url, line, time.time(), replace=replace)
 
-    def _cookies(self, call: HttpRequest, written: tuple[bytes, bytes] | None) -> bytes:
-        """Those written in a header, then the jar's, then the session's own, each name once."""
-        if not (call.cookies and (self.jar.domains or self.session.cookies)):
-            return b""
-        held = self.jar.matching(call.url, time.time())
-        sources = [[(f"{c.name}={c.value}" if c.name else c.value).encode("latin-1") for c in held]]
-        if call.trusted:
+    async def send(self, request: HttpRequest, proxy: Proxy | None) -> tuple[Head, Body]:
+        """Send a request and wait for the head of its response. The caller must close the body."""
+        fields = self._fields(request)
+        auth = self.session.auth
+        if auth is not None and request.trusted and not isinstance(auth, tuple):
+            return await self._send_with_auth(auth, request, fields, proxy)
+        self._add_cookies(request, fields)
+        return await self._send_once(request, list(fields.values()), proxy)
+
+    def _fields(self, request: HttpRequest) -> _FieldsByName:
+        fields = {"host": (b"Host", urls.host_of(request.url).encode()), **self._public_fields}
+        if request.trusted:
+            fields.update(self._secret_fields)
+        if request.headers:
+            fields.update(_encode(request.headers))
+        if request.body or request.method in ("POST", "PUT", "PATCH"):
+            fields["content-length"] = (b"Content-Length", b"%d" % len(request.body))
+        return fields
+
+    def _add_cookies(self, request: HttpRequest, fields: _FieldsByName) -> list[bytes]:
+        """Complete the Cookie field, and return the `name=value` pairs that were added to it.
+
+        Where two have the same name, a cookie written in a header wins over one in the jar, and that
+        wins over one in the session's settings.
+        """
+        if not (request.cookies and (self.jar.domains or self.session.cookies)):
+            return []
+        in_jar = self.jar.matching(request.url, time.time())
+        sources = [[(f"{c.name}={c.value}" if c.name else c.value).encode("latin-1") for c in in_jar]]
+        if request.trusted:
             sources.append([f"{name}={value}".encode() for name, value in self.session.cookies.items()])
-        pairs = [pair.strip() for pair in written[1].split(b";")] if written else []
-        for source in sources:
+        written = _split_cookies(fields["cookie"][1]) if "cookie" in fields else []
+        pairs = list(written)
+        for source in filter(None, sources):
             names = {pair.partition(b"=")[0] for pair in pairs}
             pairs += [pair for pair in source if pair.partition(b"=")[0] not in names]
-        return b"; ".join(pairs)
+        if pairs:
+            fields["cookie"] = (b"Cookie", b"; ".join(pairs))
+        return pairs[len(written) :]
 
-    async def tls(self) -> ssl.SSLContext:
-        # Reading the system's certificates takes long, and many crawls never need them.
-        async with self._loading:
-            if self._context is None:
-                self._context = await Threads(1).run(_tls_context, self.session.verify)
-        return self._context
+    async def _send_with_auth(
+        self, auth: httpx.Auth, page: HttpRequest, page_fields: _FieldsByName, proxy: Proxy | None
+    ) -> tuple[Head, Body]:
+        from .auth import send_with_auth
 
-    async def send(self, call: HttpRequest, proxy: Proxy | None) -> tuple[Head, httpx.AsyncByteStream]:
-        """The caller must close the body."""
-        session = self.session
-        own = (
-            session.transport is None
-            and not session.http2
-            and not (proxy and proxy.scheme.startswith("socks"))
-        )
-        if self._public_only and (proxy or not own):
-            name = urls.hostname(urls.host_of(call.url))
-            refuse_private(name, await self._dialer.addresses(name))
-        auth = session.auth if call.trusted and isinstance(session.auth, httpx.Auth) else None
-        if own and auth is None:
-            return await self._own.exchange(call, self.fields(call), proxy)
-        transport: httpx.AsyncBaseTransport = self._own
-        extensions: dict[str, Any] = {"proxy": proxy, "sent": call.on_sent}
-        if not own:
-            transport = session.transport or await self._httpx_transport(proxy)
-            extensions = {"trace": _check_peer} if self._public_only and proxy is None else {}
-            if call.on_sent is not None:
-                call.on_sent()
-        stream = httpx.ByteStream(call.body)
-        request = httpx.Request(
-            call.method, call.url, headers=self.fields(call), stream=stream, extensions=extensions
-        )
-        request.read()
-        response = await (
-            _authenticated(auth, transport, request) if auth else transport.handle_async_request(request)
-        )
-        assert isinstance(response.stream, httpx.AsyncByteStream)
-        version = response.extensions.get("http_version", b"HTTP/1.1").decode("latin-1")
-        headers = Headers(
-            (name.decode("latin-1"), value.decode("latin-1")) for name, value in response.headers.raw
-        )
-        return Head(version, response.status_code, response.reason_phrase, headers), response.stream
+        added = set(self._add_cookies(page, page_fields))
 
-    async def _httpx_transport(self, proxy: Proxy | None) -> httpx.AsyncBaseTransport:
-        context = await self.tls()
-        if proxy not in self._others:
-            through = None
-            if proxy is not None:
-                user, _, password = (proxy.credentials or b"").decode(errors="replace").partition(":")
-                through = httpx.Proxy(str(proxy), auth=(user, password) if proxy.credentials else None)
-            # A request that is cancelled while it queues in httpcore's pool can lose its slot for good.
-            limits = httpx.Limits(max_connections=None, max_keepalive_connections=100)
-            try:
-                transport = httpx.AsyncHTTPTransport(
-                    context, http2=self.session.http2, limits=limits, proxy=through
-                )
-            except ImportError:
-                raise missing_extra("A SOCKS proxy", "socks") from None
-            self._others[proxy] = transport
-        return self._others[proxy]
+        async def send(request: HttpRequest, fields: Fields) -> tuple[Head, Body]:
+            # An earlier response may have changed the jar, so the cookies that we added are chosen afresh.
+            cookies = [pair for k, v in fields if k.lower() == b"cookie" for pair in _split_cookies(v)]
+            written = b"; ".join(pair for pair in cookies if pair not in added)
+            extra: _FieldsByName = {"cookie": (b"Cookie", written)} if written else {}
+            self._add_cookies(request, extra)
+            if not any(name.lower() == b"user-agent" for name, _ in fields):
+                extra["user-agent"] = self._public_fields["user-agent"]
+            fields = [field for field in fields if field[0].lower() != b"cookie"] + list(extra.values())
+            return await self._send_once(request, fields, self.proxies.choose_beside(proxy, request.url))
 
-    async def aclose(self) -> None:
-        for transport in self._others.values():
-            await transport.aclose()
+        return await send_with_auth(auth, page, list(page_fields.values()), send, self._bodies)
 
-
-async def _check_peer(event: str, details: dict[str, Any]) -> None:
-    """httpx looks the name up again, and the second answer may differ from the one that was judged."""
-    if event == "connection.connect_tcp.complete":
-        stream = details["return_value"]
+    async def _send_once(
+        self, request: HttpRequest, fields: Fields, proxy: Proxy | None
+    ) -> tuple[Head, Body]:
+        # On a direct connection the dialer applies this rule, to the very addresses that it connects to.
+        if self._public_only and (proxy is not None or self.session.transport is not None):
+            await self._dialer.require_public(urls.hostname(urls.host_of(request.url)))
+        head, body = await self._transport.send(request, fields, proxy)
         try:
-            refuse_private("The server", [stream.get_extra_info("server_addr")[0]])
-        except FetchError:
-            await stream.aclose()
+            if head.status == 407 and proxy is not None:
+                raise CredentialsRefusedError(proxy, "HTTP 407")
+            if request.cookies and (cookies := head.headers.get("set-cookie")):
+                if not self._suffixes_loaded and "domain" in cookies.lower():
+                    await Threads(1).run(suffix_list)
+                    self._suffixes_loaded = True
+                self.take_cookies(request.url, head.headers)
+        except BaseException:
+            await body.aclose()
             raise
-
-
-async def _authenticated(
-    auth: httpx.Auth, transport: httpx.AsyncBaseTransport, request: httpx.Request
-) -> httpx.Response:
-    flow = auth.async_auth_flow(request)
-    try:
-        request = await anext(flow)
-        while True:
-            response = await transport.handle_async_request(request)
-            response.request = request
-            try:
-                request = await flow.asend(response)
-            except StopAsyncIteration:
-                return response
-            except BaseException:
-                await response.aclose()
-                raise
-            await response.aclose()
-            request.read()
-    finally:
-        await flow.aclose()
-
-
-def _tls_context(verify: bool | str | os.PathLike[str] | ssl.SSLContext) -> ssl.SSLContext:
-    try:
-        if isinstance(verify, bool | ssl.SSLContext):
-            return httpx.create_ssl_context(verify)
-        if os.path.isdir(verify):
-            return ssl.create_default_context(capath=verify)
-        return ssl.create_default_context(cafile=verify)
-    except OSError as error:
-        source = "SSL_CERT_FILE" if verify is True else f"verify={str(verify)!r}"
-        raise ConfigError(f"The certificates in {source} cannot be read: {error.strerror}.") from None
+        return head, body

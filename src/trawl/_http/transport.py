@@ -1,233 +1,158 @@
-"""The default transport: HTTP/1.1 on trio streams, with idle connections kept by origin."""
+"""The default transport: it finds or opens a connection for each request, directly or through a proxy."""
 
 from __future__ import annotations
 
-import ssl
-from collections import OrderedDict
-from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import TypeAlias
+import functools
+from typing import TYPE_CHECKING, TypeAlias, cast
 
-import httpx
 import trio
 
 from .._core import urls
 from .._core.errors import FetchError
-from .._core.request import IDEMPOTENT_METHODS
-from .dial import Dialer, network_fault, secure
+from .dial import Dialer
+from .faults import NotProcessedError, TargetUnreachableError, network_fault
+from .http1 import Http1Connection
 from .messages import HttpRequest
+from .pool import Connection, Pool
 from .proxies import Proxy
-from .streams import SocketStream
-from .wire import Head, ResponseReader
+from .streams import Stream, TlsStream
+from .tls import TlsContexts
+from .tunnels import CredentialsRefusedError, open_http_tunnel, open_socks_tunnel
+from .wire import Body, Fields, Head
 
-_IDLE_SECONDS = 30.0
-_SURELY_OPEN_SECONDS = 0.02
-Fields: TypeAlias = list[tuple[bytes, bytes]]
-_Route: TypeAlias = tuple["KeepAliveTransport", str, Proxy | None]  # whose, to which origin, and through what
+if TYPE_CHECKING:
+    from .http2 import Http2Connection
 
-
-class _Connection:
-    __slots__ = ("idle_since", "route", "socket", "stream")
-
-    def __init__(self, route: _Route, stream: SocketStream) -> None:
-        self.route = route
-        self.socket = stream
-        self.stream: trio.abc.Stream = stream
-        self.idle_since = 0.0
-
-    async def ask(self, message: bytes, reader: ResponseReader, sent: Callable[[], None] | None) -> Head:
-        try:
-            await self.stream.send_all(message)
-        except (OSError, trio.BrokenResourceError) as error:
-            raise network_fault(error, self.route[1].partition("//")[2], sent=True) from None
-        if sent is not None:
-            sent()
-        while (head := reader.read_head(await self.receive())) is None:
-            pass
-        return head
-
-    async def receive(self) -> bytes:
-        try:
-            return bytes(await self.stream.receive_some())
-        except (OSError, trio.BrokenResourceError) as error:
-            raise network_fault(error, self.route[1].partition("//")[2], sent=True) from None
+# How many new HTTP/2 connections may turn one request away before the attempt fails.
+_MAX_REFUSALS = 3
+# Requests may share a connection if they have the same session's transport, origin and proxy.
+_Route: TypeAlias = tuple["Transport", str, Proxy | None]
 
 
-class Pool:
-    """The idle connections of a crawl. Past `limit`, the one idle longest is closed."""
-
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
-        self._idle: OrderedDict[_Connection, None] = OrderedDict()
-        self._by_route: dict[_Route, list[_Connection]] = {}
-
-    def take(self, route: _Route) -> _Connection | None:
-        while waiting := self._by_route.get(route):
-            self._remove(connection := waiting[-1])
-            idle = trio.current_time() - connection.idle_since
-            # An idle connection is readable only if the server has closed it or sent too much.
-            if idle < _SURELY_OPEN_SECONDS or (idle < _IDLE_SECONDS and not connection.socket.is_readable()):
-                return connection
-            connection.socket.close()
-        return None
-
-    def keep(self, connection: _Connection) -> None:
-        connection.idle_since = trio.current_time()
-        self._by_route.setdefault(connection.route, []).append(connection)
-        self._idle[connection] = None
-        self.shrink(self._limit)
-
-    def shrink(self, size: int) -> None:
-        while len(self._idle) > size:
-            self._remove(connection := next(iter(self._idle)))
-            connection.socket.close()
-
-    def _remove(self, connection: _Connection) -> None:
-        del self._idle[connection]
-        (waiting := self._by_route[connection.route]).remove(connection)
-        if not waiting:
-            del self._by_route[connection.route]
-
-
-class _Body(httpx.AsyncByteStream):
-    def __init__(self, pool: Pool, connection: _Connection, reader: ResponseReader) -> None:
-        self._pool = pool
-        self._connection = connection
-        self._reader = reader
-        self._started = False
-
-    # An iterator class, since an async generator that is left early would need closing too.
-    def __aiter__(self) -> AsyncIterator[bytes]:
-        return self
-
-    async def __anext__(self) -> bytes:
-        if not self._started:
-            self._started = True
-            return self._reader.first_bytes()
-        if self._reader.done:
-            raise StopAsyncIteration
-        return self._reader.read_body(await self._connection.receive())
-
-    async def aclose(self) -> None:
-        if self._started and self._reader.done and self._reader.reusable:
-            self._pool.keep(self._connection)
-        else:
-            self._connection.socket.close()
-
-
-class KeepAliveTransport(httpx.AsyncBaseTransport):
-    """`exchange` does the work. A crawl calls it directly, unless an `httpx.Auth` needs httpx's own objects:
-    making those took a tenth of a small page's time, and httpx spells some URLs unlike a browser."""
+class Transport:
+    """Sends one session's requests over HTTP/1.1, or over HTTP/2 if `http2` is set and the server agrees."""
 
     def __init__(
-        self,
-        pool: Pool,
-        dialer: Dialer,
-        tls: Callable[[], Awaitable[ssl.SSLContext]],
-        *,
-        public_only: bool,
+        self, pool: Pool, dialer: Dialer, tls: TlsContexts, *, http2: bool, public_only: bool
     ) -> None:
         self._pool = pool
         self._dialer = dialer
         self._tls = tls
+        self._http2 = http2
         self._public_only = public_only
+        # HTTP/2 connections that are in use. Idle ones are in the pool.
+        self._shared: dict[_Route, list[Http2Connection]] = {}
+        self._connecting: dict[_Route, trio.Event] = {}
 
-    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        """It reads two extensions of the request: "proxy", and "sent", which is a call's `on_sent`."""
-        call = HttpRequest(
-            urls.bare(urls.absolute(str(request.url))),
-            request.method,
-            body=await request.aread(),
-            idempotent=request.method in IDEMPOTENT_METHODS,
-            on_sent=request.extensions.get("sent"),
-        )
-        head, body = await self.exchange(call, request.headers.raw, request.extensions.get("proxy"))
-        return httpx.Response(
-            head.status,
-            headers=[
-                (name.encode("latin-1"), value.encode("latin-1")) for name, value in head.headers.fields
-            ],
-            stream=body,
-            extensions={
-                "http_version": head.version.encode(),
-                "reason_phrase": head.reason.encode("latin-1"),
-            },
-        )
-
-    async def exchange(
-        self, call: HttpRequest, fields: Fields, proxy: Proxy | None
-    ) -> tuple[Head, httpx.AsyncByteStream]:
-        origin = urls.origin_of(call.url)
-        route, target = (self, origin, proxy), call.url[len(origin) :]
-        if proxy is not None and origin.startswith("http:"):
-            target, fields = call.url, fields + proxy.fields
-        message = _head(call.method, target, fields) + call.body
-        reused = self._pool.take(route)
-        if reused and not call.idempotent:
-            # A POST on a connection that turns out to be closed could not be sent again.
-            reused.socket.close()
-            reused = None
+    async def send(self, request: HttpRequest, fields: Fields, proxy: Proxy | None) -> tuple[Head, Body]:
+        """Send a request and wait for the head of its response. The caller must close the body."""
+        await trio.lowlevel.checkpoint_if_cancelled()
+        route = (self, urls.origin_of(request.url), proxy)
+        may_reuse, refusals = True, 0
         while True:
-            connection = reused or await self._connect(route)
-            reader = ResponseReader(call.method)
+            reused = None
+            if may_reuse:
+                reused = (self._http2 and await self._join(route)) or self._take_idle(route, request)
+            connection = reused or await self._open(route)
             try:
-                return await connection.ask(message, reader, call.on_sent), _Body(
-                    self._pool, connection, reader
-                )
-            except BaseException as error:
-                connection.socket.close()
-                # A server may close an idle connection just as it is used. A paced host gets its second
-                # request through the frontier, in case it did read the first.
-                if not (
-                    reused
-                    and not call.on_sent
-                    and isinstance(error, FetchError)
-                    and error.cause != "too_large"
-                ):
+                return await connection.send(request, fields)
+            except NotProcessedError:
+                refusals += reused is None
+                if refusals == _MAX_REFUSALS:
                     raise
-                reused = None
+            except FetchError as error:
+                # A server may close an idle connection just as we use it, so try once more on a new one. The
+                # server may have read the request, though. If the host has a delay (`on_sent` is set), the
+                # second request must wait for its turn, so it is left to the scheduler.
+                if not reused or not request.idempotent or request.on_sent or error.cause == "too_large":
+                    raise
+                may_reuse = False
 
-    async def _connect(self, route: _Route) -> _Connection:
+    def _take_idle(self, route: _Route, request: HttpRequest) -> Connection | None:
+        connection = self._pool.take(route)
+        if connection is not None and not request.idempotent:
+            # If the connection turned out to be closed, the request could not safely be sent again.
+            connection.stream.close()
+            return None
+        if connection is not None and not isinstance(connection, Http1Connection):
+            self._shared.setdefault(route, []).append(cast("Http2Connection", connection))
+        return connection
+
+    async def _join(self, route: _Route) -> Connection | None:
+        """An HTTP/2 connection that is in use and has room. One that is being opened is waited for."""
+        while not (found := next((each for each in self._shared.get(route, ()) if each.has_room), None)):
+            if (connecting := self._connecting.get(route)) is None:
+                break
+            await connecting.wait()
+            if route not in self._shared:
+                break  # It failed or chose HTTP/1.1, so the tasks that waited each open their own.
+        return found
+
+    def _release_shared(self, route: _Route, connection: Http2Connection) -> None:
+        self._shared[route].remove(connection)
+        if not self._shared[route]:
+            del self._shared[route]
+        if connection.retired:
+            connection.stream.close()
+        else:
+            self._pool.keep(route, connection)
+
+    async def _open(self, route: _Route) -> Connection:
+        if not (self._http2 and route[1].startswith("https:")) or route in self._connecting:
+            return await self._connect(route)
+        self._connecting[route] = trio.Event()
+        try:
+            return await self._connect(route)
+        finally:
+            self._connecting.pop(route).set()
+
+    async def _connect(self, route: _Route) -> Connection:
         _, origin, proxy = route
         scheme, _, host = origin.partition("://")
         name = urls.hostname(host)
         port = int(host[len(name) + 1 :] or (443 if scheme == "https" else 80))
+        on_idle = functools.partial(self._pool.keep, route)
+        stream: Stream
         if proxy is None:
-            connection = _Connection(
-                route, await self._dialer.connect(name, port, public_only=self._public_only)
-            )
+            stream = await self._dialer.connect(name, port, public_only=self._public_only)
+        elif scheme == "https" or proxy.is_socks:
+            stream = await self._connect_to_proxy(proxy, tunnel_to=(name, port))
         else:
-            connection = await self._through(proxy, route, f"{name}:{port}" if scheme == "https" else None)
+            return Http1Connection(await self._connect_to_proxy(proxy), host, on_idle, proxy.fields)
         try:
             if scheme == "https":
-                connection.stream = await secure(connection.socket, await self._tls(), name)
+                stream = await TlsStream.start(stream, await self._tls.get(http2=self._http2), name)
+                if self._http2 and stream.is_http2:
+                    return await self._start_http2(route, stream, host)
         except BaseException:
-            connection.socket.close()
+            stream.close()
             raise
+        return Http1Connection(stream, host, on_idle)
+
+    async def _start_http2(self, route: _Route, stream: Stream, host: str) -> Connection:
+        from .http2 import Http2Connection
+
+        connection = Http2Connection(stream, host, functools.partial(self._release_shared, route))
+        await connection.start()
+        self._shared.setdefault(route, []).append(connection)
         return connection
 
-    async def _through(self, proxy: Proxy, route: _Route, tunnel_to: str | None) -> _Connection:
-        connection = None
+    async def _connect_to_proxy(self, proxy: Proxy, tunnel_to: tuple[str, int] | None = None) -> Stream:
+        stream: Stream | None = None
         try:
-            connection = _Connection(
-                route, await self._dialer.connect(proxy.name, proxy.port, public_only=False)
-            )
+            stream = await self._dialer.connect(proxy.name, proxy.port, public_only=False)
             if proxy.scheme == "https":
-                await secure(connection.socket, await self._tls(), proxy.name)
+                stream = await TlsStream.start(stream, await self._tls.get(), proxy.name)
             if tunnel_to is not None:
-                message = _head("CONNECT", tunnel_to, [(b"Host", tunnel_to.encode()), *proxy.fields])
-                status = (await connection.ask(message, ResponseReader("HEAD"), None)).status
-                if not 200 <= status < 300:
-                    raise FetchError("proxy", f"It answered CONNECT with HTTP {status}.")
+                await (open_socks_tunnel if proxy.is_socks else open_http_tunnel)(stream, proxy, *tunnel_to)
         except BaseException as error:
-            if connection is not None:
-                connection.socket.close()
-            if isinstance(error, FetchError):
-                raise FetchError(
-                    "proxy", f"The proxy {proxy} failed. {error}", transient=True, sent=False
-                ) from None
+            if stream is not None:
+                stream.close()
+            fault = network_fault(error, proxy.name, sent=False) if isinstance(error, OSError) else error
+            if isinstance(fault, FetchError) and not isinstance(
+                fault, CredentialsRefusedError | TargetUnreachableError
+            ):
+                message = f"The proxy {proxy} failed. {fault}"
+                raise FetchError("proxy", message, transient=True, sent=False) from None
             raise
-        return connection
-
-
-def _head(method: str, target: str, fields: Fields) -> bytes:
-    return f"{method} {target} HTTP/1.1\r\n".encode() + b"\r\n".join(map(b": ".join, fields)) + b"\r\n\r\n"
+        return stream

@@ -1,17 +1,21 @@
-"""Reading an HTTP/1.x response from bytes, as forgivingly as a browser. No I/O happens here."""
+"""The HTTP/1.x wire format. Responses are read as forgivingly as in a browser. No I/O happens here."""
 
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+from collections.abc import AsyncIterator
+from typing import NamedTuple, Protocol, TypeAlias
 
 from .._core.errors import FetchError
 from .._core.headers import Headers
 
+# The header fields of a request, as (name, value).
+Fields: TypeAlias = list[tuple[bytes, bytes]]
+
 MAX_HEAD = 256 * 1024
 _MAX_CHUNK_LINE = 16 * 1024
 _BLANK_LINE = re.compile(rb"\n\r?\n")
-# A browser lets up to four stray bytes, the tail of an earlier body, stand before the status line.
+# Browsers allow up to four stray bytes before the status line, which may be the end of an earlier body.
 _START = re.compile(rb"[\r\n]*.{0,4}?(?=http)", re.I | re.S)
 _STATUS = re.compile(r"http(?:[ \t]*/[ \t]*(\d)(?:\.(\d))?)?\S*(?:[ \t]+(\d*)[ \t]*([^\r\n]*))?", re.I | re.A)
 _FOLD = re.compile(r"\r?\n[ \t]+")
@@ -20,16 +24,32 @@ _CHUNK_SIZE = re.compile(rb"([0-9a-fA-F]{1,16})[ \t]*(?:;.*)?\r?", re.S)
 
 
 class Head(NamedTuple):
+    """A response's status line and header fields. The text is Latin-1, so it keeps every byte."""
+
     version: str
     status: int
     reason: str
     headers: Headers
 
 
-class ResponseReader:
-    """Give `read_head` bytes until it returns a head, then `read_body` until `done`.
+class Body(Protocol):
+    """A response's body, in pieces and still in its content coding. It is read once and closed once."""
 
-    For both, empty bytes mean that the connection has closed.
+    def __aiter__(self) -> AsyncIterator[bytes]: ...
+
+    async def aclose(self) -> None: ...
+
+
+def request_head(method: str, target: str, fields: Fields) -> bytes:
+    return f"{method} {target} HTTP/1.1\r\n".encode() + b"\r\n".join(map(b": ".join, fields)) + b"\r\n\r\n"
+
+
+class ResponseReader:
+    """Parses one response from the bytes that arrive.
+
+    Pass them to `read_head` until it returns a head. Then call `first_bytes`, and pass what follows to
+    `read_body` until `done` is set. Empty bytes mean that the connection has closed. Afterwards,
+    `reusable` says whether the connection can carry another request.
     """
 
     def __init__(self, method: str) -> None:
@@ -38,7 +58,8 @@ class ResponseReader:
         self._head_bytes = 0
         self._chunked = False
         self._in_trailer = False
-        self._left: int | None = None  # of the body or the chunk; None runs until the close
+        # The bytes left in the body or the current chunk. None if the body runs until the connection closes.
+        self._left: int | None = None
         self.done = False
         self.reusable = False
 
@@ -54,10 +75,10 @@ class ResponseReader:
                 break
             self._head_bytes += end.end()
             self._check_size(self._head_bytes)
-            head = _parse(self._buffer[start.end() : end.start()].decode("latin-1"))
+            head = _parse_head(self._buffer[start.end() : end.start()].decode("latin-1"))
             self._buffer, searched = self._buffer[end.end() :], 0
             if head.status == 101 or not 100 <= head.status < 200:
-                self._frame(head)
+                self._choose_framing(head)
                 return head
         else:
             if len(self._buffer.lstrip(b"\r\n")) >= 8:
@@ -90,14 +111,15 @@ class ResponseReader:
         if size > MAX_HEAD:
             raise FetchError("too_large", f"The response head is larger than {MAX_HEAD // 1024} KiB.")
 
-    def _frame(self, head: Head) -> None:
-        headers, modern = head.headers, head.version == "HTTP/1.1"
+    def _choose_framing(self, head: Head) -> None:
+        """Work out from the head how the body will end (RFC 9112 section 6.3)."""
+        headers, is_1_1 = head.headers, head.version == "HTTP/1.1"
         connection = (headers.get("connection") or "").lower()
-        self.reusable = "close" not in connection and (modern or "keep-alive" in connection)
+        self.reusable = "close" not in connection and (is_1_1 or "keep-alive" in connection)
         if self._method == "HEAD" or head.status in (101, 204, 304):
             self._left = 0
             self.reusable &= head.status != 101
-        elif modern and "chunked" in (headers.get("transfer-encoding") or "").lower():
+        elif is_1_1 and "chunked" in (headers.get("transfer-encoding") or "").lower():
             self._chunked, self._left = True, 0
         else:
             self._left = content_length(headers)
@@ -133,6 +155,7 @@ class ResponseReader:
 
 
 def content_length(headers: Headers) -> int | None:
+    """The stated length of the body, or None if it is missing or is not a number."""
     written = headers.get("content-length") or ""
     if "," in written:
         lengths = {each.strip().lstrip("0") or "0" for each in written.split(",")}
@@ -142,9 +165,9 @@ def content_length(headers: Headers) -> int | None:
     return int(written) if written.isascii() and written.isdigit() and len(written) < 19 else None
 
 
-def _parse(block: str) -> Head:
+def _parse_head(block: str) -> Head:
     line = _STATUS.match(block)
-    assert line is not None  # the block starts with "http"
+    assert line is not None  # The block starts with "http", and the rest is optional.
     major, minor, digits, reason = line.groups("")
     if len(digits) > 3 or (digits and int(digits) < 100):
         raise FetchError("protocol", f"{digits[:8]} is not an HTTP status.")
@@ -152,4 +175,4 @@ def _parse(block: str) -> Head:
         block = _FOLD.sub(" ", block)
     headers = Headers([(name, value.rstrip(" \t")) for name, value in _FIELD.findall(block)])
     version = "HTTP/1.1" if (major, minor) >= ("1", "1") else "HTTP/1.0"
-    return Head(version, int(digits or 200), reason.rstrip(), headers)
+    return Head(version, int(digits or 200), reason.rstrip(" \t"), headers)
