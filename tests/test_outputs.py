@@ -5,6 +5,7 @@ import csv
 import datetime
 import decimal
 import enum
+import gzip
 import json
 import os
 import sqlite3
@@ -78,6 +79,32 @@ def test_csv_has_late_columns_nested_values_and_no_formulas():
     ]
 
 
+@pytest.mark.parametrize(
+    "number", ["-1,234.56", "-3,5", "-20%", "-20 %", "+7", "-1.234,5", "-1 234,56", "-.5", "-1e-3", "-$4.50"]
+)
+def test_csv_leaves_a_signed_number_as_it_is(number):
+    write([{"a": number}], "items.csv")
+    assert rows("items.csv")[1] == [number]
+
+
+def test_csv_keeps_as_text_a_formula_that_starts_like_a_number():
+    cells = [
+        "-1+1",
+        "-1,2+A1",
+        "-20%*A1",
+        "-1e1!A1",
+        "-$A$1",
+        "-E1",
+        "+1|x!A",
+        "-1\n=1",
+        "=1",
+        "--1",
+        "-1 A1",
+    ]
+    write([{"a": cell} for cell in cells], "items.csv")
+    assert rows("items.csv")[1:] == [["'" + cell] for cell in cells]
+
+
 any_text = st.text(st.characters(exclude_categories=()) | st.sampled_from("<>&\"'\r\n\0\ud800]"), max_size=6)
 values = st.recursive(
     any_text | st.integers(), lambda inner: st.lists(inner) | st.dictionaries(any_text, inner), max_leaves=5
@@ -129,6 +156,25 @@ def test_a_resumed_crawl_continues_its_files_and_a_new_one_replaces_them():
     Path("items.json").unlink()
     chain(FORMATS)
     assert contents() == whole
+
+
+def test_a_compressed_file_holds_what_the_plain_one_does_after_a_pause_too():
+    names = FORMATS + [f"{name}.gz" for name in FORMATS]
+    for pause in (True, False):
+        chain(names, pause=pause)
+        for name in FORMATS:
+            assert gzip.decompress(Path(f"{name}.gz").read_bytes()) == Path(name).read_bytes()
+
+
+@pytest.mark.parametrize(
+    "edit", [lambda b: b + b"x\n", lambda b: b[:-9], lambda b: b + gzip.compress(b"{}\n"), lambda b: b"text"]
+)
+def test_a_compressed_output_that_someone_changed_is_left_alone(edit):
+    chain(path := Path("items.jsonl.gz"), pause=True)
+    path.write_bytes(edited := edit(path.read_bytes()))
+    with pytest.raises(trawl.StateError, match="was changed"):
+        chain(path)
+    assert path.read_bytes() == edited
 
 
 @pytest.mark.parametrize("name", ["items.jsonl", "items.csv"])
@@ -286,3 +332,87 @@ def test_an_output_that_is_replaced_keeps_its_permissions(name):
     FakeWeb({A: page("home")}).crawl(Titles(start_urls=A), output=name)
     assert Path(name).stat().st_mode & 0o777 == 0o600
     assert "home" in Path(name).read_text()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"output": "gs://bucket/items.jsonl"},
+        {"output": "https://user:secret@a.example/items.csv"},
+        {"output": Path("s3://bucket/items.jsonl")},
+        {"crawl_dir": "s3://bucket/state"},
+        {"crawl_dir": "postgresql://user:secret@db.example/crawls"},
+        {"markdown": "s3://bucket/text"},
+        {"chunks": "s3://bucket/chunks.jsonl"},
+        {"warc": "file:///site.warc"},
+    ],
+)
+def test_a_url_is_never_made_into_a_local_folder(options):
+    with pytest.raises(trawl.ConfigError, match=f"{next(iter(options))} must be a path on this") as raised:
+        run(trawl.CrawlSource(A, session_manager=FakeWeb({A: "page"}).sessions(), **options).crawl)
+    assert "secret" not in str(raised.value)
+    assert os.listdir() == []
+
+
+@pytest.mark.parametrize("name", ["items.gz", "items.parquet.gz", "items.txt"])
+def test_an_unknown_format_is_refused(name):
+    with pytest.raises(trawl.ConfigError, match=f"{name} must end in"):
+        write([], name)
+
+
+@pytest.mark.parametrize(
+    ("name", "module", "extra"),
+    [("a.parquet", "pyarrow", "parquet"), ("a.xlsx", "xlsxwriter", "xlsx"), ("s3://b/a.csv", "s3fs", "s3")],
+)
+def test_a_missing_extra_is_named_before_the_crawl(monkeypatch, name, module, extra):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(trawl.ConfigError, match=f"needs the {extra} extra"):
+        trawl.CrawlerEngine(titles_spider(A), output=name)
+
+
+def test_a_file_that_a_spreadsheet_program_holds_is_named_and_nothing_is_lost(monkeypatch):
+    def replace_as_on_windows(source, destination, replace=os.replace):
+        if Path(destination).name == "items.csv":
+            raise PermissionError(13, "Access is denied", str(source), None, str(destination))
+        replace(source, destination)
+
+    Path("items.csv").write_text("previous")
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", replace_as_on_windows)
+        with pytest.raises(trawl.StateError, match=r"such as a spreadsheet, may have items\.csv open"):
+            chain("items.csv")
+    assert Path("items.csv").read_text() == "previous"
+    chain("items.csv")
+    assert len(rows("items.csv")) - 1 == 6
+
+
+def markdown_files(url):
+    web = FakeWeb({url: "text"})
+    run(trawl.CrawlSource(url, session_manager=web.sessions(), markdown="text").crawl)
+    return [path.relative_to("text").as_posix() for path in Path("text").rglob("*") if path.is_file()]
+
+
+@pytest.mark.parametrize(
+    ("url", "pattern"),
+    [
+        (f"{A}/con", "a.example/con~*.md"),
+        (f"{A}/nul.html", "a.example/nul_.html~*.md"),
+        (f"{A}/COM1.tar.gz", "a.example/COM1_.tar.gz~*.md"),
+        (f"{A}/aux/tea", "a.example/aux_/tea~*.md"),
+        (f"{A}/v1./tea", "a.example/v1._/tea~*.md"),
+        ("https://prn.example/", "prn_.example/_index~*.md"),
+        (f"{A}/CON", "a.example/CON~*.md"),
+        (f"{A}/Tea", "a.example/Tea~*.md"),
+        (f"{A}/console/com10", "a.example/console/com10.md"),
+    ],
+)
+def test_a_markdown_file_has_a_name_that_windows_allows(url, pattern):
+    (name,) = markdown_files(url)
+    assert Path(name).match(pattern)
+
+
+def test_a_page_that_was_written_under_a_reserved_name_is_not_left_there_too():
+    Path("text/a.example").mkdir(parents=True)
+    Path("text/a.example/con.md").write_text("previous")
+    (name,) = markdown_files(f"{A}/con")
+    assert name != "a.example/con.md"

@@ -1,6 +1,7 @@
 """A run that must not be trusted leaves the last good output, whatever came between."""
 
 import contextlib
+import gzip
 import itertools
 import json
 import os
@@ -15,7 +16,7 @@ from trawl._output.appended import Warc
 from trawl._output.folder import MarkdownFolder
 from trawl._output.outputs import Outputs, export_all, item_sinks
 
-FILES = ["items.jsonl", "items.csv"]
+FILES = ["items.jsonl", "items.jsonl.gz", "items.csv"]
 KINDS = [*FILES, "site.warc", "text"]
 
 
@@ -44,10 +45,13 @@ class Crawl:
         return self
 
 
-def everything(folder="out"):
-    return {
-        path.relative_to(folder): path.is_file() and path.read_bytes() for path in Path(folder).rglob("*")
-    }
+def everything(folder="out", *, unpacked=True):
+    """Each file's content by its path, and False for each folder."""
+
+    def content(path):
+        return gzip.decompress(path.read_bytes()) if unpacked and path.suffix == ".gz" else path.read_bytes()
+
+    return {path.relative_to(folder): path.is_file() and content(path) for path in Path(folder).rglob("*")}
 
 
 def result_of(name, *crawls):
@@ -154,7 +158,7 @@ def copies_at_every_change(crawl, runs):
 
     def watch(frame, event, function):
         if event in ("c_call", "c_return") and function.__name__ in {*changes, "update"}:
-            state = (everything(), list(crawl.records), dict(crawl.notes))
+            state = (everything(unpacked=False), list(crawl.records), dict(crawl.notes))
             if state not in found:
                 found.append(state)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 import contextlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,6 +11,7 @@ from typing import Any, BinaryIO
 from .._core.serialise import Record
 from .file import FileSink
 from .sink import Ending, SaveNote, Source
+from .streams import ContentMismatch, GzipStream, PlainStream
 
 
 class AppendedFile(FileSink):
@@ -20,18 +22,22 @@ class AppendedFile(FileSink):
     """
 
     _file: BinaryIO
+    _stream: PlainStream | GzipStream
     _is_open = False
-    _size = 0  # The bytes that the file should have.
     _count = 0  # The records that the file holds.
 
+    @abc.abstractmethod
     def _encode(self, record: Record) -> bytes:
-        return record.text.encode() + b"\n"
+        """The bytes that stand for a record, before any compression."""
 
-    def _pieces(self, source: Source, skip: int = 0) -> Iterator[bytes]:
+    def _stream_for(self, file: BinaryIO) -> PlainStream | GzipStream:
+        return PlainStream(file)
+
+    def _encoded(self, source: Source, skip: int = 0) -> Iterator[bytes]:
         return map(self._encode, source(self.channel, skip=skip))
 
     def _write_all(self, source: Source, file: BinaryIO) -> None:
-        file.writelines(self._pieces(source))
+        self._stream_for(file).append(self._encoded(source))
 
     def open(self, source: Source, note: Any, save_note: SaveNote) -> None:
         self.path.resolve().parent.mkdir(parents=True, exist_ok=True)
@@ -43,43 +49,33 @@ class AppendedFile(FileSink):
             save_note(note := 0)
             self.path.touch()
         self._file, self._is_open = self.path.open("r+b"), True
+        self._stream = self._stream_for(self._file)
         if self._size_on_disk() < note:
             raise self._changed_error()
-        self._check_content(source, save_note)
-        self._append(self._pieces(source, skip=self._count))
-
-    def _check_content(self, source: Source, save_note: SaveNote) -> None:
-        """Count the records that the file holds, and complete the last one if a kill has cut it short."""
-        for piece in self._pieces(source):
-            found = self._file.read(len(piece))
-            if not piece.startswith(found):
-                raise self._changed_error()
-            self._size += len(piece)
-            self._count += 1
-            if len(found) < len(piece):
-                self._file.write(piece[len(found) :])
-                self._file.flush()
-                return
+        try:
+            self._count = self._stream.resume(self._encoded(source))
+        except ContentMismatch:
+            raise self._changed_error() from None
+        if self._file.tell() < note:
+            save_note(self._file.tell())
+        if self._file.tell() < self._size_on_disk():
+            self._file.truncate(self._file.tell())
+        self._append(self._encoded(source, skip=self._count))
 
     def write(self, records: Sequence[Record]) -> None:
         self._append(map(self._encode, records))
 
-    def _append(self, pieces: Iterable[bytes]) -> None:
-        if self._size_on_disk() != self._size:
+    def _append(self, records: Iterable[bytes]) -> None:
+        if self._size_on_disk() != self._file.tell():
             raise self._changed_error()
-        self._write_pieces(pieces)
+        self._count += self._stream.append(records)
         self._file.flush()
-
-    def _write_pieces(self, pieces: Iterable[bytes]) -> None:
-        for piece in pieces:
-            self._size += self._file.write(piece)
-            self._count += 1
 
     def _size_on_disk(self) -> int:
         return os.fstat(self._file.fileno()).st_size
 
     def finish(self, source: Source, save_note: SaveNote, ending: Ending) -> None:
-        self._append(self._pieces(source, skip=self._count))
+        self._append(self._encoded(source, skip=self._count))
         if not self.path.exists() or not os.path.samestat(self.path.stat(), os.fstat(self._file.fileno())):
             raise self._changed_error()
         previous = self._previous
@@ -90,7 +86,7 @@ class AppendedFile(FileSink):
             previous.restore_by_copy()
             return
         os.fsync(self._file.fileno())
-        save_note(self._size)
+        save_note(self._file.tell())
         if ending != "paused":
             previous.discard()
 
@@ -101,7 +97,13 @@ class AppendedFile(FileSink):
 
 
 class JsonLines(AppendedFile):
-    """A file with one JSON value on each line."""
+    """A file with one JSON value on each line. It is compressed if its name ends in .gz."""
+
+    def _encode(self, record: Record) -> bytes:
+        return record.text.encode() + b"\n"
+
+    def _stream_for(self, file: BinaryIO) -> PlainStream | GzipStream:
+        return GzipStream(file) if self.path.suffix.lower() == ".gz" else PlainStream(file)
 
 
 class Warc(AppendedFile):

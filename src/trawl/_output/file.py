@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import abc
-import os
 import secrets
 from typing import BinaryIO
 
@@ -51,13 +50,3 @@ class FileSink(LocalSink):
             f"{self.path} was changed by something other than this crawl. Move it away, and the same command "
             "writes it again, with every item."
         )
-
-    def _explain(self, error: OSError) -> str:
-        # Windows reports a file that is in use as "permission denied", though its permissions allow writing.
-        path = self.path.resolve()
-        if isinstance(error, PermissionError) and all(os.access(p, os.W_OK) for p in (path, path.parent)):
-            return (
-                f"{error.strerror}. Another program, such as a spreadsheet, may have it open. "
-                "Close it there, and run the same command again."
-            )
-        return super()._explain(error)

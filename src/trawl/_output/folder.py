@@ -2,52 +2,19 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
-import re
+import os
 import secrets
 from collections.abc import Iterable, Sequence
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
-from urllib.parse import unquote
 
-from .._core import urls
 from .._core.errors import StateError
 from .._core.files import replacing
 from .._core.serialise import Record
+from .names import file_for, posix_file_for
 from .previous import PreviousFolder, remove_with_empty_folders
 from .sink import Ending, LocalSink, SaveNote, Source
-
-_PLAIN = re.compile(r"[a-z0-9][a-z0-9_.-]{0,79}")
-_DEEPEST = 10
-
-
-def file_for(url: str) -> PurePosixPath:
-    """No two URLs share a file, even where letter case is ignored, and none leads out of the folder.
-
-    A URL that is spelt plainly keeps its path. Any other gets a digest after a tilde, which a plain name
-    never has.
-    """
-    key = urls.key_of(url)
-    host = urls.host_of(key)
-    *folders, name = urls.path_of(key).split("/")[1:]
-    plain = "?" not in key and "_" not in host and len(folders) <= _DEEPEST
-    site = ("http_" if key.startswith("http:") else "") + host.replace(":", "_")
-    folders = [site, *folders[:_DEEPEST]]
-    plain &= all(_PLAIN.fullmatch(each) for each in (*folders, name or "index"))
-    # A folder named like a file would stand in that file's way.
-    plain &= not any(each.endswith(".md") for each in folders[1:])
-    if plain:
-        return PurePosixPath(*folders, f"{name or '_index'}.md")
-    folders = [_tamed(each) + "_" * _tamed(each).lower().endswith(".md") for each in folders]
-    return PurePosixPath(
-        *folders, f"{_tamed(name or 'index')}~{hashlib.sha256(key.encode()).hexdigest()[:16]}.md"
-    )
-
-
-def _tamed(segment: str) -> str:
-    tamed = re.sub(r"[^\w.-]+", "-", unquote(segment)).lstrip(".-")
-    return tamed.encode()[:80].decode(errors="ignore") or "_"
 
 
 class MarkdownFolder(LocalSink):
@@ -102,20 +69,30 @@ class MarkdownFolder(LocalSink):
     def _apply(self, records: Iterable[Record], tag: str = "") -> None:
         root = self.path.resolve()
         previous = PreviousFolder(root)
-        keeps_previous = previous.is_saved()
+        set_aside = previous.set_aside if previous.is_saved() else lambda path: None
         for record in records:
             url, text = json.loads(record.text)
-            path = root / file_for(url)
-            if not path.parent.resolve().is_relative_to(root):
-                raise StateError(f"{path.parent} is a link that leads out of {self.path}. Remove it.")
-            if text is None:
-                if keeps_previous:
-                    previous.set_aside(path)
-                remove_with_empty_folders(path, root)
-            elif not path.exists() or path.read_bytes() != text.encode(errors="replace"):
+            name, posix_name = file_for(url), posix_file_for(url)
+            path = self._inside(root, name)
+            obsolete = [path] if text is None else []
+            if posix_name != name and os.name == "posix":  # The page must not be left under two names.
+                obsolete.append(self._inside(root, posix_name))
+            if text is not None and not (path.exists() and path.read_bytes() == _encoded(text)):
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with replacing(path, tag=tag, sync=False) as file:
-                    file.write(text.encode(errors="replace"))
-                    if keeps_previous:
-                        previous.set_aside(path)
+                    file.write(_encoded(text))
+                    set_aside(path)  # This comes last, since `replacing` reads the old file's permissions.
+            for each in obsolete:
+                set_aside(each)
+                remove_with_empty_folders(each, root)
             self._count += 1
+
+    def _inside(self, root: Path, name: PurePosixPath) -> Path:
+        path = root / name
+        if not path.parent.resolve().is_relative_to(root):
+            raise StateError(f"{path.parent} is a link that leads out of {self.path}. Remove it.")
+        return path
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="replace")

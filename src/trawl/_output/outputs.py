@@ -1,50 +1,59 @@
-"""All the outputs of a run, kept level with its store."""
+"""From an `output` argument to its sinks, and the operations on all the outputs of a run."""
 
 from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 from .._core.errors import ConfigError, StateError
 from .._core.serialise import Record
 from .appended import JsonLines
-from .documents import Csv, Json, Xml
+from .document import Document
+from .formats import is_json_lines, writer_for
 from .sink import Ending, SaveNote, Sink, Source
+from .upload import Upload
 
 PathLike: TypeAlias = str | os.PathLike[str]
-_FORMATS: dict[str, Callable[[Path], Sink]] = {
-    ".jsonl": JsonLines,
-    ".ndjson": JsonLines,
-    ".json": Json,
-    ".csv": Csv,
-    ".xml": Xml,
-}
+
+# One slash is enough, because `Path` drops the second. One letter is not, because that is a Windows drive.
+_URL_SCHEME = re.compile(r"\s*([A-Za-z][A-Za-z0-9+.:-]+):[/\\]")
 
 
 def checked_path(path: object, name: str) -> Path:
+    """The local path that was given as the argument `name`. A URL is refused."""
     if not isinstance(path, str | os.PathLike) or not os.fspath(path) or "\0" in os.fspath(path):
         raise ConfigError(f"{name} must be a path, not {path!r}.")
+    if url := _URL_SCHEME.match(os.fspath(path)):  # Only the scheme is shown, as the rest may be secret.
+        raise ConfigError(
+            f"{name} must be a path on this machine, not a URL ({url[1]}://...). The only URL that trawl "
+            "writes to is an output of items such as s3://bucket/items.jsonl, given as a string."
+        )
     return Path(path).expanduser()
 
 
 def item_sinks(output: PathLike | Iterable[PathLike] | None) -> list[Sink]:
-    """New sinks for an `output` argument."""
-    given = (
-        []
-        if output is None
-        else output
-        if isinstance(output, Iterable) and not isinstance(output, str)
-        else [output]
-    )
-    sinks = {}
-    for path in (checked_path(each, "output") for each in given):
-        if (kind := _FORMATS.get(path.suffix.lower())) is None:
-            raise ConfigError(f"The output {path} must end in .jsonl, .json, .csv or .xml.")
-        sinks[os.path.abspath(path)] = kind(path)
-    return list(sinks.values())
+    """New sinks for an `output` argument. A target that is named twice gets one sink."""
+    if output is None:
+        return []
+    is_many = isinstance(output, Iterable) and not isinstance(output, str)
+    sinks = map(_item_sink, cast(Iterable[object], output) if is_many else [output])
+    return list({_absolute(sink.target): sink for sink in sinks}.values())
+
+
+def _item_sink(target: object) -> Sink:
+    if isinstance(target, str) and target.startswith("s3://"):
+        return Upload(target)
+    path = checked_path(target, "output")
+    writer = writer_for(str(path))
+    return JsonLines(path) if is_json_lines(path.name) else Document(path, writer)
+
+
+def _absolute(target: Path | str) -> str:
+    return os.path.abspath(target) if isinstance(target, Path) else target
 
 
 class Outputs:

@@ -6,7 +6,6 @@ When a crawl is abandoned, the next crawl finds the backup, and so still has the
 
 from __future__ import annotations
 
-import contextlib
 import logging
 import os
 import shutil
@@ -53,6 +52,8 @@ class PreviousFile:
 
     def restore_by_rename(self) -> None:
         """Put the previous file back in one step."""
+        if self._path.exists():
+            shutil.copymode(self._path, self._backup)
         self._backup.replace(self._path)
         self.discard()
 
@@ -68,11 +69,10 @@ class PreviousFile:
 
     def discard(self) -> None:
         """Accept the file at the output's path as the one to keep."""
-        for path in (self._path, self._backup):  # A kill inside `replacing` leaves these behind.
-            with contextlib.suppress(OSError):
-                path.with_name(f".{path.name[:200]}.part").unlink()
-        self._backup.unlink(missing_ok=True)
-        self._first.unlink(missing_ok=True)
+        # A kill inside `replacing` leaves a part file behind.
+        parts = [path.with_name(f".{path.name[:200]}.part") for path in (self._path, self._backup)]
+        for path in filter(os.path.exists, (*parts, self._backup, self._first)):
+            path.unlink(missing_ok=True)
 
 
 class PreviousFolder:

@@ -12,6 +12,7 @@ from typing import Any, Literal, Protocol, TypeAlias
 
 from .._core.errors import StateError
 from .._core.serialise import ITEMS, Record
+from .items import Items
 
 # How a run ended. "unmet" is a finished run whose result must not be trusted.
 Ending: TypeAlias = Literal["paused", "good", "unmet"]
@@ -76,6 +77,9 @@ class Sink(abc.ABC):
     def export(self, source: Source, *, keep_existing: bool) -> None:
         """Write the whole output at once. Other processes may be doing the same."""
 
+    def _items(self, source: Source) -> Items:
+        return lambda: (record.text for record in source(self.channel))
+
     @contextlib.contextmanager
     def errors(self) -> Iterator[None]:
         """Turn the operating system's errors into a StateError that names this output."""
@@ -107,6 +111,18 @@ class LocalSink(Sink):
             raise StateError(f"{self.path} cannot be written: something of another kind has that name.")
         if not os.access(self.path if self.path.exists() else folder, os.W_OK):
             raise StateError(f"{self.path} cannot be written: permission denied.")
+
+    def _explain(self, error: OSError) -> str:
+        # Windows reports a file that is in use as "permission denied", though its permissions allow writing.
+        path = Path(error.filename2 or error.filename or self.path).resolve()
+        path = path if path.exists() else self.path.resolve()
+        is_allowed = path.is_file() and os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
+        if isinstance(error, PermissionError) and is_allowed:
+            return (
+                f"{error.strerror}. Another program, such as a spreadsheet, may have {path.name} open. "
+                "Close it there, and run the same command again."
+            )
+        return super()._explain(error)
 
     @abc.abstractmethod
     def _is_right_kind(self) -> bool:
