@@ -219,3 +219,36 @@ def test_follow_gives_none_for_what_is_no_link():
 )
 def test_url_key_is_the_canonical_form(url, key):
     assert trawl.url_key(url) == key == trawl.url_key(key)
+
+
+@pytest.mark.parametrize("content_type", ["text/html", "text/plain", "application/json", "text/xml"])
+@pytest.mark.parametrize("end", ["<meta", "<META"])
+def test_a_body_that_ends_in_a_tag_is_read(content_type, end):
+    text = f"<title>Thé à la menthe, très sucré</title>{end}"
+    assert fake_response(URL, text.encode("cp1252"), headers={"Content-Type": content_type}).text == text
+
+
+QUOTING = '["<meta charset=koi8-r>", "Thé vert"]'
+
+
+@pytest.mark.parametrize(
+    ("content_type", "text", "encoding"),
+    [
+        ("application/json", QUOTING, "utf-8"),
+        ("application/json", QUOTING, "utf-16-le"),
+        ("application/ld+json; charset=iso-8859-1", QUOTING, "utf-8"),
+        ("application/json; charset=iso-8859-1", QUOTING, "cp1252"),
+        ("text/plain", QUOTING, "utf-8"),
+        ("text/xml", f"<a><![CDATA[{QUOTING}]]></a>", "utf-8"),
+        ("text/xml", f"<a><![CDATA[{QUOTING}]]></a>", "utf-16"),
+        ("application/rss+xml", f"<?xml version='1.0' encoding='ISO-8859-1'?><a>{QUOTING}</a>", "cp1252"),
+        ("text/xml", "<?xml version='1.0' encoding='UTF-16'?><a>Thé</a>", "utf-8"),
+        ("text/xml; charset=utf-8", "<?xml version='1.0' encoding='koi8-r'?><a>Thé</a>", "utf-8"),
+    ],
+)
+def test_other_formats_than_html_are_decoded_by_their_own_rules(content_type, text, encoding):
+    assert fake_response(URL, text.encode(encoding), headers={"Content-Type": content_type}).text == text
+
+
+def test_json_that_is_served_as_html_is_still_unicode():
+    assert fake_response(URL, QUOTING.encode(), headers={"Content-Type": "text/html"}).json()[1] == "Thé vert"

@@ -57,15 +57,20 @@ def html_of(xhtml: str) -> str:
 
 
 class Document:
+    """A page's tree, without the content of its inert templates, and the base URL for its links."""
+
     def __init__(self, text: str, url: str, encoding: str, *, positions: bool = False) -> None:
         self.tree = turbohtml.parse(text, positions=positions, allow_declarative_shadow_roots=False)
+        self.markup = text
         self.encoding = encoding
+        self.lacks_templates = False
         rare = list(self.tree.iter_elements(_RARE))
         if templates := [element for element in rare if element.tag == "template"]:
             for template in templates:
                 # A template is inert, unless it declares a shadow tree.
                 if template.attr("shadowrootmode") is None:
                     template.extract()
+                    self.lacks_templates = True
             rare = list(self.tree.iter_elements(_RARE))
         self._only_anchors = True
         self._has_svg = False

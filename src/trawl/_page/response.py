@@ -1,4 +1,4 @@
-"""A fetched page. Everything derived from the body is made on first use, once."""
+"""A fetched page. Its text and its trees are made when they are first needed, and then kept."""
 
 from __future__ import annotations
 
@@ -8,12 +8,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, overload
 
-from w3lib.encoding import html_to_unicode
-
 from .._core import urls
 from .._core.errors import ConfigError
 from .._core.headers import Headers
 from .._core.request import Callback, FollowOptions, Request, RequestOptions, check_options
+from .decoding import decode_html, decode_json, decode_text
 from .document import Document, html_of, is_media, refresh_target
 from .kinds import XHTML, Kind, is_binary, is_xml, kind_of, media_type
 
@@ -24,15 +23,9 @@ if TYPE_CHECKING:
 
 Patterns: TypeAlias = str | re.Pattern[str] | Iterable[str | re.Pattern[str]]
 
-_LINKS_WITHIN = (
-    "@href | @src | self::*[not(@href or @src)]/descendant-or-self::*/@*["
-    "name() = 'href' and (parent::a or parent::area) or name() = 'src' and (parent::frame or parent::iframe)"
-    " or name() = 'xlink:href' and parent::a[not(@href)]/ancestor::svg]"
-)
-
 
 class Links(Sequence[Request]):
-    """Requests that differ only in their URL. The engine never builds those that it has seen."""
+    """Requests that differ only in their URL. The engine builds none for a URL that it has seen."""
 
     def __init__(self, found: list[str], options: FollowOptions) -> None:
         self.urls = found
@@ -58,6 +51,7 @@ class Links(Sequence[Request]):
 
 
 def compiled(patterns: Patterns, name: str) -> list[re.Pattern[str]]:
+    """One pattern or several, as a list. `name` is the argument's, for the error message."""
     try:
         return [
             re.compile(each) for each in ([patterns] if isinstance(patterns, str | re.Pattern) else patterns)
@@ -106,7 +100,7 @@ class Response:
         self._media = media_type(self.headers.get("content-type"))
         self._decoded: tuple[str, str] | None = None
         self._parsed: Document | None = None
-        self._selector: Selector | None = None
+        self._root_selector: Selector | None = None
 
     def __repr__(self) -> str:
         return f"<Response {self.status} {self.url}>"
@@ -125,27 +119,22 @@ class Response:
         return self._decode()[1]
 
     def json(self) -> Any:
-        return json.loads(self.text)
+        return json.loads(decode_json(self.headers.get("content-type"), self.body)[1])
 
     @property
     def selector(self) -> Selector:
-        """The parsel selector behind `css` and `xpath`."""
-        if self._selector is None:
-            from parsel import Selector
+        """A plain parsel selector on lxml's tree of the page. Once it is used, `css` and `xpath` ask it."""
+        from .selectors.results import plain_selector
 
-            from .trees import html_tree, xml_tree
-
-            if is_xml(self._media):
-                self._selector = Selector(root=xml_tree(self.text, self.url), type="xml")
-            else:
-                self._selector = Selector(root=html_tree(self._markup()[1], self.url), type="html")
-        return self._selector
+        return plain_selector(self._select_root(lxml=True))
 
     def css(self, query: str) -> SelectorList[Selector]:
-        return self.selector.css(query)
+        """What a CSS selector matches. It may end in `::text` or `::attr(name)`."""
+        return self._select_root().css(query)
 
     def xpath(self, query: str, **variables: Any) -> SelectorList[Selector]:
-        return self.selector.xpath(query, **variables)
+        """What an XPath 1.0 expression gives. Keyword arguments are the values of its `$variables`."""
+        return self._select_root().xpath(query, **variables)
 
     def links(
         self, css: str | Iterable[str | Selector] | None = None, *, allow: Patterns = (), deny: Patterns = ()
@@ -219,6 +208,14 @@ class Response:
 
         return page_markdown(self, css, exclude=exclude, links=links)
 
+    def structured_data(self, type: str | None = None) -> list[dict[str, Any]]:
+        """The page's JSON-LD and microdata items, with `@graph` flattened. `type` picks by `@type`."""
+        from .structured import structured_data
+
+        if not isinstance(type, str | None):
+            raise ConfigError(f'structured_data takes the name of a type, such as "Product", not {type!r}.')
+        return structured_data(self._document, self.url, type)
+
     @property
     def _kind(self) -> Kind:
         return kind_of(self._media, self.url, self.body)
@@ -226,14 +223,28 @@ class Response:
     @property
     def _document(self) -> Document:
         if self._parsed is None:
-            self._parsed = self._parse()
+            self._parsed = self._parse(positions=True)
         return self._parsed
 
-    def _parse(self) -> Document:
+    def _select_root(self, *, lxml: bool = False) -> Selector:
+        """The selector of the root element. `lxml` says that the caller has no use for the faster tree."""
+        if self._root_selector is None:
+            from .selectors import roots
+
+            if is_xml(self._media):
+                self._root_selector = roots.of_xml(self.text, self.url)
+            elif lxml or self._kind != "html" or not roots.suits_turbohtml(self.body):
+                self._root_selector = roots.of_lxml(self._markup()[1], self.url)
+            else:
+                self._root_selector = roots.of_document(self._document, self.url)
+        return self._root_selector
+
+    def _parse(self, *, positions: bool = False) -> Document:
+        """A new tree of the page, which the caller may change."""
         kind = self._kind
         if kind == "html":
             encoding, text = self._markup()
-            return Document(text, self.url, encoding)
+            return Document(text, self.url, encoding, positions=positions)
         if kind == "markdown":
             from markdown_it import MarkdownIt
 
@@ -242,7 +253,10 @@ class Response:
 
     def _decode(self) -> tuple[str, str]:
         if self._decoded is None:
-            self._decoded = html_to_unicode(self.headers.get("content-type"), self.body)
+            kind = self._kind
+            is_html = kind == "html" and self._media != XHTML
+            decode = decode_html if is_html else decode_json if kind == "json" else decode_text
+            self._decoded = decode(self.headers.get("content-type"), self.body)
         return self._decoded
 
     def _markup(self) -> tuple[str, str]:
@@ -269,6 +283,6 @@ class Response:
 def _hrefs(target: str | Selector) -> list[str]:
     if isinstance(target, str):
         return [target]
-    if not hasattr(target, "root"):
-        raise ConfigError(f"A link must be a string or a selector, not a {type(target).__name__}.")
-    return [target.root] if isinstance(target.root, str) else target.xpath(_LINKS_WITHIN).getall()
+    from .selectors.links import hrefs_in
+
+    return hrefs_in(target)

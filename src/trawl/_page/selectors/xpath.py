@@ -1,0 +1,297 @@
+"""Compile an XPath 1.0 expression for turbohtml, if turbohtml is known to give lxml's answer to it.
+
+The translator reads the whole grammar and tracks the type of each term. It accepts only what it knows.
+Most terms stay as they were written. The exceptions are names, which lxml has in lower case, and
+rounding and conversions between numbers and text, for which libxml2 has rules of its own.
+"""
+
+from __future__ import annotations
+
+import functools
+import re
+import string
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import turbohtml
+from lxml import etree
+
+from .source import BOOLEAN_ATTRIBUTES, NeedsLxmlError
+
+# "attributes" is a node-set that may hold attributes. An "integer" is a small whole number.
+Type: TypeAlias = Literal["nodes", "attributes", "string", "number", "integer", "boolean"]
+Variables: TypeAlias = tuple[tuple[str, Type], ...]
+
+_NODE_SETS = ("nodes", "attributes")
+_NUMBERS = ("number", "integer")
+_TOKEN = re.compile(
+    r"""[\t\n\r ]*+ ("[^"]*" | '[^']*' | (?:\d+\.?\d* | \.\d+)(?![\w.]) | \$?[A-Za-z_][\w.-]*
+    | // | :: | \.\.? (?!\d) | [!<>]= | [-+*/|=<>@,()\[\]] | \Z)""",
+    re.X | re.A,
+)
+_NAME = re.compile(r"[a-z_][a-z0-9_.-]*")
+_OPERATORS = (("or",), ("and",), ("=", "!="), ("<", "<=", ">", ">="), ("+", "-"), ("*", "div", "mod"))
+_NODE_TESTS = ("text", "node", "comment")
+_AXES_OF_AN_ATTRIBUTE = ("parent", "ancestor")
+_AXES = (
+    *(*_AXES_OF_AN_ATTRIBUTE, "ancestor-or-self", "attribute", "child", "descendant", "descendant-or-self"),
+    *("following", "following-sibling", "preceding", "preceding-sibling", "self"),
+)
+# The types of each function's parameters, and of its result. lxml checks the number of arguments.
+_FUNCTIONS: dict[str, tuple[tuple[Type, ...], Type]] = {
+    "boolean": (("boolean",), "boolean"),
+    "ceiling": (("number",), "number"),
+    "concat": (("string",) * 64, "string"),
+    "contains": (("string", "string"), "boolean"),
+    "count": (("nodes",), "integer"),
+    "false": ((), "boolean"),
+    "floor": (("number",), "number"),
+    "last": ((), "integer"),
+    "local-name": (("nodes",), "string"),
+    "name": (("nodes",), "string"),
+    "normalize-space": (("string",), "string"),
+    "not": (("boolean",), "boolean"),
+    "number": (("number",), "number"),
+    "position": ((), "integer"),
+    "round": (("number",), "number"),
+    "starts-with": (("string", "string"), "boolean"),
+    "string": (("string",), "string"),
+    "string-length": (("string",), "integer"),
+    "substring": (("string", "number", "number"), "string"),
+    "substring-after": (("string", "string"), "string"),
+    "substring-before": (("string", "string"), "string"),
+    "translate": (("string", "string", "string"), "string"),
+    "true": ((), "boolean"),
+}
+
+
+def _run_by_lxml(name: str) -> Callable[..., Any]:
+    """An extension function for turbohtml that has lxml compute the XPath function `name`."""
+
+    @functools.cache
+    def compiled(count: int) -> Any:
+        return etree.XPath(f"{name}({', '.join(f'${each}' for each in 'abc'[:count])})", smart_strings=False)
+
+    def call(_context: object, *arguments: object) -> Any:
+        try:
+            return compiled(len(arguments))(etree.Element("any"), **dict(zip("abc", arguments, strict=False)))
+        except ValueError:  # lxml takes no control character in a variable.
+            raise NeedsLxmlError from None
+
+    return call
+
+
+_EXTENSIONS: dict[tuple[str | None, str], Callable[..., Any]] = {
+    (None, f"lxml-{name}"): _run_by_lxml(name) for name in ("number", "round", "string", "substring")
+}
+
+
+class Query(NamedTuple):
+    """A compiled selector."""
+
+    # The XPath that parsel would run.
+    xpath: str
+    # Takes the context element and any variables. It is None if only lxml can answer.
+    run: Callable[..., Any] | None = None
+    # The attributes of `BOOLEAN_ATTRIBUTES` that the query may read.
+    booleans: frozenset[str] = frozenset()
+    sees_comments: bool = False
+
+
+@functools.lru_cache(maxsize=2048)
+def compile_xpath(xpath: str, variables: Variables = ()) -> Query:
+    try:
+        etree.XPath(xpath)
+        translator = _Translator(xpath, dict(variables))
+        translated = translator.translate()
+        run = turbohtml.XPath(translated, extensions=_EXTENSIONS if "lxml-" in translated else None)
+    except (NeedsLxmlError, etree.XPathError, ValueError, TypeError, RecursionError):
+        # If the query is wrong, parsel raises its own error when it is given the query.
+        return Query(xpath)
+    return Query(xpath, run, frozenset(translator.booleans), translator.sees_comments)
+
+
+def _has_one_spelling(name: str) -> bool:
+    """A browser restores the capitals of some names in SVG and MathML, such as `viewBox`. lxml does not."""
+    if not _NAME.fullmatch(name):
+        return False
+    markup = turbohtml.parse(f"<math {name}></math><svg {name}><{name}>").html
+    return markup == markup.lower()
+
+
+class _Term(NamedTuple):
+    text: str
+    type: Type
+    is_constant: bool = False
+
+
+class _Translator:
+    """A recursive-descent parser of one expression. `context` is the type of the context node."""
+
+    def __init__(self, xpath: str, variables: dict[str, Type]) -> None:
+        self.booleans: set[str] = set()
+        self.sees_comments = False
+        self._variables = variables
+        self._predicate_depth = 0
+        self._tokens: list[str] = []
+        offset = 0
+        while not self._tokens or self._tokens[-1]:
+            if (token := _TOKEN.match(xpath, offset)) is None:
+                raise NeedsLxmlError
+            self._tokens.append(token[1])
+            offset = token.end()
+        # The next token is the last of the list. Empty ones mark the end.
+        self._tokens = ["", *reversed(self._tokens)]
+
+    def translate(self) -> str:
+        term = self._expression("nodes")
+        self._expect("")
+        return term.text
+
+    def _take(self, *wanted: str) -> str | None:
+        return self._tokens.pop() if self._tokens[-1] in wanted else None
+
+    def _expect(self, wanted: str) -> None:
+        if self._take(wanted) is None:
+            raise NeedsLxmlError
+
+    def _expression(self, context: Type, level: int = 0) -> _Term:
+        if level == len(_OPERATORS):
+            return self._unary(context)
+        term = self._expression(context, level + 1)
+        while operator := self._take(*_OPERATORS[level]):
+            term = _operation(term, operator, self._expression(context, level + 1))
+        return term
+
+    def _unary(self, context: Type) -> _Term:
+        if self._take("-"):
+            term = self._unary(context)
+            return _Term(f"(-{_converted(term, 'number')})", "number", term.is_constant)
+        term = self._path(context)
+        while self._take("|"):
+            other = self._path(context)
+            kind: Type = "attributes" if "attributes" in (term.type, other.type) else "nodes"
+            term = _Term(f"{_converted(term, 'nodes')} | {_converted(other, 'nodes')}", kind)
+        return term
+
+    def _path(self, context: Type) -> _Term:
+        if self._tokens[-1] in ("/", "//"):
+            term = _Term("", "nodes")
+        elif (primary := self._primary(context)) is not None:
+            term = self._with_predicates(primary)
+        else:
+            term = self._step(context)
+        while slash := self._take("/", "//"):
+            start = _converted(term, "nodes")
+            step = self._step(term.type)
+            self.sees_comments |= slash + step.text == "//."
+            term = _Term(start + slash + step.text, step.type)
+        return term
+
+    def _primary(self, context: Type) -> _Term | None:
+        token = self._tokens[-1]
+        if self._take("("):
+            term = self._expression(context)
+            self._expect(")")
+            return term._replace(text=f"({term.text})")
+        if token.startswith(("'", '"')):
+            return _Term(self._tokens.pop(), "string", is_constant=True)
+        if token.isdigit() and len(token) < 7:
+            return _Term(self._tokens.pop(), "integer", is_constant=True)
+        if token.lstrip(".")[:1].isdigit():
+            return _Term(f"lxml-number('{self._tokens.pop()}')", "number", is_constant=True)
+        if token.startswith("$") and token[1:] in self._variables:
+            return _Term(self._tokens.pop(), self._variables[token[1:]], is_constant=True)
+        if token in _FUNCTIONS and self._tokens[-2] == "(":
+            return self._call(context)
+        return None
+
+    def _call(self, context: Type) -> _Term:
+        name = self._tokens.pop()
+        parameters, result = _FUNCTIONS[name]
+        self._expect("(")
+        arguments: list[_Term] = []
+        while not self._take(")"):
+            if arguments:
+                self._expect(",")
+            arguments.append(self._expression(context))
+        if name == "number" and not arguments:
+            arguments = [_Term(".", context)]
+        if len(arguments) > len(parameters) or (name in ("position", "last") and not self._predicate_depth):
+            raise NeedsLxmlError
+        texts = list(map(_converted, arguments, parameters))
+        # The two round in different ways, and turbohtml's substring fails on NaN.
+        if name == "round" or (name == "substring" and any(each.type != "integer" for each in arguments[1:])):
+            name, texts[0] = f"lxml-{name}", f"{parameters[0]}({texts[0]})"
+        text = f"{name}({', '.join(texts)})"
+        if name in ("name", "local-name"):
+            text = f"translate({text}, '{string.ascii_uppercase}', '{string.ascii_lowercase}')"
+        return _Term(text, result)
+
+    def _step(self, context: Type) -> _Term:
+        if self._take("."):
+            return _Term(".", context)
+        if self._take(".."):
+            return _Term("..", "nodes")
+        axis = "attribute" if self._take("@") else "child"
+        if self._tokens[-2] == "::":
+            axis = self._tokens.pop()
+            self._expect("::")
+        if axis not in (_AXES_OF_AN_ATTRIBUTE if context == "attributes" else _AXES):
+            raise NeedsLxmlError
+        test = self._tokens.pop()
+        if test in _NODE_TESTS and self._take("("):
+            self._expect(")")
+            self.sees_comments |= test != "text"
+            test += "()"
+        elif test != "*" and not _has_one_spelling(test):
+            raise NeedsLxmlError
+        if axis == "attribute":
+            self.booleans |= BOOLEAN_ATTRIBUTES if test in ("*", "node()") else BOOLEAN_ATTRIBUTES & {test}
+        return self._with_predicates(
+            _Term(f"{axis}::{test}", "attributes" if axis == "attribute" else "nodes")
+        )
+
+    def _with_predicates(self, term: _Term) -> _Term:
+        while self._take("["):
+            self._predicate_depth += 1
+            term = _Term(f"{_converted(term, 'nodes')}[{self._expression(term.type).text}]", term.type)
+            self._predicate_depth -= 1
+            self._expect("]")
+        return term
+
+
+def _converted(term: _Term, wanted: Type) -> str:
+    """The text of a term for a place that takes the type `wanted`."""
+    if wanted == "nodes" and term.type not in _NODE_SETS:
+        raise NeedsLxmlError
+    if wanted == "number" and term.type not in (*_NUMBERS, "boolean"):
+        return f"lxml-number(string({term.text}))"
+    if wanted == "string" and term.type == "number":
+        return f"lxml-string({term.text})"
+    return term.text
+
+
+def _operation(left: _Term, operator: str, right: _Term) -> _Term:
+    types = {left.type, right.type}
+    is_equality = operator in ("=", "!=")
+    if operator in ("or", "and") or (is_equality and ("boolean" in types or types.isdisjoint(_NUMBERS))):
+        return _Term(f"{left.text} {operator} {right.text}", "boolean")
+    is_comparison = is_equality or operator[0] in "<>"
+    if is_comparison and not types.isdisjoint(_NODE_SETS):
+        return _compared_with_each_node(left, operator, right)
+    text = f"{_converted(left, 'number')} {operator} {_converted(right, 'number')}"
+    if is_comparison:
+        return _Term(text, "boolean")
+    return _Term(text, "integer" if types == {"integer"} and operator in ("+", "-") else "number")
+
+
+def _compared_with_each_node(left: _Term, operator: str, right: _Term) -> _Term:
+    """`@price > 5` holds if it holds for the number in any one node."""
+    nodes, other = (left, right) if left.type in _NODE_SETS else (right, left)
+    # The other term moves into a predicate, where it has another context.
+    if not other.is_constant or other.type == "boolean":
+        raise NeedsLxmlError
+    each = _Term("string(.)", "string")
+    test = _operation(each, operator, other) if nodes is left else _operation(other, operator, each)
+    return _Term(f"boolean(({nodes.text})[{test.text}])", "boolean")

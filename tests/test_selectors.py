@@ -1,0 +1,210 @@
+"""`css` and `xpath` give parsel's answers, whichever tree they come from."""
+
+import copy
+import os
+import pickle
+import random
+
+import generated_selectors
+import parsel
+import pytest
+from lxml import etree
+
+from trawl.testing import fake_response
+
+URL = "https://a.example/"
+SHOP = """<!DOCTYPE html>
+<html lang=en>
+<head><title>Teas</title><noscript><img src=/pixel></noscript><meta name=a content=b></head>
+<body>
+<nav><a href=/1>One</a> <a href="/2 b">Two</a></nav>
+<table>
+<tr class=row><td>Sencha<td class=price>4.50<td><input checked><input checked="">
+<tr class=row><td>Assam<td class=price>12<td><a href=/assam>More</a>
+</table>
+<template><a href=/never>{{name}}</a></template>
+<svg viewBox="0 0 1 1"><clipPath id=c /></svg><!-- end -->
+<script type=application/json>{"a": [1, 2]}</script>
+</body>
+</html>
+"""
+
+
+def answer(ask, selector):
+    try:
+        return [(each.get(), each._expr) for each in ask(selector)]
+    except Exception as error:
+        return repr(error)
+
+
+@pytest.fixture
+def lxml_parses(monkeypatch):
+    """A list that gains an entry each time that lxml parses something."""
+    parses, parse = [], etree.fromstring
+    monkeypatch.setattr(etree, "fromstring", lambda *given, **more: parses.append(1) or parse(*given, **more))
+    return parses
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("seed", range(3000 if os.environ.get("TRAWL_SOAK") else 25))
+def test_generated_pages_and_selectors_give_parsels_answers(seed):
+    chance = random.Random(seed)
+    markup = generated_selectors.page(chance)
+    reference = fake_response(URL, markup).selector
+    elements = reference.xpath("//*")
+    assert fake_response(URL, markup).xpath(".").get() == reference.get()
+    for _ in range(20):
+        css, xpath = generated_selectors.css(chance), generated_selectors.xpath(chance)
+        index = chance.choice([0, chance.randrange(len(elements))])
+        for ask in (lambda at: at.css(css), lambda at: at.xpath(xpath, text="a", number=2)):  # noqa: B023
+            context = fake_response(URL, markup).xpath("(//*)[$n]", n=index + 1)[0]
+            assert answer(ask, context) == answer(ask, elements[index]), (css, xpath, index)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_every_element_of_a_generated_page_has_parsels_attributes_and_root(seed):
+    markup = generated_selectors.page(random.Random(seed))
+    ours, theirs = fake_response(URL, markup).css("*"), fake_response(URL, markup).selector.css("*")
+    assert [list(each.attrib.items()) for each in ours] == [list(each.attrib.items()) for each in theirs]
+    assert [each.root for each in ours] == list(ours[0].root.iter("*"))
+
+
+COMMON = [
+    lambda page: page.css("table > tr td:first-child::text").getall(),
+    lambda page: page.css("tbody").getall(),
+    lambda page: page.css("head > meta::attr(content)").get(),
+    lambda page: page.css("noscript img::attr(src)").get(),
+    lambda page: page.css("input::attr(checked)").getall(),
+    lambda page: [each.attrib for each in page.css("input, svg")],
+    lambda page: page.css("template > a::text").get(),
+    lambda page: page.css("html").get(),
+    lambda page: page.css("td:contains('Assam') + td::text").re_first(r"\d+"),
+    lambda page: [
+        (row.css(".price::text").get(), row.xpath("td[1]/text()").get()) for row in page.css(".row")
+    ],
+    lambda page: page.css("nav").xpath("a").css("::attr(href)")[1:].extract(),
+    lambda page: page.css("script").jmespath("a").getall() + page.css("script::text").jmespath("a").getall(),
+    lambda page: page.xpath("//text()").getall(),
+    lambda page: page.xpath("//comment()").getall(),
+    lambda page: page.xpath("//tr[td[2] > $least]/td[1]/text()", least=5).getall(),
+    lambda page: page.xpath("count(//a)").get(),
+    lambda page: page.xpath("boolean(//b)").get(),
+    lambda page: page.xpath("concat(1 div 3, name(//svg/*))").get(),
+    lambda page: page.xpath("..").getall(),
+    lambda page: repr(page.css("title, title::text")),
+    lambda page: [bool(each) for each in page.css("input, input::attr(checked)")],
+]
+
+
+@pytest.mark.parametrize("ask", COMMON)
+def test_common_queries_give_parsels_answer_without_a_second_parse(ask, lxml_parses):
+    found = ask(fake_response(URL, SHOP))
+    assert not lxml_parses
+    assert found == ask(parsel.Selector(SHOP))
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda page: page.css("svg::attr(viewbox)"),
+        lambda page: page.css("clipPath"),
+        lambda page: page.xpath("//svg/@viewBox"),
+        lambda page: page.xpath("//a[re:test(@href, '^/\\d')]"),
+        lambda page: page.css("tr")[1].xpath("td[has-class('price')]"),
+        lambda page: page.xpath("//x:a", namespaces={"x": "urn:x"}),
+        lambda page: page.xpath("/"),
+        lambda page: page.xpath("sum(//td[2])"),
+        lambda page: page.css("title::text").xpath("."),
+        lambda page: page.xpath("//comment()").xpath("."),
+        lambda page: page.css("a["),
+        lambda page: page.css("a::before"),
+        lambda page: page.xpath("//a["),
+        lambda page: page.xpath("lower-case('A')"),
+        lambda page: page.xpath("$missing"),
+        lambda page: page.xpath("count(1)"),
+        lambda page: page.xpath("$x", x="\0"),
+        lambda page: page.xpath("$x", x=None),
+    ],
+)
+def test_rare_and_wrong_queries_give_parsels_answer_or_error(ask):
+    assert answer(ask, fake_response(URL, SHOP)) == answer(ask, parsel.Selector(SHOP))
+
+
+def test_results_are_parsels_classes():
+    found = fake_response(URL, SHOP).xpath("//a | //a/@href | //comment()")
+    assert isinstance(found, parsel.SelectorList)
+    assert all(isinstance(each, parsel.Selector) for each in found)
+
+
+def test_the_selector_is_plain_parsel():
+    response = fake_response(URL, SHOP)
+    response.css("a")
+    assert type(response.selector) is parsel.Selector
+    assert response.selector is response.selector
+
+
+@pytest.mark.parametrize("duplicate", [pickle.dumps, copy.copy, copy.deepcopy])
+def test_a_selector_cannot_be_pickled_or_copied(duplicate):
+    with pytest.raises(TypeError, match="can't pickle Selector"):
+        duplicate(fake_response(URL, SHOP).css("a")[0])
+
+
+def test_dropping_an_element_changes_the_answers_of_earlier_selectors():
+    response = fake_response(URL, SHOP)
+    nav = response.css("nav")[0]
+    response.css("nav a")[0].drop()
+    assert nav.get() == '<nav> <a href="/2%20b">Two</a></nav>'
+    assert nav.css("a::text").getall() == ["Two"]
+    assert response.css("nav a::text").getall() == ["Two"]
+
+
+def test_a_change_through_the_plain_selector_is_seen():
+    response = fake_response(URL, SHOP)
+    link = response.css("a")
+    response.selector.css("nav a")[0].root.set("href", "/new")
+    assert link.attrib == {"href": "/new"}
+    assert response.follow(link[1]).url == URL + "2%20b"
+    assert response.follow(response.css("nav a")).url == URL + "new"
+
+
+def test_a_registered_namespace_is_inherited():
+    row = fake_response(URL, SHOP).css("tr")[0]
+    row.register_namespace("s", "http://exslt.org/strings")
+    assert row.css("td")[0].xpath("s:concat(text())").get() == "Sencha"
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<div></p><p id=a>1</p><p id=b>2</p></div>",
+        "<table><tr><td><p id=a>1</td></tr><p id=b>2</table>",
+        "<td>0</td><table><tr><td><p id=a>1</td><td><p id=b>2</table>",
+        "<b>0<div>x</b><p id=a>1</p><p id=b>2</p></div>",
+    ],
+)
+def test_on_malformed_markup_root_is_still_the_same_element(markup):
+    response = fake_response(URL, markup)
+    chosen = response.css("p[id]")
+    parents = chosen.xpath("..")
+    ids = [each.attrib["id"] for each in chosen]
+    assert [each.root.get("id") for each in chosen] == ids
+    assert {each.root.getroottree().getroot() for each in parents} == {response.selector.root}
+
+
+def test_an_element_that_only_a_browser_builds_has_a_root_of_its_own():
+    paragraph = fake_response(URL, "<div>a</p>b</div>").css("p")[0]
+    assert paragraph.root.tag == "p"
+
+
+def test_links_by_selector_need_no_second_parse(lxml_parses):
+    response = fake_response(URL, SHOP)
+    assert response.links("nav") == response.links("nav a") == [URL + "1", URL + "2%20b"]
+    assert response.follow(response.css("td a::attr(href)")).url == URL + "assam"
+    assert not lxml_parses
+
+
+def test_selectors_leave_the_links_and_the_markdown_as_they_are():
+    untouched, response = fake_response(URL, SHOP), fake_response(URL, SHOP)
+    response.xpath("//@*")
+    assert response.links() == untouched.links()
+    assert response.markdown() == untouched.markdown()
