@@ -9,8 +9,8 @@ import sys
 from collections.abc import Sequence
 
 from .._core.errors import TrawlError
+from .._core.logs import NOTICE
 from .._core.version import __version__
-from .._engine.crawl import NOTICE
 from . import demo, export, links, query, retry, run, shell, site, status, why
 from .running import PAUSED, UNUSABLE
 from .terminal import LogToTerminal, say

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from .._core.errors import ConfigError
-from .._engine.runner import Runner
+from .._engine.options import RunOptions
 from .._page.response import Response
-from .._spider.plan import SpiderPlan
+from .._spider.handler import SpiderHandler
 from .._spider.spider import Spider
 from .running import run_crawl
 from .terminal import say
@@ -40,7 +40,7 @@ def main(options: argparse.Namespace) -> int:
             if options.serve is not None:
                 signal.pause()
             return run_crawl(
-                Runner(None, None, None, None, True), SpiderPlan(Teas(start_urls=origin)), quiet=False
+                SpiderHandler(Teas(start_urls=origin)), None, RunOptions(fresh=True), quiet=False
             )
     except (OSError, OverflowError) as error:
         raise ConfigError(f"The demo site cannot listen on port {options.serve or 0}: {error}.") from None

@@ -22,9 +22,9 @@ def main(options: argparse.Namespace) -> int:
     with reading(options) as reader:
         notes = reader.notes()
         for sink in sinks:
-            if "finished" not in notes and is_output(sink, notes):
+            if notes.finished is None and is_output(sink, notes.outputs):
                 raise ConfigError(
-                    f"{sink.path} is an output of this unfinished crawl. Export to another file."
+                    f"{sink.target} is an output of this unfinished crawl. Export to another file."
                 )
         if sinks:
             export_all(sinks, functools.partial(reader.records, blobs=False))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from .._site.links import LinksPlan
+from .._site.links import LinkCheckHandler
 from .options import add_crawling, config_from, crawl, sessions_from
 
 
@@ -15,6 +15,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(options: argparse.Namespace) -> int:
-    plan = LinksPlan(options.roots, config_from(options), external=options.external)
+    handler = LinkCheckHandler(options.roots, config_from(options), external=options.external)
     # Its report is made once, from the whole crawl, so there is nothing that a retry could add to.
-    return crawl(options, plan, sessions_from(options), repeatable=False)
+    return crawl(options, handler, sessions_from(options), repeatable=False)

@@ -14,8 +14,8 @@ from .._core.config import AutoThrottle, CrawlConfig
 from .._core.errors import ConfigError
 from .._core.request import DEFAULT_SESSION
 from .._core.scope import CrawlScope
-from .._engine.plan import Plan
-from .._engine.runner import Runner
+from .._engine.options import RunOptions
+from .._handler.protocols import Handler
 from .._http.session import Session, SessionManager
 from .._store.directory import home_of
 from .running import run_crawl
@@ -157,14 +157,16 @@ def sessions_from(options: argparse.Namespace, base: SessionManager | None = Non
 
 
 def crawl(
-    options: argparse.Namespace, plan: Plan, sessions: SessionManager, *, repeatable: bool = True
+    options: argparse.Namespace, handler: Handler, sessions: SessionManager, *, repeatable: bool = True
 ) -> int:
-    """Run a plan as the flags say. Returns the exit status."""
-    plan.name = options.name or plan.name
-    crawl_dir = options.crawl_dir or (None if options.store else home_of(plan.name))
-    runner = Runner(sessions, crawl_dir, options.output, options.store, options.fresh)
-    runner.where = attrs.evolve(runner.where, command=_command(options) if repeatable else None)
-    return run_crawl(runner, plan, quiet=options.quiet)
+    """Run a crawl as the flags say. Returns the exit status."""
+    name = options.name or handler.spec.name
+    crawl_dir = options.crawl_dir or (None if options.store else home_of(name))
+    command = _command(options) if repeatable else None
+    run_options = RunOptions.checked(
+        crawl_dir, options.output, options.store, options.fresh, name=name, command=command
+    )
+    return run_crawl(handler, sessions, run_options, quiet=options.quiet)
 
 
 def _command(options: argparse.Namespace) -> list[str] | None:

@@ -19,9 +19,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(options: argparse.Namespace) -> int:
-    from .._wxpath.plan import ExpressionPlan
+    from .._wxpath.handler import ExpressionHandler
 
     config = config_from(options, CrawlConfig(max_depth=1, allowed_response_codes=[200]))
     depth, config = config.max_depth, attrs.evolve(config, max_depth=None)
-    plan = ExpressionPlan(options.expression, depth, config, yield_errors=options.yield_errors)
-    return crawl(options, plan, sessions_from(options))
+    handler = ExpressionHandler(options.expression, depth, config, yield_errors=options.yield_errors)
+    return crawl(options, handler, sessions_from(options))

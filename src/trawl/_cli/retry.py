@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import argparse
 import contextlib
-import json
 import os
 
 from .._core.errors import StateError
-from .._site.links import LinksPlan
+from .._site.links import LinkCheckHandler
 from .._store.directory import Directory
 from .._store.store import Store
 from .crawls import add_crawl, directory_of, shared_database
@@ -29,16 +28,16 @@ def main(options: argparse.Namespace) -> int:
             store = Store(shared_database(options))
         stack.callback(store.close)
         notes = store.reader.notes()
-        if json.loads(notes.get("identity", "{}")).get("kind") == LinksPlan.kind:
+        if (notes.identity or {}).get("kind") == LinkCheckHandler.KIND:
             raise StateError("A link check reports on the whole site at once. Run trawl links again.")
-        if notes.get("finished") == "max_items":
+        if notes.finished == "max_items":
             raise StateError("The crawl has reached max_items, so it would fetch no page again.")
         queued, workers = store.requeue_failures(), store.reader.live_workers()
     if not queued:
         say("No page has failed.")
         return 0
     say(f"Queued {counted(queued, 'failed page')} again.")
-    folder, *arguments = json.loads(notes.get("command", '[""]'))
+    folder, *arguments = notes.command or [""]
     if workers or not os.path.isdir(folder):
         say(
             "The workers will fetch them."

@@ -11,7 +11,7 @@ from pathlib import Path
 from .._core.config import checked_config
 from .._core.errors import ConfigError
 from .._http.session import checked_sessions
-from .._spider.plan import SpiderPlan
+from .._spider.handler import SpiderHandler
 from .._spider.spider import Spider
 from .options import add_crawling, config_from, crawl, sessions_from
 from .running import FAULTY, UNUSABLE
@@ -42,9 +42,12 @@ def main(options: argparse.Namespace) -> int:
     except Exception as error:
         raise ConfigError(f"{kind.__name__} could not be made. {_described(error, Path(file))}") from None
     spider.config = config_from(options, checked_config(spider.config))
-    plan, sessions = SpiderPlan(spider, arguments), sessions_from(options, checked_sessions(spider.sessions))
+    handler, sessions = (
+        SpiderHandler(spider, arguments),
+        sessions_from(options, checked_sessions(spider.sessions)),
+    )
     try:
-        return crawl(options, plan, sessions)
+        return crawl(options, handler, sessions)
     except Exception as error:
         # A hook that runs outside any page has raised.
         if not (frames := _own_frames(error, Path(file))):

@@ -9,7 +9,7 @@ import resource
 import signal
 import stat
 import sys
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Iterable
 from typing import Any
 
 import attrs
@@ -20,9 +20,12 @@ from .._core.results import CrawlResult
 from .._core.serialise import Record
 from .._core.threads import Threads
 from .._core.urls import shown
-from .._engine.crawl import unwrapped
-from .._engine.plan import Plan
+from .._engine.exceptions import without_exception_group
+from .._engine.options import RunOptions
 from .._engine.runner import Runner
+from .._engine.storage import RunReport
+from .._handler.protocols import Handler
+from .._http.session import SessionManager
 from .terminal import counted, harmless, say
 
 FAULTY, UNUSABLE, PAUSED = 1, 2, 130
@@ -35,23 +38,23 @@ _ENDINGS = {
 }
 
 
-def run_crawl(runner: Runner, plan: Plan, *, quiet: bool) -> int:
+def run_crawl(handler: Handler, sessions: SessionManager | None, options: RunOptions, *, quiet: bool) -> int:
     _prepare_process()
-    runner.where = attrs.evolve(runner.where, keeps_items=False, replays=_prints_to_empty_file())
-    result = trio.run(_supervised, runner, plan, quiet)
+    runner = Runner(sessions, attrs.evolve(options, keeps_items=False, replays=_prints_to_empty_file()))
+    result = trio.run(_supervised, runner, handler, quiet)
     if result is None:
         return PAUSED
     if not quiet:
-        say(summary(result, "broken link" if plan.items_are_faults else "item", runner.counts))
-    stats, counts = result.stats, runner.counts
+        say(summary(result, "broken link" if handler.spec.items_are_faults else "item", runner.report))
+    stats, counts = result.stats, runner.report.counts
     if result.paused:
         return PAUSED
     if stats.failures.keys() & {"callback", "item"}:
         return FAULTY
-    if not counts.get("starts") and (stats.failures or stats.offsite):
+    if not counts.starts and (stats.failures or stats.offsite):
         say("No start URL could be fetched.")
         return FAULTY
-    return FAULTY if counts.get("hook_errors") or (plan.items_are_faults and stats.items) else 0
+    return FAULTY if counts.hook_errors or (handler.spec.items_are_faults and stats.items) else 0
 
 
 def _prints_to_empty_file() -> bool:
@@ -74,16 +77,19 @@ def _prepare_process() -> None:
     gc.set_threshold(20_000, 20, 20)
 
 
-async def _supervised(runner: Runner, plan: Plan, quiet: bool) -> CrawlResult[Any] | None:
+async def _supervised(runner: Runner, handler: Handler, quiet: bool) -> CrawlResult[Any] | None:
     result = None
-    with unwrapped(deep=False), trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
+    with (
+        without_exception_group(deep=False),
+        trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals,
+    ):
         async with trio.open_nursery() as nursery:
             nursery.start_soon(_pause_on, signals, runner, nursery.cancel_scope)
             progress = not quiet and sys.stderr.isatty()
             result = await (
-                runner.crawl(plan, progress)
-                if runner.outputs
-                else _to_standard_output(runner, plan, progress)
+                runner.crawl(handler, progress)
+                if runner.options.outputs
+                else _to_standard_output(runner, handler, progress)
             )
             nursery.cancel_scope.cancel()
     return result
@@ -92,7 +98,7 @@ async def _supervised(runner: Runner, plan: Plan, quiet: bool) -> CrawlResult[An
 async def _pause_on(signals: AsyncIterator[int], runner: Runner, everything: trio.CancelScope) -> None:
     count = 0
     async for _ in signals:
-        if not runner.running:
+        if not runner.is_running:
             everything.cancel()
         runner.request_pause()
         if (count := count + 1) == 1:
@@ -103,9 +109,9 @@ async def _pause_on(signals: AsyncIterator[int], runner: Runner, everything: tri
                 signal.signal(number, signal.SIG_DFL)
 
 
-async def _to_standard_output(runner: Runner, plan: Plan, progress: bool) -> CrawlResult[Any] | None:
+async def _to_standard_output(runner: Runner, handler: Handler, progress: bool) -> CrawlResult[Any] | None:
     threads = Threads(1)
-    async with runner.stream(plan, progress and not sys.stdout.isatty(), raw=True) as run:
+    async with runner.stream(handler, progress and not sys.stdout.isatty(), raw=True) as run:
         while records := await run._take(1000):
             await threads.run(print_records, records)
     return run.result
@@ -124,7 +130,7 @@ def print_records(records: Iterable[Record]) -> None:
         ) from None
 
 
-def summary(result: CrawlResult[Any], noun: str, counts: Mapping[str, float]) -> str:
+def summary(result: CrawlResult[Any], noun: str, report: RunReport) -> str:
     stats = result.stats
     lines = [
         f"{_ENDINGS.get(result.reason, 'Paused')}: {counted(stats.pages, 'page')} "
@@ -137,7 +143,7 @@ def summary(result: CrawlResult[Any], noun: str, counts: Mapping[str, float]) ->
         "from the cache": stats.cache_hits,
         "dropped by on_scraped_item": stats.dropped,
         "out of scope": stats.offsite,
-        "beyond --depth": counts.get("beyond_depth"),
+        "beyond --depth": report.beyond_depth,
         "refused by robots.txt": stats.robots_denied,
     }
     if any(others.values()):

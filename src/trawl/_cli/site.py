@@ -6,7 +6,7 @@ import argparse
 import sys
 
 from .._core.errors import ConfigError
-from .._site.plan import SitePlan
+from .._site.handler import SiteHandler
 from .._site.products import CHUNK_SIZE, Products
 from .options import add_crawling, config_from, crawl, sessions_from
 from .terminal import say
@@ -41,9 +41,9 @@ def main(options: argparse.Namespace) -> int:
     )
     sessions = sessions_from(options)
     sitemaps = [*([True] if options.sitemap else []), *(options.sitemap_url or ())]
-    plan = SitePlan(roots, config_from(options), sessions, sitemaps, products, keeps_bodies=False)
-    status = crawl(options, plan, sessions, repeatable=listed != "-")
-    if not options.quiet and any(count for change, count in plan.changes.items() if change != "new"):
-        counts = ", ".join(f"{count:,} {change}" for change, count in plan.changes.items())
+    handler = SiteHandler(roots, config_from(options), sessions, sitemaps, products, keeps_bodies=False)
+    status = crawl(options, handler, sessions, repeatable=listed != "-")
+    if not options.quiet and any(count for change, count in handler.changes.items() if change != "new"):
+        counts = ", ".join(f"{count:,} {change}" for change, count in handler.changes.items())
         say(f"Since the last crawl: {counts}.")
     return status

@@ -9,8 +9,9 @@ from typing import Any
 
 import attrs
 
-from .._core.results import Stats, read_failure, update_stats
+from .._core.results import Stats, read_failure
 from .._store.directory import CHECKPOINT, is_running
+from .._store.notes import Notes
 from .._store.protocol import State
 from .._store.reader import CrawlReader
 from .crawls import add_crawl, directory_of, reading
@@ -33,9 +34,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(options: argparse.Namespace) -> int:
     with reading(options) as reader:
-        stats = update_stats(Stats(), reader.counts())
+        stats = reader.counts().fill(Stats())
         notes = reader.notes()
-        report: dict[str, Any] = {"name": notes.get("name"), "state": _state(options, reader, notes)}
+        report: dict[str, Any] = {"name": notes.name, "state": _state(options, reader, notes)}
         hosts = {
             host: {
                 column: sum(counts.get(state, 0) for state in states) for column, states in _COLUMNS.items()
@@ -67,8 +68,8 @@ def main(options: argparse.Namespace) -> int:
     return 0
 
 
-def _state(options: argparse.Namespace, reader: CrawlReader, notes: dict[str, str]) -> str:
-    if "finished" in notes:
+def _state(options: argparse.Namespace, reader: CrawlReader, notes: Notes) -> str:
+    if notes.finished is not None:
         return "finished"
     if options.store is not None:
         return "running" if reader.live_workers() else "paused"

@@ -7,7 +7,7 @@ import json
 import sys
 
 from .._core import urls
-from .._engine.rules import MAX_REDIRECTS
+from .._fetch.policy import MAX_REDIRECTS
 from .._store.details import unpack
 from .._store.protocol import State
 from .._store.reader import CrawlReader, Trace
@@ -53,7 +53,7 @@ def _story(reader: CrawlReader, url: str) -> list[str]:
     for trace in traces:
         detail = unpack(trace.extra)
         lines.append(f"{'' if detail.method == 'GET' else detail.method + ' '}{trace.url} {_verdict(trace)}")
-        lines += [f"  redirected from {each}" for each in reversed(detail.chain)]
+        lines += [f"  redirected from {each}" for each in reversed(detail.redirected_from)]
         lines += _trail(reader, trace.parent)
     seen, trace = {url}, traces[0]
     while trace.state == State.REDIRECTED and trace.detail not in seen and len(seen) <= MAX_REDIRECTS:

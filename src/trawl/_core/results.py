@@ -8,7 +8,7 @@ import struct
 import tempfile
 import weakref
 from array import array
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, Literal, TypeAlias, TypeVar, overload
 
 import attrs
@@ -61,23 +61,6 @@ class Stats:
     def rate(self) -> float:
         """Pages a second."""
         return self.pages / self.elapsed if self.elapsed else 0.0
-
-
-_PLAIN_COUNTS = frozenset(attrs.fields_dict(Stats)) - {"statuses", "failures"}
-
-
-def update_stats(stats: Stats, counts: Mapping[str, float]) -> Stats:
-    """Fill in `stats` from the store's counters, where "status:404" stands for `statuses[404]`."""
-    for name, count in counts.items():
-        if name in _PLAIN_COUNTS:
-            setattr(stats, name, count)
-        elif name.startswith("status:"):
-            stats.statuses[int(name[7:])] = int(count)
-        elif name.startswith("failure:"):
-            stats.failures[name[8:]] = int(count)
-            if not count:
-                del stats.failures[name[8:]]
-    return stats
 
 
 class Spool(Sequence[T]):

@@ -1,1 +1,1 @@
-"""The one engine under the three front ends."""
+"""The engine wires the parts together for one run. `loop.py` is the place to start reading."""

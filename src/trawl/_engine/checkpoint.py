@@ -1,4 +1,4 @@
-"""checkpoint.json: what a pause adds to the store. After a kill it is only stale."""
+"""checkpoint.json, which is written when a run pauses. Resuming after a kill does not depend on it."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ from .._store.reader import check_format
 
 @attrs.frozen
 class Checkpoint:
+    """The contents of the file. `state` is the spider's, and the rest is there for people to read."""
+
     format: int
     identity: dict[str, Any]
     stats: Stats

@@ -1,226 +1,166 @@
 """The run loop.
 
-store -> frontier -> dispatcher =channel=> N workers =channel=> committer -> store -> stream, files
+    ┌──────────────────────────── CommitResult ────────────────────────────┐
+    ▼                                                                      │
+Scheduler ══► FetchPool ══► CallbackRunner ══► PageResult ══► Committer ─► store ─► outputs, stream
 """
 
 from __future__ import annotations
 
-import logging
 import math
-import types
-from collections.abc import Callable, Coroutine, Generator
-from typing import Any, TypeVar
 
 import trio
 
+from .._core.results import Stats
+from .._core.wakeup import Wakeup
 from .._fetch.cache import DevCache
+from .._fetch.fetcher import Fetcher
+from .._fetch.login import Logins
+from .._fetch.robots_policy import RobotsPolicy
+from .._fetch.trust import TrustedOrigins
+from .._fetch.unstored import UnstoredFetches
+from .._handler.fetching import login_hooks
+from .._handler.processor import PageProcessor
+from .._handler.protocols import Handler
 from .._http.client import Client
-from .._http.session import SessionManager
-from .._store.protocol import SEEDING, CommitResult, PageResult, State
-from .bell import Bell
-from .committer import Committer, Visited
-from .errands import run_errand
-from .feed import AHEAD, Feed
-from .fetcher import Fetcher
-from .frontier import Frontier
-from .gate import Gate
-from .hosts import Ticket
-from .jobs import Jobs
-from .lease import Lease, on_trio_clock
-from .login import Logins
-from .plan import Plan
-from .seeder import seed
-from .state import CrawlState
-from .supply import Supply
-from .visit import Visitor
+from .._scheduler.scheduler import Scheduler
+from .._store.counts import Count
+from .._store.protocol import Commit, CommitResult, PageResult
+from .callbacks import CallbackRunner
+from .committer import Committer
+from .fetch_pool import FetchPool
+from .item_stream import MOST_AHEAD, ItemStream
+from .pause import PauseControl
+from .seeder import Seeder
+from .storage import CrawlStorage
 
-T = TypeVar("T")
-_POOLS_UNCOMMITTED = 3  # what a kill can cost, beside the fetches in flight
-
-log = logging.getLogger("trawl")
+# No new page starts while this many pools of pages are uncommitted. It bounds what a kill can cost.
+_MOST_UNCOMMITTED_POOLS = 3
 
 
-class Brakes:
-    """The two cancel scopes of a run. The first pause cancels intake, and the second flight."""
+class RunLoop:
+    """Makes the parts of one run, and passes work between them."""
 
-    def __init__(self) -> None:
-        self.intake = trio.CancelScope()
-        self.flight = trio.CancelScope()
-        self.pauses = 0
-        self.login_error: str | None = None
-
-    def apply(self) -> None:
-        self.intake.cancel()
-        if self.pauses > 1:
-            self.flight.cancel()
-
-    def give_up_login(self, error: str) -> None:
-        if self.login_error is None:
-            log.error("The crawl is paused: %s", error)
-            self.login_error = error
-            self.pauses = max(self.pauses, 1)
-            self.apply()
-
-
-class Loop:
     def __init__(
         self,
-        plan: Plan,
-        sessions: SessionManager,
+        handler: Handler,
         client: Client,
-        state: CrawlState,
-        feed: Feed | None,
-        brakes: Brakes,
+        storage: CrawlStorage,
+        stream: ItemStream | None,
+        pause: PauseControl,
+        stats: Stats,
     ) -> None:
-        self._config = config = plan.config
-        self._state, self._feed, self._brakes = state, feed, brakes
-        self._changed, self._committed = Bell(), Bell()
-        self._jobs = Jobs(plan, sessions)
-        self._frontier = Frontier(config, lambda ticket, now: self._gate.screen(ticket, now))
-        self._supply = Supply(self._frontier, config)
-        self._fetcher = Fetcher(client, self._frontier, config, self._changed.ring)
-        self._logins = Logins(self._fetcher, self._jobs, brakes.give_up_login)
-        cache = DevCache(state.cache_folder) if config.dev_cache else None
-        self._gate: Gate = Gate(self._fetcher, self._jobs.reach, cache, self._logins)
-        self._visitor = Visitor(self._jobs, self._fetcher, cache, self._logins)
-        self.committer = Committer(
-            state, self._supply, self._fetcher, self._logins, self._jobs.seen, feed, self._on_receipt
+        self._config = config = handler.spec.config
+        self._client, self._storage, self._stream, self._pause, self._stats = (
+            client,
+            storage,
+            stream,
+            pause,
+            stats,
         )
-        self._lease = Lease(state.store.epoch) if state.store.shared else None
-        self._may_seed = trio.Event()
-        self.depth = 0  # the deepest so far
-        if feed is not None:
-            feed.on_taken = self._on_taken
-        if self._lease is not None and config.min_delay:
-            self._frontier.not_after = -math.inf
+        self._changed = Wakeup()
+        self._clock_zero = trio.current_time() - stats.elapsed
+        self._acknowledged = 0
+        self.deepest = 0
+
+        origins = TrustedOrigins(handler.spec.start_urls, {n: s.session for n, s in client.sessions.items()})
+        cache = DevCache(storage.cache_folder) if config.dev_cache else None
+        agents = {name: session.agent for name, session in client.sessions.items()}
+        self._coordinator = coordinator = storage.coordinator()
+        self._logins = Logins(login_hooks(handler), config, client, origins, pause.give_up_login)
+        self._robots = RobotsPolicy(config, agents, cache, self._logins.is_login_page)
+        self._scheduler = scheduler = Scheduler(config, self._robots, self._changed.set)
+        self._unstored = UnstoredFetches(scheduler)
+        self._fetcher = Fetcher(client, scheduler, origins, self._logins, cache)
+        self._processor = PageProcessor(handler, origins)
+        self._callbacks = CallbackRunner(
+            config.concurrency, self._processor, scheduler, coordinator, self._on_result
+        )
+        self._fetch_pool = FetchPool(
+            handler, scheduler, self._fetcher, self._unstored, coordinator, self._callbacks.submit
+        )
+        self._committer = Committer(self._prepare, storage.commit, self._on_committed)
+        self._seeder = Seeder(handler, self._processor.requests, self._committer, self._reader_lags)
+        if stream is not None:
+            stream.call_when_taken(self._changed.set)
+            stream.call_when_taken(self._seeder.wake)
 
     async def run(self) -> None:
-        """Returns when the nursery has drained. The caller then flushes the committer."""
-        send, receive = trio.open_memory_channel[Ticket](self._config.concurrency)
+        """Crawl until nothing is left or the run is paused. The caller must then call `flush`."""
+        self._logins.begin(self._storage.notes.login, self._scheduler)
         async with trio.open_nursery() as services:
-            services.start_soon(self.committer.run)
-            if self._lease is not None:
-                services.start_soon(self._state.watch, self._lease.renew, self._on_news)
-                services.start_soon(self._lease.enforce)
-            with self._brakes.flight:
-                async with trio.open_nursery() as pool:
-                    for _ in range(self._config.concurrency):
-                        pool.start_soon(self._work, receive)
-                    with self._brakes.intake, send:
+            services.start_soon(self._committer.run)
+            services.start_soon(self._coordinator.run, self._scheduler)
+            with self._pause.in_flight:
+                async with trio.open_nursery() as workers:
+                    workers.start_soon(self._fetch_pool.run)
+                    workers.start_soon(self._callbacks.run)
+                    workers.start_soon(self._robots.run, self._scheduler, self._unstored)
+                    workers.start_soon(self._logins.run, self._unstored, self._fetch_pool.wait_until_idle)
+                    with self._pause.intake:
                         async with trio.open_nursery() as intake:
-                            self._gate.nursery = intake
-                            self._logins.begin(self._state.notes.get("login"))
-                            intake.start_soon(self._seed)
-                            await self._dispatch(send, intake)
-                    self._supply.retire()
+                            intake.start_soon(self._seeder.run, self._logins.first_done)
+                            while True:
+                                await self._dispatch()
+                    # The run is pausing. The pages that have started may finish.
+                    self._scheduler.stop_loading()
+                    while self._fetch_pool.pages or self._callbacks.pages:
+                        await self._dispatch()
+                    workers.cancel_scope.cancel()
             services.cancel_scope.cancel()
 
-    async def _dispatch(self, tickets: trio.MemorySendChannel[Ticket], intake: trio.Nursery) -> None:
-        """A ticket leaves only when a worker is free for it, so no worker ever waits for a host."""
-        frontier = self._frontier
-        while True:
-            now, until = trio.current_time(), math.inf
-            if self._logins.due:
-                self._logins.start_if_quiet(intake)
-            if self._may_dispatch():
-                while ticket := frontier.take(now):
-                    tickets.send_nowait(ticket)
-                until = frontier.next_time(now)
-            if self._supply.needs_store():
-                self.committer.nudge()
-            await self._changed.wait(until)
+    async def flush(self) -> CommitResult:
+        """Commit what is left, and give up this run's hosts."""
+        await self._committer.flush()
+        return self._committer.last_result
 
-    def _may_dispatch(self) -> bool:
-        committer = self.committer
-        if self._brakes.pauses or committer.stalled or (self._lease is not None and self._lease.lapsed):
+    async def _dispatch(self) -> None:
+        """Give the fetch pool every request that may start now, and wait until that could change."""
+        now, until = trio.current_time(), math.inf
+        if self._coordinator.may_fetch:
+            urgent_only = not self._may_start_pages()
+            while assignment := self._scheduler.next(now, urgent_only=urgent_only):
+                self._fetch_pool.assign(assignment)
+            until = self._scheduler.next_time(now)
+        if self._scheduler.needs_store():
+            self._committer.request_commit()
+        await self._changed.wait(until)
+
+    def _may_start_pages(self) -> bool:
+        if self._pause.requests or self._committer.store_is_down or self._reader_lags():
             return False
-        return committer.pages < _POOLS_UNCOMMITTED * self._config.concurrency and not self._reader_lags()
+        uncommitted = self._callbacks.running + self._committer.uncommitted_pages
+        return uncommitted < _MOST_UNCOMMITTED_POOLS * self._config.concurrency
 
     def _reader_lags(self) -> bool:
-        return self._feed is not None and self._feed.waiting + self.committer.items >= AHEAD
+        stream = self._stream
+        return stream is not None and stream.waiting + self._committer.uncommitted_items >= MOST_AHEAD
 
-    async def _work(self, tickets: trio.MemoryReceiveChannel[Ticket]) -> None:
-        frontier, mark = self._frontier, self._state.mark
-        async for ticket in tickets:
-            outcome = None
-            if self._lease is not None:
-                with self._lease.guard():
-                    await trio.lowlevel.checkpoint_if_cancelled()
-                    outcome = await self._serve(ticket)
-            else:
-                outcome = await (
-                    self._serve(ticket) if mark is None else _marked(self._serve(ticket), mark, ticket)
-                )
-            frontier.fetched(ticket)
-            self._report(ticket, outcome)
-            self._changed.ring()
+    def _on_result(self, result: PageResult) -> None:
+        self.deepest = max(self.deepest, result.request.depth)
+        self._committer.submit(result)
 
-    def _serve(self, ticket: Ticket) -> Coroutine[Any, Any, PageResult | None]:
-        return self._visitor.visit(ticket) if ticket.errand is None else run_errand(self._fetcher, ticket)
+    def _prepare(self, commit: Commit, last: bool) -> None:
+        now = trio.current_time()
+        if commit.results or last:
+            commit.counts = self._fetcher.take_counts()
+            commit.counts.elapsed = now - self._clock_zero
+            commit.counts.add(Count.LOGINS, self._logins.take_count())
+        if self._coordinator.saves_session:
+            commit.cookies, commit.login = self._client.changed_cookies(), self._logins.take_note()
+            if self._stream is not None and self._stream.acknowledged > self._acknowledged:
+                commit.delivered = self._acknowledged = self._stream.acknowledged
+        self._scheduler.prepare(commit, now, last=last)
 
-    def _report(self, ticket: Ticket, outcome: PageResult | None) -> None:
-        frontier, now, keeps_place = self._frontier, trio.current_time(), False
-        if outcome is not None:
-            if ticket.uncounted:
-                outcome.counts, ticket.uncounted = [*outcome.counts, "pages"], False
-            if outcome.state == State.PENDING:
-                frontier.put(ticket, now + outcome.wait, now)
-            # Requests that outrank what is queued must not find the pool taken when they arrive.
-            lowest = self._supply.lowest
-            keeps_place = any(job.priority > lowest for job in outcome.successors)
-            self.depth = max(self.depth, ticket.job.depth)
-            self.committer.submit(Visited(ticket, outcome, keeps_place))
-        elif ticket.errand is None or not ticket.errand.done.is_set():
-            frontier.put(ticket, now, now)
-        if not keeps_place:
-            frontier.leave_pool()
-
-    async def _seed(self) -> None:
-        await self._may_seed.wait()
-        await self._logins.ready.wait()
-        await seed(self._jobs, self.committer, self._committed, self._reader_lags)
-
-    def _on_taken(self) -> None:
-        self._changed.ring()
-        self._committed.ring()
-
-    def _on_receipt(self, receipt: CommitResult) -> None:
-        if self._lease is not None:
-            self._lease.epoch = self._state.store.epoch
-        if SEEDING in receipt.granted:
-            self._may_seed.set()
-        if receipt.slot is not None:
-            self._frontier.not_before, self._frontier.not_after = map(on_trio_clock, receipt.slot)
-            self._frontier.wants_slot = False
-        if receipt.drained or receipt.out_of_items:
-            self._brakes.intake.cancel()
-            self._brakes.flight.cancel()
-        self._changed.ring()
-        self._committed.ring()
-
-    def _on_news(self, look: bool) -> None:
-        """The shared store has renewed the lease, or has news from another worker."""
-        assert self._lease is not None
-        self._lease.news.ring()
-        self._supply.stir(look=look)
-        self._changed.ring()
-
-
-@types.coroutine
-def _marked(
-    visit: Coroutine[Any, Any, T], mark: Callable[[int], None], ticket: Ticket
-) -> Generator[Any, Any, T]:
-    """Await `visit`, with its request marked just while its own code has the thread.
-
-    A crash is then counted against the page that caused it, and not against all that were in flight.
-    """
-    job_id, value = 0 if ticket.errand else ticket.job.id, None
-    while True:
-        mark(job_id)
-        try:
-            trap = visit.send(value)
-        except StopIteration as stop:
-            return stop.value  # type: ignore[no-any-return]
-        finally:
-            mark(0)
-        value = yield trap
+    def _on_committed(self, commit: Commit, result: CommitResult) -> None:
+        result.counts.fill(self._stats)
+        for page in result.kept:
+            self._processor.seen.add(page.seen_links)
+        if self._stream is not None:
+            self._stream.put_results(result.kept)
+        self._scheduler.apply(commit, result, trio.current_time())
+        self._seeder.on_committed(result)
+        if self._coordinator.on_committed(commit, result, self._scheduler):
+            self._committer.request_commit()
+        if result.drained or result.out_of_items:
+            self._pause.end()

@@ -1,68 +1,71 @@
-"""What the three front ends share: their common arguments, and starting and pausing runs."""
+"""Starting and pausing runs, for all three front ends."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import attrs
 
-from .._core.errors import ConfigError
 from .._core.results import CrawlResult
+from .._handler.protocols import Handler
 from .._http.session import SessionManager, checked_sessions
-from .._output.outputs import PathLike, checked_path, item_sinks
-from .._output.sink import Sink
 from .crawl import Crawl
-from .feed import Feed
-from .handle import Run
-from .plan import Plan
-from .state import Where
+from .item_stream import ItemStream
+from .options import RunOptions
+from .run import Run
+from .storage import RunReport
 
 
 class SessionsWithHome(SessionManager):
-    """Crawls with these sessions pause and cache in `home`, apart from those of the real web."""
+    """Sessions of a fake web. Their crawls are paused and cached in `home`, apart from the real web's."""
 
     home: Path
 
 
 class Runner:
-    def __init__(
-        self,
-        session_manager: SessionManager | None,
-        crawl_dir: PathLike | None,
-        output: PathLike | Iterable[PathLike] | None,
-        store: str | None,
-        fresh: bool,
-    ) -> None:
-        if store is not None and not str(store).startswith(("postgresql://", "postgres://")):
-            raise ConfigError("store must be a postgresql:// URL. For a crawl on one machine, use crawl_dir.")
+    """Holds an engine object's options, and makes a `Crawl` for each of its runs."""
+
+    def __init__(self, session_manager: SessionManager | None, options: RunOptions) -> None:
         self.sessions = checked_sessions(session_manager)
-        self.outputs = [sink.path for sink in item_sinks(output)]
-        self.where = Where(None if crawl_dir is None else checked_path(crawl_dir, "crawl_dir"), store, fresh)
         if isinstance(self.sessions, SessionsWithHome):
-            self.where = attrs.evolve(self.where, home=self.sessions.home)
-        self.running: list[Crawl] = []
-        self.counts: dict[str, float] = {}  # of the last run
+            options = attrs.evolve(options, home=self.sessions.home)
+        self.options = options
+        self.report = RunReport()  # of the last run
+        self._running: list[Crawl] = []
         self._adopted: list[Run[Any]] = []
 
+    @property
+    def is_running(self) -> bool:
+        return bool(self._running)
+
     def request_pause(self) -> None:
-        for crawl in list(self.running):
+        for crawl in list(self._running):
             crawl.request_pause()
 
-    async def crawl(self, plan: Plan, progress: bool) -> CrawlResult[Any]:
-        with self._opened(plan, progress, None) as crawl:
+    async def crawl(self, handler: Handler, progress: bool) -> CrawlResult[Any]:
+        with self._new_crawl(handler, progress, None) as crawl:
             await crawl.run()
         assert crawl.result is not None
         return crawl.result
 
     def stream(
-        self, plan: Plan, progress: bool, *, raw: bool = False, adopt: Callable[[Run[Any]], Any] | None = None
+        self,
+        handler: Handler,
+        progress: bool,
+        *,
+        raw: bool = False,
+        adopt: Callable[[Run[Any]], Any] | None = None,
     ) -> Run[Any]:
-        adopting = None if adopt is None else functools.partial(self._adopt, adopt)
-        return Run(functools.partial(self._opened, plan, progress, raw), self._ready, adopting)
+        """`adopt` starts a run that is iterated without an `async with` of its own, in an outer nursery."""
+        return Run(
+            lambda: self._new_crawl(handler, progress, ItemStream(raw=raw)),
+            self._wait_for_abandoned_runs,
+            None if adopt is None else functools.partial(self._adopt, adopt),
+        )
 
     def stop_adopted(self) -> None:
         while self._adopted:
@@ -72,21 +75,19 @@ class Runner:
         await adopt(run)
         self._adopted = [each for each in self._adopted if not each._ended.is_set()] + [run]
 
-    async def _ready(self) -> None:
-        """`break` cannot wait for its crawl to close, so the next run does."""
-        for run in [each for each in self._adopted if each._dropped]:
+    async def _wait_for_abandoned_runs(self) -> None:
+        """A `break` cannot wait for its crawl to close and unlock the directory, so the next run does."""
+        for run in [each for each in self._adopted if each._abandoned]:
             await run._ended.wait()
 
     @contextlib.contextmanager
-    def _opened(self, plan: Plan, progress: bool, raw: bool | None) -> Iterator[Crawl]:
-        sinks: Sequence[Sink] = [*item_sinks(self.outputs), *plan.sinks()]
-        where = attrs.evolve(self.where, sinks=sinks)
-        crawl = Crawl(plan, self.sessions, where, progress, None if raw is None else Feed(raw=raw))
-        self.running.append(crawl)
+    def _new_crawl(self, handler: Handler, progress: bool, stream: ItemStream | None) -> Iterator[Crawl]:
+        crawl = Crawl(handler, self.sessions, self.options, progress, stream)
+        self._running.append(crawl)
         try:
             yield crawl
         finally:
-            self.running.remove(crawl)
-            self.counts = crawl.counts
-            if crawl.opened:  # a later run resumes what this one leaves
-                self.where = attrs.evolve(self.where, fresh=False)
+            self._running.remove(crawl)
+            self.report = crawl.storage.report
+            if crawl.storage.is_open:  # A later run must resume what this one leaves.
+                self.options = attrs.evolve(self.options, fresh=False)

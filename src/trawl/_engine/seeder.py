@@ -8,38 +8,71 @@ from collections.abc import Callable
 
 import trio
 
-from .._store.protocol import QueuedRequest, Skip
-from .bell import Bell
-from .committer import Committer, Seeds
-from .jobs import Jobs
+from .._core.wakeup import Wakeup
+from .._handler.protocols import Handler
+from .._handler.requests import RequestFactory
+from .._store.protocol import SEEDING, CommitResult, Skip
+from .committer import Committer
 
-_AT_ONCE = 500
+_PER_COMMIT = 500
 _READ_AHEAD = 20_000
 
 log = logging.getLogger("trawl")
 
 
-async def seed(jobs: Jobs, committer: Committer, committed: Bell, reader_lags: Callable[[], bool]) -> None:
-    """A pause leaves seeding unfinished. It then starts over, and dedup drops what is queued already."""
-    position = 0
-    async with contextlib.aclosing(jobs.plan.seeds()) as requests:
-        async for request in requests:
-            found: QueuedRequest | Skip = jobs.seed(request, position)
-            if isinstance(found, Skip):
-                log.warning("The start URL %s is outside allowed_domains or the scope.", found.url)
-            committer.submit(Seeds([found], last=False))
-            if (position := position + 1) % _AT_ONCE:
-                continue
-            await committed.wait()
-            while jobs.plan.lazy_seeds and (_far_ahead(committer) or reader_lags()):
-                await committed.wait()
-            if committer.receipt.out_of_pages:
-                return
-    if not position:
-        log.warning("There is no start URL, so there is nothing to crawl.")
-    committer.submit(Seeds([], last=True))
-    await trio.lowlevel.checkpoint()
+class Seeder:
+    """Reads the handler's start requests, if the store gives that job to this worker.
 
+    A pause may leave the job unfinished. The next run then reads from the beginning, and the store drops the
+    requests that it has already.
+    """
 
-def _far_ahead(committer: Committer) -> bool:
-    return committer.receipt.counts.get("pending", 0) >= _READ_AHEAD and not committer.receipt.idle
+    def __init__(
+        self,
+        handler: Handler,
+        requests: RequestFactory,
+        committer: Committer,
+        reader_lags: Callable[[], bool],
+    ) -> None:
+        self._handler = handler
+        self._requests = requests
+        self._committer = committer
+        self._reader_lags = reader_lags
+        self._granted = trio.Event()
+        self._progress = Wakeup()
+
+    def on_committed(self, result: CommitResult) -> None:
+        if SEEDING in result.granted:
+            self._granted.set()
+        self.wake()
+
+    def wake(self) -> None:
+        self._progress.set()
+
+    async def run(self, logged_in: trio.Event) -> None:
+        await self._granted.wait()
+        await logged_in.wait()
+        count = 0
+        async with contextlib.aclosing(self._handler.start_requests()) as requests:
+            async for request in requests:
+                queued = self._requests.start_request(request, count)
+                if isinstance(queued, Skip):
+                    log.warning("The start URL %s is outside allowed_domains or the scope.", queued.url)
+                self._committer.submit_start_request(queued)
+                if (count := count + 1) % _PER_COMMIT == 0:
+                    await self._wait_for_room()
+                    if self._committer.last_result.out_of_pages:
+                        return
+        if not count:
+            log.warning("There is no start URL, so there is nothing to crawl.")
+        self._committer.end_start_requests()
+        await trio.lowlevel.checkpoint()
+
+    async def _wait_for_room(self) -> None:
+        await self._progress.wait()
+        while self._handler.spec.lazy_start and (self._is_far_ahead() or self._reader_lags()):
+            await self._progress.wait()
+
+    def _is_far_ahead(self) -> bool:
+        result = self._committer.last_result
+        return result.counts.pending >= _READ_AHEAD and not result.idle

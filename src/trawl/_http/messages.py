@@ -1,4 +1,4 @@
-"""One request and its answer, as the engine and the network layer pass them."""
+"""A request as it goes on the wire, and the answer to it."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ from .proxies import Proxy
 
 @attrs.define
 class HttpRequest:
+    """One exchange for the client to make. Redirects and retries are separate requests."""
+
     url: str
     method: str = "GET"
     headers: Mapping[str, str] = attrs.Factory(dict)
@@ -31,6 +33,8 @@ class HttpRequest:
 
 @attrs.define
 class HttpResponse:
+    """The answer to one `HttpRequest`. `body` is decoded, and `size` counts the bytes that were received."""
+
     status: int
     headers: Headers
     body: bytes = b""

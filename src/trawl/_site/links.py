@@ -1,4 +1,4 @@
-"""A link check as a plan. Pages record what they hold and what they offer; the end joins the two."""
+"""The handler that checks links."""
 
 from __future__ import annotations
 
@@ -17,14 +17,15 @@ from .._core.request import Request
 from .._core.results import Failure
 from .._core.scope import CrawlScope, Territory
 from .._core.serialise import ITEMS, Record, dumps
-from .._engine.harvest import Harvest
-from .._engine.plan import Plan, refuse_recrawl_settings
-from .._engine.reach import indexes
-from .._engine.rules import MAX_REDIRECTS
+from .._fetch.policy import MAX_REDIRECTS
+from .._handler.builder import PageBuilder
+from .._handler.spec import CrawlSpec, refuse_recrawl_settings
+from .._handler.url_filter import gives_results
 from .._page.document import Document
 from .._page.response import Response
+from .._store.protocol import QueuedRequest
 from .._store.reader import CrawlReader
-from .plan import may_hold_links, site_name
+from .handler import may_hold_links, site_name
 
 _RESOURCES = (
     ("image", "img[src], input[type=image i][src]", "src"),
@@ -42,61 +43,66 @@ _OTHER_SCHEME = re.compile(r"\s*(?!https?:)[a-z][a-z0-9+.-]*:", re.I)
 _UNCHECKED = ("robots", "too_large", "private_address")
 
 
-class LinksPlan(Plan):
-    kind = "links"
-    items_are_faults = True
+class LinkCheckHandler:
+    """Each page records its references and its anchors. When the crawl ends, the two are matched."""
+
+    KIND = "links"
 
     def __init__(self, roots: Sequence[str], config: CrawlConfig, *, external: bool) -> None:
         refuse_recrawl_settings(config, "a link check")
         self.starts = [urls.absolute(root) for root in roots]
-        self.name = site_name("links", urls.bare(self.starts[0]))
         # The limits say which pages are read. What those refer to is checked on the whole host, or anywhere.
         self._scope = config.scope or CrawlScope.PATH_PREFIX
         self._read = Territory(self._scope, map(urls.bare, self.starts))
         checked = CrawlScope.SAME_HOST if self._scope == CrawlScope.PATH_PREFIX else self._scope
         self._depth = config.max_depth
         self._paths = CrawlConfig(index_path_contains=config.require_path_contains)
-        self.config = attrs.evolve(
+        config = attrs.evolve(
             config,
             scope=None if external else checked,
             max_depth=None if self._depth is None else self._depth + 1,
             require_path_contains=(),
         )
+        self.spec = CrawlSpec(
+            kind=self.KIND,
+            name=site_name("links", urls.bare(self.starts[0])),
+            config=config,
+            start_urls=self.starts,
+            items_are_faults=True,
+            extra_bounds=[self._scope, sorted(self._paths.index_path_contains)],
+        )
 
-    def bounds(self) -> list[object]:
-        return [*super().bounds(), self._scope, sorted(self._paths.index_path_contains)]
-
-    async def seeds(self) -> AsyncGenerator[Request]:
+    async def start_requests(self) -> AsyncGenerator[Request]:
         for url in self.starts:
             yield Request(url)
 
-    def wants_body(self, url: str, step: str, status: int, headers: Headers) -> bool:
-        return status < 300 and may_hold_links(url, headers)
+    def wants_body(self, request: QueuedRequest, status: int, headers: Headers) -> bool:
+        return status < 300 and may_hold_links(request.url, headers)
 
-    async def handle(self, response: Response, harvest: Harvest) -> None:
+    async def handle_response(self, response: Response, builder: PageBuilder) -> None:
         url, document = response.url, response._document
         anchors = document.tree.xpath("//@id | //a/@name") if response._kind == "html" else None
-        _target(harvest, anchors=anchors)
+        _target(builder, anchors=anchors)
         root = url if response.depth == 0 and not self._read.covers(url) else response.meta.get("root")
         in_scope = self._read.covers(url) or (root and Territory(self._scope, [root]).covers(url))
         near = self._depth is None or response.depth <= self._depth
-        if in_scope and near and (response.depth == 0 or indexes(url, self._paths)):
+        if in_scope and near and (response.depth == 0 or gives_results(url, self._paths)):
             references = _references(document)
-            if harvest.indexed:
-                harvest.records.append(Record("references", dumps([url, references])))
+            if builder.gives_results:
+                builder.add_records(Record("references", dumps([url, references])))
             links = dict.fromkeys(urls.bare(link) for link, kind in references.items() if kind != "malformed")
-            harvest.follow(list(links), meta={"root": root} if root else None)
+            builder.follow(list(links), meta={"root": root} if root else None)
 
-    async def redirected(self, target: str, harvest: Harvest) -> None:
-        assert harvest.reply is not None
-        _target(harvest, to=target, replaces_fragment="#" in harvest.reply.headers["location"])
+    async def handle_redirect(self, target: str, builder: PageBuilder) -> None:
+        assert builder.http_response is not None
+        _target(builder, to=target, replaces_fragment="#" in builder.http_response.headers["location"])
 
-    async def missed(self, failure: Failure, response: Response | None, harvest: Harvest) -> None:
+    async def handle_failure(self, failure: Failure, response: Response | None, builder: PageBuilder) -> None:
         if failure.cause not in _UNCHECKED:
             problem = failure.message.partition(" (After a redirect")[0]
-            _target(harvest, status=failure.status, cause=failure.cause, problem=problem)
+            _target(builder, status=failure.status, cause=failure.cause, problem=problem)
 
-    def closing(self, reader: CrawlReader, complete: bool) -> Iterator[tuple[None, list[Record]]]:
+    def closing_records(self, reader: CrawlReader, complete: bool) -> Iterator[tuple[None, list[Record]]]:
         targets: dict[str, dict[str, Any]] = {}
         for record in reader.records("targets"):
             key, target = json.loads(record.text)
@@ -114,8 +120,8 @@ class LinksPlan(Plan):
             yield None, [Record(ITEMS, dumps({**fault, "referrers": sorted(fault["referrers"])}))]
 
 
-def _target(harvest: Harvest, **found: object) -> None:
-    harvest.records.append(Record("targets", dumps([urls.key_of(harvest.job.url), found])))
+def _target(builder: PageBuilder, **found: object) -> None:
+    builder.add_records(Record("targets", dumps([urls.key_of(builder.request.url), found])))
 
 
 def _references(document: Document) -> dict[str, str]:

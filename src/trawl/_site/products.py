@@ -11,7 +11,7 @@ import attrs
 from .._core.errors import ConfigError
 from .._core.serialise import Record, dumps
 from .._core.threads import Threads
-from .._engine.harvest import Harvest
+from .._handler.builder import PageBuilder
 from .._output.appended import JsonLines, Warc
 from .._output.folder import MarkdownFolder
 from .._output.outputs import PathLike, checked_path
@@ -121,12 +121,12 @@ class Products:
             ]
         return found
 
-    async def archive(self, harvest: Harvest) -> None:
-        if self.warc is not None and (reply := harvest.reply) is not None:
-            arguments = (harvest.job.url, reply, self._compressed)
+    async def archive(self, builder: PageBuilder) -> None:
+        if self.warc is not None and (reply := builder.http_response) is not None:
+            arguments = (builder.request.url, reply, self._compressed)
             large = len(reply.raw or b"") > _INLINE_BYTES
             blob = await Threads(1).run(warc_record, *arguments) if large else warc_record(*arguments)
-            harvest.records.append(Record("warc", "", blob))
+            builder.add_records(Record("warc", "", blob))
 
 
 def _quoted(value: str | None) -> str:

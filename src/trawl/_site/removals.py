@@ -7,31 +7,34 @@ from collections import defaultdict
 
 from .._core import urls
 from .._core.serialise import Record, dumps
-from .._engine.rules import MAX_REDIRECTS
-from .._store.protocol import QueuedRequest, State, fingerprint
+from .._fetch.policy import MAX_REDIRECTS
+from .._store.keys import fingerprint
+from .._store.protocol import QueuedRequest, State
 from .._store.reader import CrawlReader, Trace
-from .memory import Memory
+from .history import PageHistory
 
 GONE = (404, 410)
 _PERMANENT = (301, 308)
 _REDIRECTS = "redirects"
 
 
-def redirect_record(job: QueuedRequest, status: int, target: str) -> Record:
-    return Record(_REDIRECTS, dumps([fingerprint(job.url), status in _PERMANENT, target, job.memory]))
+def redirect_record(request: QueuedRequest, status: int, target: str) -> Record:
+    return Record(
+        _REDIRECTS, dumps([fingerprint(request.url), status in _PERMANENT, target, request.history])
+    )
 
 
-def out_of_reach(reader: CrawlReader, crawl: str) -> dict[str, Memory]:
+def out_of_reach(reader: CrawlReader, crawl: str) -> dict[str, PageHistory]:
     """The pages of `crawl` that were not read, less those that a fault may hide and all that they lead to."""
-    missing: dict[str, Memory] = {}
+    missing: dict[str, PageHistory] = {}
     hops: dict[str, tuple[bool, str]] = {}
 
     def add(key: str, stored: str | None) -> None:
-        if stored is not None and (memory := json.loads(stored))["crawl"] == crawl:
-            memory.pop("text", None)
-            missing[key] = memory
+        if stored is not None and (history := json.loads(stored))["crawl"] == crawl:
+            history.pop("text", None)
+            missing[key] = history
 
-    for key, stored in reader.unreached_memories():
+    for key, stored in reader.unreached_histories():
         add(key, stored)
     for record in reader.records(_REDIRECTS):
         key, permanent, target, stored = json.loads(record.text)
@@ -39,23 +42,23 @@ def out_of_reach(reader: CrawlReader, crawl: str) -> dict[str, Memory]:
         add(key, stored)
 
     leads_to = defaultdict(list)
-    for key, memory in missing.items():
-        for url in _ways_to(memory):
+    for key, history in missing.items():
+        for url in _ways_to(history):
             leads_to[urls.key_of(url)].append(key)
-    kept = [key for key, memory in missing.items() if _may_remain(memory, reader, hops)]
+    kept = [key for key, history in missing.items() if _may_remain(history, reader, hops)]
     while kept:
         if (page := missing.pop(kept.pop(), None)) is not None:
             kept += [key for link in page["links"] for key in leads_to.pop(urls.key_of(link), ())]
     return missing
 
 
-def _ways_to(memory: Memory) -> list[str]:
-    return [memory["url"], memory["via"]] if "via" in memory else [memory["url"]]
+def _ways_to(history: PageHistory) -> list[str]:
+    return [history["url"], history["via"]] if "via" in history else [history["url"]]
 
 
-def _may_remain(memory: Memory, reader: CrawlReader, hops: dict[str, tuple[bool, str]]) -> bool:
-    home = memory["url"]
-    for way in _ways_to(memory):
+def _may_remain(history: PageHistory, reader: CrawlReader, hops: dict[str, tuple[bool, str]]) -> bool:
+    home = history["url"]
+    for way in _ways_to(history):
         end, temporary = _chase(way, reader, hops)
         if end is None:
             remains = temporary

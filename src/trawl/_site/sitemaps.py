@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Iterator, Sequence
-
-import attrs
 
 from .._core import urls
 from .._core.scope import CrawlScope, Territory
-from .._engine.harvest import Harvest
+from .._handler.builder import PageBuilder
 from .._page.response import Response
 from .._page.sitemap import read_sitemap
 
@@ -17,9 +14,9 @@ SITEMAP = "sitemap"
 
 
 def listed_pages(
-    response: Response, harvest: Harvest, starts: Sequence[str], scope: CrawlScope
-) -> Iterator[tuple[list[str], Harvest]]:
-    """Queue the sitemaps that `response` names, and give its pages with the harvest to follow them in.
+    response: Response, builder: PageBuilder, starts: Sequence[str], scope: CrawlScope
+) -> Iterator[tuple[list[str], str | None]]:
+    """Queue the sitemaps that `response` names, and give its pages in groups, each with its `scope_root`.
 
     Nothing here may depend on whether a start URL has been seen to redirect yet. So the start URLs' scope
     also holds on their host with or without www, and on the host that the sitemap redirects to.
@@ -29,10 +26,10 @@ def listed_pages(
     hosts = [urls.host_of(asked), urls.host_of(response.url)]
     old, new = moved = response.meta.get("moved") or hosts
     meta = {"level": level + 1, "moved": moved if old != new else None}
-    harvest.follow(sitemap.sitemaps, starts=True, callback=SITEMAP, meta=meta)
+    builder.follow(sitemap.sitemaps, same_depth=True, callback=SITEMAP, meta=meta)
     starts = [urls.bare(url) for url in starts]
     inside, others = _parted(sitemap.pages, Territory(scope, starts))
-    yield inside, harvest
+    yield inside, None
     listed = {urls.host_of(url) for url in others}
     for start in starts:
         host = urls.host_of(start)
@@ -40,10 +37,8 @@ def listed_pages(
         for alias in sorted((listed & {twin, new if host == old else twin}) - {host}):
             root = f"https://{alias}{urls.target_of(start)}"
             inside, others = _parted(others, Territory(scope, [root]))
-            rooted = copy.copy(harvest)  # it gathers into the same lists
-            rooted._detail = attrs.evolve(harvest._detail, root=root)
-            yield inside, rooted
-    yield others, harvest
+            yield inside, root
+    yield others, None
 
 
 def _parted(pages: list[str], territory: Territory) -> tuple[list[str], list[str]]:

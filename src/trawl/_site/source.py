@@ -13,12 +13,13 @@ import attrs
 from .._core.config import CrawlConfig, checked_config
 from .._core.errors import ConfigError
 from .._core.scope import CrawlScope
-from .._engine.handle import Run
+from .._engine.options import RunOptions
+from .._engine.run import Run
 from .._engine.runner import Runner
 from .._http.session import SessionManager
 from .._output.outputs import PathLike
+from .handler import SiteHandler
 from .page import Page, SiteResult
-from .plan import SitePlan
 from .products import Products
 
 
@@ -51,28 +52,28 @@ class CrawlSource:
         warc: PathLike | None = None,
     ) -> None:
         self._config = checked_config(config)
-        self._runner = Runner(session_manager, crawl_dir, output, store, fresh)
+        self._runner = Runner(session_manager, RunOptions.checked(crawl_dir, output, store, fresh))
         self._progress = progress
         if not isinstance(sitemap, bool | Iterable | None):
             raise ConfigError(f"sitemap must be True, a URL or a list of URLs, not {sitemap!r}.")
         sitemaps = [] if not sitemap else [sitemap] if isinstance(sitemap, bool | str) else list(sitemap)
         products = Products.checked(changes, markdown, chunks, chunk_size, content, warc)
-        self._plan_for = functools.partial(
-            SitePlan,
+        self._handler_for = functools.partial(
+            SiteHandler,
             roots,
             sessions=self._runner.sessions,
             sitemaps=sitemaps,
             products=products,
             keeps_bodies=True,
         )
-        self._plan = self._plan_for(self._config)
+        self._handler = self._handler_for(self._config)
 
     async def crawl(self) -> SiteResult:
-        return cast(SiteResult, await self._runner.crawl(self._plan, self._progress))
+        return cast(SiteResult, await self._runner.crawl(self._handler, self._progress))
 
     def stream(self) -> Run[Page]:
         """For `async with`. A slow reader slows the crawl, and leaving the block stops it."""
-        return self._runner.stream(self._plan, self._progress)
+        return self._runner.stream(self._handler, self._progress)
 
     def request_pause(self) -> None:
         """Let the fetches in flight finish, and write the checkpoint. A second call cancels them."""
@@ -81,9 +82,8 @@ class CrawlSource:
     def _with(self, **changes: Any) -> CrawlSource:
         other = copy.copy(self)
         other._config = attrs.evolve(self._config, **changes)
-        other._plan = self._plan_for(other._config)
-        other._runner = copy.copy(self._runner)
-        other._runner.running = []
+        other._handler = self._handler_for(other._config)
+        other._runner = Runner(self._runner.sessions, self._runner.options)
         return other
 
     def depth(self, max_depth: int | None) -> CrawlSource:

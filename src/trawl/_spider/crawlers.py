@@ -16,7 +16,7 @@ from .._page.sitemap import read_sitemap
 from .callbacks import method_name, produced
 from .spider import Spider, listed
 
-SITEMAP_STEP = "_read_sitemap"
+SITEMAP_CALLBACK = "_read_sitemap"
 _RULE = "trawl.rule"  # in meta: the callback of the rule that took a link, and whether to follow on
 
 
@@ -89,7 +89,7 @@ class SitemapSpider(Spider):
     rules: Sequence[Rule] = (Rule(),)
 
     def start_requests(self) -> Any:
-        yield from (Request(url, callback=SITEMAP_STEP) for url in listed(self, "sitemap_urls"))
+        yield from (Request(url, callback=SITEMAP_CALLBACK) for url in listed(self, "sitemap_urls"))
         yield from super().start_requests()
 
     def _check(self) -> list[str]:
@@ -106,7 +106,7 @@ class SitemapSpider(Spider):
     def _read_sitemap(self, response: Response) -> Iterator[Links]:
         level = response.meta.get("level", 0)
         sitemap = read_sitemap(response.url, response.body, asked=response.request.url, level=level)
-        yield Links(sitemap.sitemaps, {"callback": SITEMAP_STEP, "meta": {"level": level + 1}})
+        yield Links(sitemap.sitemaps, {"callback": SITEMAP_CALLBACK, "meta": {"level": level + 1}})
         for rule in listed(self, "rules", Rule):
             yield Links(
                 matching(sitemap.pages, rule.allow, rule.deny),

@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from .._core.results import CrawlResult
-from .._engine.handle import Run
+from .._engine.options import RunOptions
+from .._engine.run import Run
 from .._engine.runner import Runner
 from .._http.session import SessionManager
 from .._output.outputs import PathLike
-from .plan import SpiderPlan
+from .handler import SpiderHandler
 from .spider import Spider
 
 
@@ -32,18 +33,20 @@ class CrawlerEngine:
         progress: bool = False,
         fresh: bool = False,
     ) -> None:
-        SpiderPlan(spider)  # so that a bad spider fails here
+        SpiderHandler(spider)  # so that a bad spider fails here
         self._spider = spider
-        self._runner = Runner(session_manager or spider.sessions, crawl_dir, output, store, fresh)
+        self._runner = Runner(
+            session_manager or spider.sessions, RunOptions.checked(crawl_dir, output, store, fresh)
+        )
         self._progress = progress
 
     async def crawl(self) -> CrawlResult[Any]:
         """Run to the end or to a pause. The result's items are in their JSON form."""
-        return await self._runner.crawl(SpiderPlan(self._spider), self._progress)
+        return await self._runner.crawl(SpiderHandler(self._spider), self._progress)
 
     def stream(self) -> Run[Any]:
         """For `async with`. A slow reader slows the crawl, and leaving the block stops it."""
-        return self._runner.stream(SpiderPlan(self._spider), self._progress)
+        return self._runner.stream(SpiderHandler(self._spider), self._progress)
 
     def request_pause(self) -> None:
         """Let the fetches in flight finish, and write the checkpoint. A second call cancels them."""

@@ -9,8 +9,8 @@ from typing import Any
 from .._core.config import CrawlConfig, checked_config
 from .._core.errors import ConfigError
 from .._core.results import CrawlResult, Failure
-from .._engine.login import LoginSession
-from .._engine.plan import blocked_by_status
+from .._fetch.login import LoginSession
+from .._fetch.policy import is_blocked_status
 from .._http.session import SessionManager
 from .._page.response import Response
 
@@ -51,7 +51,7 @@ class Spider:
 
     def is_blocked(self, response: Response) -> Any:
         """A blocked response is tried again, and is never parsed or cached."""
-        return blocked_by_status(response, checked_config(self.config))
+        return is_blocked_status(response.status, checked_config(self.config))
 
     def login(self, session: LoginSession) -> Any:
         """Runs before the start requests, and again when `is_logged_out` says so."""

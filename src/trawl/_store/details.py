@@ -1,4 +1,4 @@
-"""All of a request that the store need not understand, and its JSON form."""
+"""The parts of a request that the store keeps as one JSON value, because no query needs them."""
 
 from __future__ import annotations
 
@@ -10,12 +10,17 @@ import attrs
 
 from .._core.request import DEFAULT_SESSION, Request
 from .._core.serialise import dumps
-from .protocol import QueuedRequest, fingerprint
+from .keys import fingerprint
 
 
 @attrs.frozen(repr=False)
 class RequestDetails:
-    step: str = ""
+    """Everything about a queued request but its URL, depth and priority.
+
+    The field names are the keys of the stored JSON, so renaming one needs an entry in `_STORED_NAMES`.
+    """
+
+    callback: str = ""  # empty for the front end's default
     method: str = "GET"
     headers: dict[str, str] = attrs.Factory(dict)
     body: bytes = b""
@@ -24,32 +29,42 @@ class RequestDetails:
     dont_filter: bool = False
     idempotent: bool = True
     save_to: str | None = None
-    # Handed down from a start request:
-    home: str | None = None  # the origin that the session's secrets are for; None is the start URLs'
-    basic: bytes | None = None  # credentials that were written in a URL of `home`
-    root: str | None = None  # a start URL that the scope follows, if it was not known beforehand
-    # Of a redirect, which leaves the fields above as they were:
-    chain: tuple[str, ...] = ()
-    as_get: bool = False
-    login: str = ""  # under which the chain began
-    replayed: bool = False
+
+    # A request inherits the next three from the page that it was found on.
+    # The origin that may have the session's secrets. None stands for the origins of the start URLs.
+    trusted_origin: str | None = None
+    # The user and password that were written in a URL of `trusted_origin`.
+    credentials: bytes | None = None
+    # A start URL that was not known when the crawl began, such as a redirect's target. It widens the scope.
+    scope_root: str | None = None
+
+    # A redirect sets the following fields, and leaves the ones above as they were first requested.
+    redirected_from: tuple[str, ...] = ()
+    as_get: bool = False  # a redirect has turned the request into a GET
+    login_token: str = ""  # identifies the login under which the redirect was received
+    replayed: bool = False  # the request was made again because the login had lapsed
 
     def key(self, url: str) -> str:
+        """The fingerprint by which duplicates of this request are recognised."""
         if self.as_get:
             return fingerprint(url, session=self.session)
         return fingerprint(url, self.method, self.session, self.body)
 
-    def request(self, job: QueuedRequest) -> Request:
-        """What was asked for. It was checked when it was made."""
+    def first_url(self, url: str) -> str:
+        """The URL that was requested before any redirect led to `url`."""
+        return self.redirected_from[0] if self.redirected_from else url
+
+    def as_request(self, url: str, priority: int) -> Request:
+        """The `Request` that the user made. It was checked then, so the checks are skipped here."""
         request = object.__new__(Request)
         request.__attrs_init__(
-            self.chain[0] if self.chain else job.url,
-            self.step or None,
+            self.first_url(url),
+            self.callback or None,
             self.method,
             dict(self.headers),
             self.body,
             {} if self.meta is None else json.loads(dumps(self.meta)),
-            job.priority - self.replayed,
+            priority - self.replayed,
             self.session,
             self.dont_filter,
             self.idempotent,
@@ -58,20 +73,36 @@ class RequestDetails:
         return request
 
 
-PLAIN = RequestDetails()
+PLAIN_GET = RequestDetails()
+_STORED_NAMES = {
+    "callback": "step",
+    "trusted_origin": "home",
+    "credentials": "basic",
+    "scope_root": "root",
+    "redirected_from": "chain",
+    "login_token": "login",
+}
 
 
 @functools.cache
 def converter() -> Any:
-    """Imported on first use: a crawl of plain links never needs it."""
+    """The cattrs converter. It is made on first use, since a crawl of plain links never needs it."""
+    from cattrs import gen
     from cattrs.preconf.json import make_converter
 
-    return make_converter(omit_if_default=True)
+    made = make_converter(omit_if_default=True)
+    names: dict[str, Any] = {name: gen.override(rename=stored) for name, stored in _STORED_NAMES.items()}
+    made.register_unstructure_hook(
+        RequestDetails,
+        gen.make_dict_unstructure_fn(RequestDetails, made, _cattrs_omit_if_default=True, **names),
+    )
+    made.register_structure_hook(RequestDetails, gen.make_dict_structure_fn(RequestDetails, made, **names))
+    return made
 
 
-def pack(detail: RequestDetails) -> str:
-    return "" if detail == PLAIN else dumps(converter().unstructure(detail))
+def pack(details: RequestDetails) -> str:
+    return "" if details == PLAIN_GET else dumps(converter().unstructure(details))
 
 
 def unpack(extra: str) -> RequestDetails:
-    return converter().structure(json.loads(extra), RequestDetails) if extra else PLAIN
+    return converter().structure(json.loads(extra), RequestDetails) if extra else PLAIN_GET

@@ -47,7 +47,7 @@ def is_unfinished(path: Path) -> bool:
         return (path / CHECKPOINT).exists()
     with contextlib.closing(SqliteDatabase(path / DATABASE, read_only=True)) as database:
         notes = CrawlReader(database).notes()
-    return "identity" in notes and "finished" not in notes
+    return notes.identity is not None and notes.finished is None
 
 
 def is_running(path: Path) -> bool:

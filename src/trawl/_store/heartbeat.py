@@ -16,7 +16,7 @@ import trio
 
 from .._core.errors import StateError
 from .postgres import Connection, PostgresDatabase
-from .protocol import PATIENCE
+from .protocol import STORE_PATIENCE
 
 LEASE = 10.0
 _RENEW_EVERY = 1.0
@@ -36,13 +36,13 @@ class Heartbeat:
             f"""SET search_path = "{main.schema}";
             LISTEN "{main.schema}"; LISTEN "{worker}" """,
         )
-        self._silence = trio.CancelScope(relative_deadline=PATIENCE + LEASE)
+        self._silence = trio.CancelScope(relative_deadline=STORE_PATIENCE + LEASE)
 
     async def run(self, on_renewal: Renewal, on_news: News) -> None:
         token = trio.lowlevel.current_trio_token()
 
         def deliver(look: bool) -> None:
-            self._silence.deadline = trio.current_time() + PATIENCE + LEASE
+            self._silence.deadline = trio.current_time() + STORE_PATIENCE + LEASE
             on_news(look)
 
         def tell(look: bool) -> None:
@@ -57,7 +57,7 @@ class Heartbeat:
                         await trio.sleep_forever()
                     self._main.cut()
                     raise StateError(
-                        f"{self._main.where} has not answered for {PATIENCE:g} s. The same command resumes."
+                        f"{self._main.where} has not answered for {STORE_PATIENCE:g} s. The same command resumes."
                     )
                 finally:
                     stop.close()

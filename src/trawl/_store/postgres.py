@@ -11,7 +11,7 @@ from typing import Any
 from .._core.errors import ConfigError, StateError, missing_extra
 from .database import SCHEMA, parse_columns
 from .directory import slug
-from .protocol import FORMAT, UnavailableError
+from .protocol import FORMAT, State, UnavailableError
 from .reader import check_format
 
 try:
@@ -178,7 +178,7 @@ class PostgresDatabase(Connection):
     def best_pending(self, columns: str, wants: str, limit: int) -> list[Any]:
         return self.rows(
             f"""SELECT {columns} FROM jsonb_array_elements(?) want, LATERAL (
-                SELECT * FROM requests WHERE state = 0 AND host = want.value->>0
+                SELECT * FROM requests WHERE state = {State.PENDING} AND host = want.value->>0
                 AND id <> ALL (ARRAY(SELECT held::bigint FROM jsonb_array_elements(want.value->1) held))
                 ORDER BY priority DESC, id LIMIT ?) r""",
             wants,

@@ -6,25 +6,24 @@ Times are given as seconds from now, so that each store can keep them by its own
 from __future__ import annotations
 
 import enum
-import hashlib
 from collections.abc import Sequence
 from typing import Any, Final, NamedTuple
 
 import attrs
 
-from .._core import urls
 from .._core.errors import StateError
-from .._core.request import DEFAULT_SESSION
 from .._core.serialise import Record
+from .counts import Counts
+from .details import RequestDetails, unpack
 
 FORMAT = 1
-PATIENCE = 120.0  # for a store that cannot be reached
-SEEDING: Final = ""  # reading the start requests is leased like a host, under this name
-FORGET: Final = ""  # as an outcome's memory
+STORE_PATIENCE = 120.0  # seconds to wait for a store that cannot be reached
+SEEDING: Final = ""  # The right to read the start requests is leased like a host, under this name.
+FORGET: Final = ""  # As a result's `history`, this deletes the page's history.
 
 
 class State(enum.IntEnum):
-    """The numbers are stored, and stand in SQL that must match a partial index."""
+    """Where a request stands. The numbers are stored, and partial indexes depend on them."""
 
     PENDING = 0
     WAITING = 1  # until every shallower request is done
@@ -34,34 +33,24 @@ class State(enum.IntEnum):
     FAILED = 5
     REDIRECTED = 6
     SKIPPED = 7
-    DUPLICATE = 8
+    DUPLICATE = 8  # a redirect that ended at a page which another request fetched
 
 
 class Admission(enum.IntEnum):
-    """Where a request stands with max_pages."""
+    """Whether a request has been counted against max_pages. The numbers are stored."""
 
     NOT_YET = 0
     COUNTED = 1
-    EXEMPT = 2  # not a page: a sitemap
+    EXEMPT = 2  # It is not a page. A sitemap is an example.
 
 
 class UnavailableError(StateError):
     """The store cannot be reached for now. The same call may be made again."""
 
 
-def fingerprint(url: str, method: str = "GET", session: str = DEFAULT_SESSION, body: bytes = b"") -> str:
-    """128 bits. The first half stands for the URL alone, so that all its requests can be found."""
-    key = urls.key_of(url).encode()
-    digest = hashlib.blake2b(key, digest_size=16).hexdigest()
-    if method == "GET" and session == DEFAULT_SESSION and not body:
-        return digest
-    whole = b"\n".join([key, method.encode(), session.encode("unicode_escape"), body])
-    return digest[:16] + hashlib.blake2b(whole, digest_size=8).hexdigest()
-
-
 @attrs.define(eq=False)
 class QueuedRequest:
-    """A request as a row. `extra` is the engine's own business, and is empty for a plain GET."""
+    """A request as the store keeps it."""
 
     key: str
     host: str
@@ -69,16 +58,39 @@ class QueuedRequest:
     depth: int = 0
     priority: int = 0
     parent: str | None = None
-    extra: str = ""
+    extra: str = ""  # `details` as JSON, which is empty for a plain GET
     admitted: int = Admission.NOT_YET
-    target: str | None = None  # the key that a redirect must win before its page counts
+    # For a redirect, the key of the page that it leads to. Only one request may finish under that key.
+    target: str | None = None
     state: int = State.PENDING
+    # The store fills in the fields below when it loads the request.
     id: int = 0
     retries: int = 0
-    blocked: int = 0
+    blocked: int = 0  # retries after a blocked response
     wait: float = 0.0
-    memory: str | None = None
-    epoch: int = 0
+    history: str | None = None  # what the last good crawl learnt about the page
+    epoch: int = 0  # of the lease under which the request was loaded
+    _details: RequestDetails | None = attrs.field(default=None, init=False, repr=False)
+
+    @property
+    def details(self) -> RequestDetails:
+        """The method, headers, callback and so on. They are decoded on first use."""
+        if self._details is None:
+            self._details = unpack(self.extra)
+        return self._details
+
+    def admit(self) -> None:
+        """Record that the request has been counted as a page."""
+        self.admitted = Admission.COUNTED
+
+    def count_retry(self, *, blocked: bool) -> None:
+        if blocked:
+            self.blocked += 1
+        else:
+            self.retries += 1
+
+    def reset_retries(self) -> None:
+        self.retries = self.blocked = 0
 
 
 class Skip(NamedTuple):
@@ -91,74 +103,83 @@ class Skip(NamedTuple):
 
 @attrs.define(eq=False)
 class PageResult:
-    """All that one visit came to. It is kept whole or not at all."""
+    """Everything that came of one request. It is kept whole or not at all."""
 
-    job: QueuedRequest
-    state: State
+    request: QueuedRequest
+    state: State  # PENDING asks for a retry after `wait`
     cause: str = ""
-    detail: str = ""  # a Failure as JSON, or a redirect's target
+    detail: str = ""  # a Failure as JSON, a redirect's target, or the status of a page that is done
     wait: float = 0.0
-    counts: Sequence[str] = ()
+    counts: Counts = attrs.Factory(Counts)
     children: Sequence[QueuedRequest] = ()
     skips: Sequence[Skip] = ()
     records: Sequence[Record] = ()
-    values: Sequence[Any] = ()  # the items among `records`, as they were yielded
-    memory: str | None = None
-    onward: QueuedRequest | None = None  # where a redirect goes
-    seen: Sequence[str] = ()  # links that need no second look once this is kept
+    items: Sequence[Any] = ()  # the items among `records`, as they were yielded
+    history: str | None = None  # what the next crawl should know about the page; None changes nothing
+    redirect: QueuedRequest | None = None  # the request that a redirect asks for
+    seen_links: Sequence[str] = ()  # links that need not be reported again once this result is kept
 
     @property
     def successors(self) -> Sequence[QueuedRequest]:
-        return [self.onward] if self.onward else self.children
+        return [self.redirect] if self.redirect else self.children
 
 
 class HostState(NamedTuple):
-    """A host's politeness, as it passes from one run or worker to the next."""
+    """What one run or worker knows about a host, and passes on to the next."""
 
-    wait: float = 0.0
-    delay: float = 0.0
+    wait: float = 0.0  # until the next request may start
+    delay: float = 0.0  # between requests
 
 
 @attrs.frozen
 class Limits:
+    """The settings of a crawl that the store enforces."""
+
     max_pages: int | None = None
     max_items: int | None = None
-    gated: bool = False  # depths are taken one after another
-    remembers: bool = False  # jobs come with what the last crawl learnt
+    by_depth: bool = False  # Each depth is finished before the next begins.
+    keeps_history: bool = False  # Requests are loaded with their page history.
 
 
 @attrs.define
 class Commit:
-    outcomes: list[PageResult] = attrs.Factory(list)
-    seeds: list[QueuedRequest] = attrs.Factory(list)
+    """One transaction: what to keep, and what the scheduler wants back."""
+
+    results: list[PageResult] = attrs.Factory(list)
+    seeds: list[QueuedRequest] = attrs.Factory(list)  # start requests
     skips: list[Skip] = attrs.Factory(list)
-    counts: dict[str, float] = attrs.Factory(dict)
-    notes: dict[str, str] = attrs.Factory(dict)
+    counts: Counts = attrs.Factory(Counts)  # those that belong to no result
+    seeded: bool = False  # the last start request has been read
+    login: str | None = None  # for `Notes.login`
+    delivered: int | None = None  # for `Notes.delivered`
     cookies: dict[str, str] = attrs.Factory(dict)
-    admit: list[int] = attrs.Factory(list)
-    paces: dict[str, HostState] = attrs.Factory(dict)
-    release: list[str] = attrs.Factory(list)
-    room: int = 0  # how many more hosts to look for
-    look: bool = False  # there may be hosts that nobody holds
-    wants: dict[str, list[int]] = attrs.Factory(dict)  # hosts to load, with the ids in memory
-    window: int = 256
-    gap: float = 0.0  # reserve one start among all workers, this far from any other
+    admit: list[int] = attrs.Factory(list)  # the ids of requests to count against max_pages
+    host_states: dict[str, HostState] = attrs.Factory(dict)
+    release: list[str] = attrs.Factory(list)  # hosts to give up
+    room: int = 0  # how many more hosts may be granted
+    find_hosts: bool = False  # There may be hosts with pending requests that nobody holds.
+    load: dict[str, list[int]] = attrs.Factory(dict)  # hosts to load, each with the ids already in memory
+    window: int = 256  # the most requests to load for one host
+    reserve_gap: float = 0.0  # Reserve one start among all workers, this many seconds from any other.
 
 
 @attrs.define
 class CommitResult:
-    counts: dict[str, float] = attrs.Factory(dict)  # of the whole crawl
+    """What a commit kept, and what may be fetched next."""
+
+    counts: Counts = attrs.Factory(Counts)  # of the whole crawl
     kept: list[PageResult] = attrs.Factory(list)
     admitted: list[int] = attrs.Factory(list)
-    lost: bool = False  # every host has passed to others
+    lease_lost: bool = False  # All of this worker's hosts have passed to others.
     granted: dict[str, HostState] = attrs.Factory(dict)
-    surplus: int = 0  # busy hosts to hand over
-    more_hosts: bool = False  # there was no room for them
+    surplus: int = 0  # how many busy hosts to hand over to other workers
+    more_hosts: bool = False  # There are free hosts for which there was no room.
     loaded: dict[str, list[QueuedRequest]] = attrs.Factory(dict)
-    stirred: bool = False  # any host may have more now
+    queues_changed: bool = False  # Any host may have gained pending requests.
     seeded: bool = False
-    idle: bool = False  # nothing is pending
-    drained: bool = False  # and nothing ever will be
+    idle: bool = False  # Nothing is pending.
+    drained: bool = False  # Nothing is pending, and nothing ever will be.
     out_of_pages: bool = False
     out_of_items: bool = False
-    slot: tuple[float, float] | None = None  # when the reserved start may be, by time.monotonic
+    # The earliest and latest moment for the reserved start, by time.monotonic.
+    reserved_start: tuple[float, float] | None = None

@@ -9,8 +9,11 @@ from typing import Any, NamedTuple
 
 from .._core.errors import StateError
 from .._core.serialise import ITEMS, Record
+from .counts import Counts
 from .database import Database
-from .protocol import FORMAT, Skip, State, fingerprint
+from .keys import fingerprint
+from .notes import Notes, read_notes
+from .protocol import FORMAT, Skip, State
 
 _PAGE = 500
 
@@ -38,18 +41,18 @@ class CrawlReader:
     def __init__(self, database: Database) -> None:
         self.db = database
 
-    def notes(self) -> dict[str, str]:
-        return dict(self.db.rows("SELECT name, value FROM notes"))
+    def notes(self) -> Notes:
+        return read_notes(dict(self.db.rows("SELECT name, value FROM notes")))
 
     def cookies(self) -> dict[str, str]:
         return dict(self.db.rows("SELECT name, value FROM cookies"))
 
-    def counts(self, but: str = "") -> dict[str, float]:
+    def counts(self, but: str = "") -> Counts:
         """The counters of all workers, or of all `but` one."""
-        total: dict[str, float] = defaultdict(int)
+        total = Counts()
         for (counts,) in self.db.rows("SELECT counts FROM workers WHERE id <> ?", but):
-            add_counts(total, json.loads(counts))
-        return dict(total)
+            total.merge(Counts(json.loads(counts)))
+        return total
 
     def records(self, channel: str = ITEMS, *, skip: int = 0, blobs: bool = True) -> Iterator[Record]:
         sql = "SELECT seq, text, blob IS NOT NULL FROM records WHERE seq > ? AND channel = ? ORDER BY seq"
@@ -65,18 +68,20 @@ class CrawlReader:
             skip = 0
 
     def failures(self) -> Iterator[Record]:
-        rows = self._paged("SELECT id, detail FROM requests WHERE state = 5 AND id > ? ORDER BY id", 0)
+        rows = self._paged(
+            f"SELECT id, detail FROM requests WHERE state = {State.FAILED} AND id > ? ORDER BY id", 0
+        )
         return (Record("failures", detail) for _, detail in rows)
 
-    def memories(self) -> Iterator[Any]:
+    def histories(self) -> Iterator[Any]:
         """The key and value of all that is remembered about pages."""
         return self._paged("SELECT key, value FROM memory WHERE key > ? ORDER BY key", "")
 
-    def unreached_memories(self) -> Iterator[Any]:
-        """Those of `memories` whose page this crawl did not come to, or found to be a redirect."""
+    def unreached_histories(self) -> Iterator[Any]:
+        """Those of `histories` whose page this crawl did not come to, or found to be a redirect."""
         return self._paged(
-            """SELECT key, value FROM memory WHERE key > ? AND NOT EXISTS (
-                SELECT 1 FROM requests r WHERE r.key = memory.key AND r.state IN (4, 5, 7)) ORDER BY key""",
+            f"""SELECT key, value FROM memory WHERE key > ? AND NOT EXISTS (
+                SELECT 1 FROM requests r WHERE r.key = memory.key AND r.state IN ({State.DONE}, {State.FAILED}, {State.SKIPPED})) ORDER BY key""",
             "",
         )
 
@@ -115,10 +120,3 @@ class CrawlReader:
 
     def live_workers(self) -> int:
         return int(self.db.rows(f"SELECT count(*) FROM workers WHERE expires > {self.db.now}")[0][0])
-
-
-def add_counts(total: dict[str, float], more: dict[str, float]) -> dict[str, float]:
-    for name, count in more.items():
-        # Workers run side by side, and each one's time starts from the crawl's when it joined.
-        total[name] = max(total.get(name, 0), count) if name == "elapsed" else total.get(name, 0) + count
-    return total

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from .._core.errors import StateError
 from .._core.serialise import dumps
+from .counts import Counts
 from .heartbeat import LEASE, Heartbeat, News, Renewal
 from .postgres import ConflictError, PostgresDatabase
 from .protocol import SEEDING, Commit, CommitResult, Limits, State
@@ -27,9 +28,9 @@ log = logging.getLogger("trawl")
 class _InDoubt(NamedTuple):
     """A transaction that may have been committed although the answer never came."""
 
-    batch: Commit
-    receipt: CommitResult
-    own: dict[str, float]
+    commit: Commit
+    result: CommitResult
+    own: Counts
     epoch: int
 
 
@@ -53,7 +54,7 @@ class SharedStore(Store):
         super().__init__(PostgresDatabase(address, name, create=True), f"trawl_{secrets.token_hex(8)}")
         self._address = address
         self._fresh = fresh
-        self._number = 0  # of the last batch
+        self._number = 0  # of the last commit
         self._in_doubt: _InDoubt | None = None
         self._round_trip = 0.0
         self._hosts_left_free = False
@@ -87,48 +88,48 @@ class SharedStore(Store):
     async def watch(self, on_renewal: Renewal, on_news: News) -> None:
         await Heartbeat(self._address, self.db, self.worker).run(on_renewal, on_news)
 
-    def commit(self, batch: Commit) -> CommitResult:
+    def commit(self, commit: Commit) -> CommitResult:
         for attempt in range(_CONFLICTS_BORNE):
             try:
-                done = self._settled_doubt(batch) or self._commit(batch)
+                done = self._settled_doubt(commit) or self._commit(commit)
                 break
             except ConflictError:
                 if attempt + 1 == _CONFLICTS_BORNE:
                     raise
-        if batch.gap:
-            done.receipt.slot = self._reserve_start(batch.gap)
+        if commit.reserve_gap:
+            done.result.reserved_start = self._reserve_start(commit.reserve_gap)
         self._own, self.epoch, self._in_doubt = done.own, done.epoch, None
         self._number += 1
-        done.receipt.counts = self.totals()
-        return done.receipt
+        done.result.counts = self.totals()
+        return done.result
 
-    def _settled_doubt(self, batch: Commit) -> _InDoubt | None:
-        if self._in_doubt is None or self._in_doubt.batch is not batch:
+    def _settled_doubt(self, commit: Commit) -> _InDoubt | None:
+        if self._in_doubt is None or self._in_doubt.commit is not commit:
             return None
         rows = self.db.rows("SELECT batch FROM workers WHERE id = ? FOR UPDATE", self.worker)
         return self._in_doubt if rows == [(self._number + 1,)] else None
 
-    def _commit(self, batch: Commit) -> _InDoubt:
-        db, receipt, epoch = self.db, CommitResult(), self.epoch
+    def _commit(self, commit: Commit) -> _InDoubt:
+        db, result, epoch = self.db, CommitResult(), self.epoch
         fence = "UPDATE workers SET batch = ? WHERE id = ? AND epoch = ? AND expires IS NOT NULL"
         with db.transaction():
             if not db.run(fence, self._number + 1, self.worker, epoch):
                 if not db.rows("SELECT 1 FROM workers WHERE id = ?", self.worker):
                     raise StateError(f"The crawl in {db.name} was discarded while this worker was away.")
-                receipt.lost, epoch = True, self._join()
+                result.lease_lost, epoch = True, self._join()
                 db.run(fence, self._number + 1, self.worker, epoch)
             limited = self._limits.max_pages is not None or self._limits.max_items is not None
             if limited:  # exact limits need the workers to take turns
                 db.run("SELECT 1 FROM notes WHERE name = 'identity' FOR UPDATE")
-            if limited or batch.look or not batch.outcomes:
+            if limited or commit.find_hosts or not commit.results:
                 self._others = self.reader.counts(but=self.worker)
             self._hosts_left_free = False
-            own = self._apply(batch, receipt, epoch)
-            self._spread_news(batch, receipt)
-            self._in_doubt = _InDoubt(batch, receipt, own, epoch)
+            own = self._apply(commit, result, epoch)
+            self._spread_news(commit, result)
+            self._in_doubt = _InDoubt(commit, result, own, epoch)
         return self._in_doubt
 
-    def _choose(self, receipt: CommitResult) -> list[str]:
+    def _choose(self, result: CommitResult) -> list[str]:
         db = self.db
         for (dead,) in db.rows(
             f"""UPDATE workers SET expires = NULL WHERE id IN (
@@ -141,27 +142,27 @@ class SharedStore(Store):
         active = self._active_hosts(len(live))
         held = Counter(owner for _, owner in active)
         free = [name for name, owner in active if owner is None]
-        take, receipt.surplus = fair_share({worker: held[worker] for worker in live}, len(free), self.worker)
+        take, result.surplus = fair_share({worker: held[worker] for worker in live}, len(free), self.worker)
         self._hosts_left_free = take < len(free)
         # Workers that look at the same moment start at different places.
         start = len(free) * live.index(self.worker) // len(live)
         return (free[start:] + free[:start])[:take]
 
-    def _spread_news(self, batch: Commit, receipt: CommitResult) -> None:
-        ended = receipt.drained or receipt.out_of_items
-        released = any(name != SEEDING or not receipt.seeded for name in batch.release)
-        new_hosts = self._hosts_left_free and bool(batch.outcomes or batch.seeds)
+    def _spread_news(self, commit: Commit, result: CommitResult) -> None:
+        ended = result.drained or result.out_of_items
+        released = any(name != SEEDING or not result.seeded for name in commit.release)
+        new_hosts = self._hosts_left_free and bool(commit.results or commit.seeds)
         if (
-            receipt.stirred
+            result.queues_changed
             or released
             or new_hosts
-            or (ended and (batch.outcomes or batch.notes or batch.admit))
+            or (ended and (commit.results or commit.seeded or commit.admit))
         ):
             self._tell_all()
             return
-        jobs = [*batch.seeds, *(j for o in receipt.kept for j in o.successors)]
-        own = {outcome.job.host for outcome in receipt.kept}
-        if hosts := {job.host for job in jobs if job.state == State.PENDING} - own:
+        requests = [*commit.seeds, *(j for o in result.kept for j in o.successors)]
+        own = {page.request.host for page in result.kept}
+        if hosts := {request.host for request in requests if request.state == State.PENDING} - own:
             self.db.run(
                 """SELECT pg_notify(owner, '') FROM (
                 SELECT DISTINCT owner FROM hosts WHERE name = ANY (?) AND owner <> ?) owners""",

@@ -13,7 +13,7 @@ from typing import Any
 from .._core.errors import StateError
 from .._core.files import PRIVATE
 from .database import SCHEMA, parse_columns
-from .protocol import FORMAT
+from .protocol import FORMAT, State
 from .reader import check_format
 
 _APPLICATION_ID = int.from_bytes(b"trwl")
@@ -115,7 +115,7 @@ class SqliteDatabase:
         found = self.rows(
             f"""SELECT json_group_array(json_array({columns})) FROM json_each(?1) want CROSS JOIN requests r
             WHERE r.id IN (
-                SELECT id FROM requests WHERE state = 0 AND host = json_extract(want.value, '$[0]')
+                SELECT id FROM requests WHERE state = {State.PENDING} AND host = json_extract(want.value, '$[0]')
                 AND id NOT IN (SELECT held.value FROM json_each(want.value, '$[1]') held)
                 ORDER BY priority DESC, id LIMIT ?2)""",
             wants,

@@ -12,14 +12,15 @@ import trio
 
 from .._core.config import CrawlConfig, checked_config
 from .._core.errors import ConfigError, TrawlError
-from .._engine.crawl import unwrapped
-from .._engine.handle import Run
+from .._engine.exceptions import without_exception_group
+from .._engine.options import RunOptions
+from .._engine.run import Run
 from .._engine.runner import Runner
 from .._http.session import SessionManager
 from .._output.outputs import PathLike
 from .crawler import DEFAULTS, Crawler, merged, sessions_of, settings_of
+from .handler import ExpressionHandler
 from .hooks import HookedEngineBase
-from .plan import ExpressionPlan
 
 
 class WXPathEngine(HookedEngineBase):
@@ -64,7 +65,9 @@ class WXPathEngine(HookedEngineBase):
         self._crawler = crawler or Crawler(
             config.concurrency, config.per_host, config.timeout, respect_robots=config.respect_robots
         )
-        self._runner = Runner(sessions_of(prepared, session_manager), crawl_dir, output, store, fresh)
+        self._runner = Runner(
+            sessions_of(prepared, session_manager), RunOptions.checked(crawl_dir, output, store, fresh)
+        )
         self._block: contextlib.AbstractAsyncContextManager[None] | None = None
         self._nursery: trio.Nursery | None = None
         self.seen_urls: set[str] = set()
@@ -90,11 +93,11 @@ class WXPathEngine(HookedEngineBase):
         limit is the config's, if it has one.
         """
         seen: set[str] = set()
-        plan = ExpressionPlan(
+        handler = ExpressionHandler(
             expression, max_depth, self._config, yield_errors=yield_errors, hooks=self, seen=seen
         )
         self.seen_urls = seen
-        return self._runner.stream(plan, progress, adopt=self._adopt)
+        return self._runner.stream(handler, progress, adopt=self._adopt)
 
     def request_pause(self) -> None:
         """Let the fetches in flight finish, and write the checkpoint. A second call cancels them."""
@@ -118,7 +121,7 @@ class WXPathEngine(HookedEngineBase):
 
     @contextlib.asynccontextmanager
     async def _opened(self) -> AsyncIterator[None]:
-        with unwrapped(deep=False):
+        with without_exception_group(deep=False):
             async with trio.open_nursery() as self._nursery:
                 try:
                     yield

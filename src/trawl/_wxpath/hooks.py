@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from .._core.errors import ConfigError
-from .._engine.plan import called
+from .._handler.hooks import call_hook
 
 _NAMES = ("post_fetch", "post_parse", "post_extract")
 
@@ -58,5 +58,5 @@ class HookedEngineBase:
     async def _chain(self, name: str, value: Any, *leading: CrawlTask) -> Any:
         for hook in self._hooks:
             if value is not None and (method := getattr(hook, name, None)) is not None:
-                value = await called(method, *leading, value)
+                value = await call_hook(method, *leading, value)
         return value

@@ -1,0 +1,126 @@
+"""Keeping a crawl in a directory, with SQLite."""
+
+from __future__ import annotations
+
+import logging
+from typing import Any
+
+import attrs
+
+from .._core.results import CrawlResult
+from .._core.serialise import dumps
+from .._fetch.policy import Fail
+from .._handler.processor import failure_of
+from .._output.outputs import Outputs
+from .._store.counts import Count, Counts
+from .._store.directory import CHECKPOINT, Directory, is_unfinished
+from .._store.protocol import FORMAT, Commit, CommitResult, PageResult, State
+from .._store.store import Store
+from .checkpoint import Checkpoint, read_checkpoint, write_checkpoint
+from .coordinator import LocalCoordinator
+from .storage import CrawlStorage, Ending
+
+_MOST_CRASHES = 5
+
+log = logging.getLogger("trawl")
+
+
+class LocalStorage(CrawlStorage):
+    """The storage of a crawl that one process has to itself. Its outputs are written as the crawl goes.
+
+    Without a `crawl_dir`, the crawl runs in a temporary "scratch" directory. If it is paused, it is moved
+    to its home under .trawl, where the next run looks for it.
+    """
+
+    resume_verb = "Resuming"
+    _directory: Directory
+    _outputs: Outputs | None = None
+
+    def coordinator(self) -> LocalCoordinator:
+        return LocalCoordinator(None if self._directory.scratch else self._directory.mark)
+
+    def stream_start(self) -> int:
+        return 0 if self._options.replays else self.notes.delivered
+
+    def has_undelivered(self, queued: int) -> bool:
+        return queued < self._stats.items
+
+    def _open_store(self) -> Store:
+        path, fresh = self._options.crawl_dir, self._options.fresh
+        if path is None and self._home.exists() and (fresh or is_unfinished(self._home)):
+            path = self._home
+        self._directory = Directory(path)
+        self._exits.callback(self._directory.close)
+        if fresh:
+            self._directory.discard()
+        return Store(self._directory.database())
+
+    def _before_begin(self) -> None:
+        path = self._directory.path / CHECKPOINT
+        if not self.resuming:
+            path.unlink(missing_ok=True)
+        elif checkpoint := read_checkpoint(path):
+            self.saved_state = checkpoint.state
+        else:  # A finished crawl has no checkpoint, but `trawl retry` may resume it.
+            self.saved_state = self.store.reader.notes().state
+
+    def _after_begin(self) -> None:
+        if self._directory.scratch:
+            self.store.note(scratch=True)
+        if self._has_begun() or not any(sink.exists() for sink in self._sinks):
+            self._open_outputs()
+        if self.resuming and self._directory.crashed_in:
+            self._count_crash(self._directory.crashed_in)
+        self._directory.mark(0)
+
+    def _open_outputs(self) -> Outputs:
+        if self._outputs is None:
+            outputs = Outputs(self._sinks, self.store.reader.records, self.store.note_outputs)
+            self._exits.callback(outputs.close)
+            outputs.open(self.notes.outputs)
+            self._outputs = outputs
+        return self._outputs
+
+    def _count_crash(self, request_id: int) -> None:
+        if (blamed := self.store.blame(request_id)) and blamed[0] >= _MOST_CRASHES:
+            crashes, request = blamed
+            message = f"The process died {crashes} times while it read this page, so the page is set aside."
+            log.error("%s failed. %s", request.url, message)
+            failure = dumps(attrs.asdict(failure_of(request, Fail("crashed", message))))
+            self._commit(
+                Commit(
+                    [PageResult(request, State.FAILED, "crashed", failure, counts=Counts({Count.GAPS: 1}))]
+                )
+            )
+
+    def _commit(self, commit: Commit) -> CommitResult:
+        result = self.store.commit(commit)
+        if self._outputs is not None:
+            self._outputs.write([record for page in result.kept for record in page.records])
+        elif self._has_begun():
+            self._open_outputs()
+        return result
+
+    def _conclude(self, ending: Ending) -> CrawlResult[Any]:
+        store, directory = self.store, self._directory
+        if self._outputs is not None or self._replaces_outputs(ending):
+            self._open_outputs().finish("good" if ending.is_final else "paused")
+        with store.db.snapshot():
+            result = self._gather_result(ending)
+        store.note(delivered=self._stats.items if ending.delivered is None else ending.delivered)
+        checkpoint, state = directory.path / CHECKPOINT, ending.state or {}
+        if ending.is_final:
+            store.note(state=state)
+            checkpoint.unlink(missing_ok=True)
+            store.note(finished=ending.reason)
+        else:
+            write_checkpoint(
+                checkpoint, Checkpoint(FORMAT, self._handler.spec.identity(), self._stats, state)
+            )
+        if self._options.crawl_dir is None:
+            store.close()
+            if directory.scratch and result.paused:
+                directory.move_home(self._home)
+            elif ending.is_final and not directory.scratch and self.notes.scratch:
+                directory.remove()
+        return result

@@ -1,0 +1,48 @@
+"""Pausing a run, with cancel scopes."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+
+import trio
+
+log = logging.getLogger("trawl")
+
+
+class PauseControl:
+    """The two cancel scopes of a run.
+
+    The first request to pause cancels `intake`, so that no new page starts. The second cancels `in_flight`
+    as well, which abandons the pages that have started. The committer is outside both.
+    """
+
+    def __init__(self) -> None:
+        self.intake = trio.CancelScope()
+        self.in_flight = trio.CancelScope()
+        self.requests = 0
+        self.login_error: str | None = None
+        self._token = trio.lowlevel.current_trio_token()
+
+    def request_pause(self) -> None:
+        """It is safe to call this from a signal handler or from another thread."""
+        self.requests += 1
+        with contextlib.suppress(trio.RunFinishedError):
+            self._token.run_sync_soon(self._cancel)
+
+    def give_up_login(self, error: str) -> None:
+        if self.login_error is None:
+            log.error("The crawl is paused: %s", error)
+            self.login_error = error
+            self.requests = max(self.requests, 1)
+            self._cancel()
+
+    def end(self) -> None:
+        """Stop at once, because the crawl needs no more pages."""
+        self.intake.cancel()
+        self.in_flight.cancel()
+
+    def _cancel(self) -> None:
+        self.intake.cancel()
+        if self.requests > 1:
+            self.in_flight.cancel()

@@ -1,0 +1,186 @@
+"""One attempt at one request, from the dev cache or the network to the policy's decision."""
+
+from __future__ import annotations
+
+import functools
+import logging
+from collections.abc import Callable
+
+import trio
+
+from .._core import urls
+from .._core.errors import FetchError, StateError
+from .._core.headers import Headers
+from .._http.client import Client
+from .._http.messages import HttpRequest, HttpResponse
+from .._page.response import Response
+from .._store.counts import Count, Counts
+from .._store.protocol import QueuedRequest
+from .attempt import Attempt, NotSent, response_for
+from .cache import DevCache
+from .login import Logins
+from .outgoing import http_request_for
+from .policy import Decision, Deliver, Fail, LogInAgain, Redirect, Retry, Signs, decide, retry_after
+from .purpose import Purpose
+from .scheduling import Scheduling
+from .trust import TrustedOrigins
+
+_NO_SIGNS = Signs()
+
+log = logging.getLogger("trawl")
+
+
+class Fetcher:
+    """Makes the attempts that the scheduler assigns, whatever their purpose."""
+
+    def __init__(
+        self,
+        client: Client,
+        scheduler: Scheduling,
+        origins: TrustedOrigins,
+        logins: Logins,
+        cache: DevCache | None,
+    ) -> None:
+        self._client = client
+        self._scheduler = scheduler
+        self._origins = origins
+        self._logins = logins
+        self._cache = cache
+        self._counts = Counts()
+        self._warned_of_secrets = False
+
+    def take_counts(self) -> Counts:
+        """The requests, statuses and bytes since the last call."""
+        counts, self._counts = self._counts, Counts()
+        return counts
+
+    async def attempt(self, request: QueuedRequest, purpose: Purpose, *, from_cache: bool = False) -> Attempt:
+        token = self._logins.token
+        if purpose.is_page and self._logins.outdates(request):
+            return Attempt(request, LogInAgain())
+        sent = self._http_request(request, purpose)
+        try:
+            received = await (
+                self._replay(request, sent) if from_cache else self._send(request, sent, purpose)
+            )
+        except FetchError as error:
+            return Attempt(
+                request, self._counted(decide(request, sent, error, _NO_SIGNS, purpose.rules), purpose)
+            )
+        if received is None:
+            return Attempt(request, NotSent())
+        response = response_for(request, received)
+        try:
+            signs = await self._read_signs(request, response, received, purpose)
+        except StateError:
+            raise
+        except Exception as error:
+            return Attempt(request, Fail.from_error(error), received, token, response=response)
+        decision = self._counted(decide(request, sent, received, signs, purpose.rules), purpose)
+        if isinstance(decision, LogInAgain):
+            decision = self._logins.lapsed(request, token)
+        elif purpose.is_page:
+            if isinstance(decision, Deliver):
+                self._logins.succeeded(request)
+            elif isinstance(decision, Redirect) and self._logins.is_login_page(decision.target):
+                decision = Redirect(decision.target, to_login_page=True)
+            if self._cache is not None and _is_cacheable(request, received, decision):
+                await self._cache.put(_cache_key(request), received)
+        return Attempt(request, decision, received, token, response=response)
+
+    def _http_request(self, request: QueuedRequest, purpose: Purpose) -> HttpRequest:
+        # The dev cache needs every page's body, so with it no request is conditional and none is cut short.
+        needs_body = purpose.is_page and self._cache is not None
+        ask = None if needs_body else purpose.conditional_headers
+        return http_request_for(
+            request,
+            {} if ask is None else ask(request),
+            trusted=self._may_have_secrets(request, warn=purpose.is_page),
+            wants_body=None if needs_body else functools.partial(_wants_body, request, purpose),
+            on_sent=self._on_sent(request),
+            render=purpose.renders is not None and purpose.renders(request),
+            first_bytes=purpose.first_bytes,
+        )
+
+    def _on_sent(self, request: QueuedRequest) -> Callable[[], None] | None:
+        if not self._scheduler.wants_sent_time(request):
+            return None
+        return lambda: self._scheduler.sent(request, trio.current_time())
+
+    def _may_have_secrets(self, request: QueuedRequest, *, warn: bool) -> bool:
+        if not self._client.sessions[request.details.session].has_secrets:
+            return False
+        trusted = self._origins.trusts(request.url, request.details)
+        if warn and not (trusted or self._warned_of_secrets):
+            self._warned_of_secrets = True
+            log.warning(
+                "The session's headers, cookies and auth are not sent to %s, nor to other origins "
+                "that they were not given for. Session(origins=...) can list more.",
+                urls.origin_of(request.url),
+            )
+        return trusted
+
+    async def _send(self, request: QueuedRequest, sent: HttpRequest, purpose: Purpose) -> HttpResponse:
+        scheduler, started = self._scheduler, trio.current_time()
+        if purpose.is_page:
+            self._counts.add(Count.REQUESTS)
+        try:
+            received = await self._client.fetch(sent)
+        except FetchError:
+            if purpose.is_page:
+                scheduler.observe_latency(request, trio.current_time() - started, None)
+            raise
+        finally:
+            scheduler.release_host(request)
+        if purpose.is_page:
+            self._counts.add_status(received.status)
+            self._counts.add(Count.BYTES, received.size)
+            scheduler.observe_latency(request, received.elapsed, received.status)
+        if received.status >= 400 and (wait := retry_after(received.headers)):
+            scheduler.hold_host(request.host, trio.current_time() + wait)
+        return received
+
+    async def _replay(self, request: QueuedRequest, sent: HttpRequest) -> HttpResponse | None:
+        assert self._cache is not None
+        received = None if sent.save_to else await self._cache.get(_cache_key(request))
+        if received is not None:
+            self._counts.add(Count.CACHE_HITS)
+            self._client.take_cookies(sent, received.headers)
+        return received
+
+    async def _read_signs(
+        self, request: QueuedRequest, response: Response, received: HttpResponse, purpose: Purpose
+    ) -> Signs:
+        if purpose.is_blocked is None or purpose.rules.is_redirect(received.status, received.headers):
+            return _NO_SIGNS
+        if purpose.is_page and await self._logins.is_logged_out(response):
+            return Signs(logged_out=True)
+        blocked = await purpose.is_blocked(response)
+        if received.proxy is not None:
+            self._client.judge_proxy(request.details.session, received.proxy, blocked=blocked)
+        if blocked and purpose.is_page:
+            self._counts.add(Count.BLOCKED)
+        return Signs(blocked=True) if blocked else _NO_SIGNS
+
+    def _counted(self, decision: Decision, purpose: Purpose) -> Decision:
+        if purpose.is_page and isinstance(decision, Retry):
+            self._counts.add(Count.RETRIES)
+        return decision
+
+
+def _is_cacheable(request: QueuedRequest, received: HttpResponse, decision: Decision) -> bool:
+    if received.cached or request.details.save_to is not None:
+        return False
+    return isinstance(decision, Deliver) or (isinstance(decision, Redirect) and not decision.to_login_page)
+
+
+def _wants_body(request: QueuedRequest, purpose: Purpose, status: int, headers: Headers) -> bool:
+    if purpose.rules.is_redirect(status, headers):
+        return False
+    return purpose.wants_body is None or purpose.wants_body(request, status, headers)
+
+
+def _cache_key(request: QueuedRequest) -> str:
+    # A page that sets a cookie and redirects to itself has two answers.
+    visits = request.details.redirected_from.count(request.url)
+    return request.details.key(request.url) + (f"-{visits}" if visits else "")

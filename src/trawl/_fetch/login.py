@@ -1,0 +1,245 @@
+"""Logging in before the crawl, noticing that the login has lapsed, and logging in again."""
+
+from __future__ import annotations
+
+import json
+import logging
+import secrets
+import weakref
+from collections.abc import Awaitable, Callable
+
+import attrs
+import trio
+
+from .._core import urls
+from .._core.config import CrawlConfig
+from .._core.errors import FetchError
+from .._core.headers import checked_headers
+from .._core.request import DEFAULT_SESSION, SAFE_METHODS, Request
+from .._core.wakeup import Wakeup
+from .._http.client import Client
+from .._page.response import Response
+from .._store.details import RequestDetails
+from .._store.protocol import QueuedRequest
+from .policy import Fail, FetchRules, LogInAgain, back_off
+from .purpose import Purpose
+from .scheduling import Scheduling
+from .trust import TrustedOrigins
+from .unstored import UnstoredFetches
+
+_ATTEMPTS = 3
+
+log = logging.getLogger("trawl")
+
+
+class LoginSession:
+    """What `Spider.login` is given. Cookies that its fetches get stay with the session.
+
+    Entries put in `headers`, such as a bearer token, are sent from then on like the session's own.
+    """
+
+    def __init__(self, fetch: Callable[[Request, LoginSession], Awaitable[Response]]) -> None:
+        self.headers: dict[str, str] = {}
+        self._fetch = fetch
+
+    async def fetch(self, target: str | Request) -> Response:
+        """Fetch now, following redirects, whatever the scope and robots.txt say. Any status is returned."""
+        return await self._fetch(target if isinstance(target, Request) else Request(target), self)
+
+
+@attrs.frozen
+class LoginHooks:
+    """A front end's two functions for logins. Either may be missing."""
+
+    log_in: Callable[[LoginSession], Awaitable[None]] | None = None
+    is_logged_out: Callable[[Response], Awaitable[bool]] | None = None
+
+
+class Logins:
+    """All that a run knows about logins. Without hooks, it does nothing.
+
+    `give_up` is called with an explanation when logging in does not help. It pauses the crawl.
+    """
+
+    def __init__(
+        self,
+        hooks: LoginHooks,
+        config: CrawlConfig,
+        client: Client,
+        origins: TrustedOrigins,
+        give_up: Callable[[str], None],
+    ) -> None:
+        self._hooks = hooks
+        self._client = client
+        self._origins = origins
+        self._give_up = give_up
+        self._purpose = Purpose(FetchRules(config.max_retries))
+        # It changes with each login, so an answer that was requested before the last login can be told apart.
+        self.token = secrets.token_hex(4)
+        self.first_done = trio.Event()
+        self._login_pages: set[str] = set()  # where the login's own fetches were shown as logged out
+        self._due_sessions: dict[str, None] = {}
+        self._became_due = Wakeup()
+        self._replayed: weakref.WeakSet[QueuedRequest] = weakref.WeakSet()
+        self._unsaved_note: str | None = None
+        self._uncounted = 0
+        self._logins_without_effect = 0  # since a replayed request last succeeded
+        self._other_pages_succeed = False
+        self._pages_given_up = 0
+        self._scheduler: Scheduling | None = None
+
+    def begin(self, note: str | None, scheduler: Scheduling) -> None:
+        """Decide whether the run must log in first. `note` is what the last run saved."""
+        self._scheduler = scheduler
+        earlier = json.loads(note or "{}")
+        self._login_pages.update(earlier.get("pages", ()))
+        # A resumed crawl carries on with its cookies, provided that it would notice if they had lapsed.
+        if self._hooks.log_in is None or (self._hooks.is_logged_out and earlier.get("by_cookies")):
+            self.first_done.set()
+            return
+        if earlier:
+            self._client.sessions[DEFAULT_SESSION].jar.clear()
+        self._make_due(DEFAULT_SESSION)
+
+    async def run(self, unstored: UnstoredFetches, fetches_ended: Callable[[], Awaitable[None]]) -> None:
+        """Log in whenever that is due, until cancelled or until it fails."""
+        assert self._scheduler is not None
+        while True:
+            await self._became_due.wait()
+            # An answer to a request from before the login could undo the login's cookies.
+            await fetches_ended()
+            for session in list(self._due_sessions):
+                if not await self._log_in(session, unstored):
+                    return
+            self._due_sessions.clear()
+            self.token = secrets.token_hex(4)
+            self._logins_without_effect += 1
+            self.first_done.set()
+            self._scheduler.hold_pages(False)
+
+    def take_count(self) -> int:
+        """How many logins there have been since the last call."""
+        count, self._uncounted = self._uncounted, 0
+        return count
+
+    def take_note(self) -> str | None:
+        """What the next run should be given in `begin`, if that has changed."""
+        note, self._unsaved_note = self._unsaved_note, None
+        return note
+
+    def is_login_page(self, url: str) -> bool:
+        return bool(self._login_pages) and url.partition("?")[0] in self._login_pages
+
+    async def is_logged_out(self, response: Response) -> bool:
+        return self._hooks.is_logged_out is not None and await self._hooks.is_logged_out(response)
+
+    def outdates(self, request: QueuedRequest) -> bool:
+        """Whether a redirect from before the last login led to this request.
+
+        The redirect may have meant "log in first", and the first URL would lead somewhere else now.
+        """
+        details = request.details
+        if self._hooks.is_logged_out is None or not details.redirected_from:
+            return False
+        return details.login_token != self.token and details.method in SAFE_METHODS
+
+    def succeeded(self, request: QueuedRequest) -> None:
+        """A page has been delivered, so the login works."""
+        if self._logins_without_effect and self._is_replay(request):
+            self._logins_without_effect = self._pages_given_up = 0
+        self._other_pages_succeed = self._logins_without_effect > 0
+
+    def lapsed(self, request: QueuedRequest, token: str) -> LogInAgain | Fail:
+        """The answer to a request that was sent under `token` shows that the crawl is logged out."""
+        details = request.details
+        first_url = details.first_url(request.url)
+        if self._hooks.log_in is None:
+            self._give_up(f"is_logged_out is true of {first_url}, and the spider has no login method.")
+        elif token == self.token and details.session not in self._due_sessions:
+            if self._is_replay(request) and self._is_hopeless(first_url):
+                return Fail("logged_out", "is_logged_out is true of this page even after logging in again.")
+            self._make_due(details.session)
+        chain = details.redirected_from
+        # Only a redirect straight to the login form shows that the site did not act on the request.
+        if chain and not (details.idempotent or (len(chain) == 1 and self.is_login_page(request.url))):
+            return Fail(
+                "logged_out",
+                f"The login lapsed after the {details.method}, which may have been acted on "
+                "and is not sent again.",
+            )
+        self._replayed.add(request)
+        return LogInAgain()
+
+    def _is_replay(self, request: QueuedRequest) -> bool:
+        return request.details.replayed or request in self._replayed
+
+    def _is_hopeless(self, url: str) -> bool:
+        """Whether to fail a page that still looks logged out after a new login. It may give up the crawl."""
+        if self.is_login_page(url):
+            return True  # The crawl has followed a link to the login form.
+        if self._logins_without_effect < _ATTEMPTS:
+            return False
+        if self._other_pages_succeed and self._pages_given_up < _ATTEMPTS:
+            self._pages_given_up += 1
+            return True
+        self._give_up(
+            f"login ran {_ATTEMPTS} times, and is_logged_out is still true of {url}. Mend login, "
+            "or is_logged_out if that page looks so to anyone."
+        )
+        return False
+
+    def _make_due(self, session: str) -> None:
+        assert self._scheduler is not None
+        if not self._due_sessions:
+            self._became_due.set()
+        self._due_sessions[session] = None
+        self._scheduler.hold_pages(True)
+
+    async def _log_in(self, name: str, unstored: UnstoredFetches) -> bool:
+        assert self._hooks.log_in is not None
+        client = self._client.sessions[name]
+
+        async def fetch(request: Request, session: LoginSession) -> Response:
+            client.add_headers(checked_headers(session.headers))
+            return await self._fetch(request, name, unstored)
+
+        for attempt in range(_ATTEMPTS):
+            if attempt:
+                await trio.sleep(back_off(attempt - 1, name))
+                client.jar.clear()  # A site may not show its form to a visitor who is half logged in.
+            session = LoginSession(fetch)
+            try:
+                await self._hooks.log_in(session)
+                client.add_headers(checked_headers(session.headers))
+            except Exception as error:
+                log.warning("login failed.", exc_info=not isinstance(error, FetchError))
+                problem = f"{type(error).__name__}: {error}"
+            else:
+                self._uncounted += 1
+                note = {"pages": sorted(self._login_pages), "by_cookies": not session.headers}
+                self._unsaved_note = json.dumps(note)
+                return True
+        self._give_up(f"login failed {_ATTEMPTS} times. The last error was {problem}")
+        return False
+
+    async def _fetch(self, request: Request, session: str, unstored: UnstoredFetches) -> Response:
+        session = session if request.session == DEFAULT_SESSION else request.session
+        self._origins.check_session(session)
+        details = RequestDetails(
+            method=request.method,
+            headers=dict(request.headers),
+            body=request.body,
+            session=session,
+            idempotent=request.idempotent,
+            trusted_origin=self._origins.origin_for(request.url, session),
+            credentials=urls.credentials_of(request.url),
+        )
+        attempt = await unstored.fetch(urls.bare(request.url), details, self._purpose)
+        url, received = attempt.request.url, attempt.http_response
+        assert received is not None
+        response = Response(
+            url, status=received.status, headers=received.headers, body=received.body, request=request
+        )
+        if await self.is_logged_out(response):
+            self._login_pages.add(url.partition("?")[0])
+        return response

@@ -1,0 +1,60 @@
+"""What goes on the wire for a queued request, and how a redirect changes it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+
+from .._core import urls
+from .._core.headers import HARMLESS
+from .._http.messages import HttpRequest
+from .._http.session_client import basic_header
+from .._store.details import RequestDetails
+from .._store.protocol import QueuedRequest
+
+_MAY_CROSS_ORIGINS = HARMLESS | {"content-type"}
+
+
+def http_request_for(request: QueuedRequest, conditions: Mapping[str, str], **fields: Any) -> HttpRequest:
+    """`conditions` are headers such as If-None-Match, and `fields` are passed on to `HttpRequest`."""
+    url, details = request.url, request.details
+    method, body, idempotent, headers = details.method, details.body, details.idempotent, details.headers
+    if chain := details.redirected_from:
+        first = urls.origin_of(chain[0])
+        if not all(urls.same_party(first, urls.origin_of(each)) for each in (*chain, url)):
+            headers = {name: value for name, value in headers.items() if name.lower() in _MAY_CROSS_ORIGINS}
+        if details.as_get:
+            headers = {k: v for k, v in headers.items() if not k.lower().startswith("content-")}
+            method, body, idempotent = "GET", b"", True
+    if details.credentials is not None and urls.same_party(details.trusted_origin or "", urls.origin_of(url)):
+        headers = {"Authorization": basic_header(details.credentials), **headers}
+    return HttpRequest(
+        url,
+        method,
+        {**headers, **conditions},
+        body,
+        details.session,
+        idempotent=idempotent,
+        save_to=details.save_to,
+        conditional=bool(conditions),
+        **fields,
+    )
+
+
+def after_redirect(request: QueuedRequest, status: int, login_token: str) -> RequestDetails:
+    """The details of the request that follows a redirect with this status."""
+    details, method = request.details, request.details.method
+    becomes_get = (status == 303 and method not in ("GET", "HEAD")) or (status < 303 and method == "POST")
+    return attrs.evolve(
+        details,
+        redirected_from=(*details.redirected_from, request.url),
+        as_get=details.as_get or becomes_get,
+        login_token=login_token,
+    )
+
+
+def after_new_login(details: RequestDetails) -> RequestDetails:
+    """The details for sending a redirected request again from its first URL."""
+    return attrs.evolve(details, redirected_from=(), as_get=False, login_token="", replayed=True)

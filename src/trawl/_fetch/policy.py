@@ -1,0 +1,203 @@
+"""The fetch policy: what to do with the answer to one attempt. Everything here is a pure function."""
+
+from __future__ import annotations
+
+import time
+import traceback
+import zlib
+from collections.abc import Container
+from http import HTTPStatus
+from typing import NamedTuple, TypeAlias
+
+import attrs
+
+from .._core import urls
+from .._core.config import CrawlConfig
+from .._core.errors import Cause, FetchError
+from .._core.headers import Headers
+from .._core.serialise import ItemError
+from .._http.cookies import parse_date
+from .._http.messages import HttpRequest, HttpResponse
+from .._store.protocol import QueuedRequest
+
+MAX_REDIRECTS = 20
+LONGEST_WAIT = 300.0
+_REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
+_BLOCKED_STATUSES = frozenset({401, 403, 407, 429, 444})
+
+
+@attrs.frozen
+class Deliver:
+    """Give the response to whoever asked for it."""
+
+
+@attrs.frozen
+class Retry:
+    """Send the same request again after `wait` seconds. `blocked` says which budget of retries it spends."""
+
+    wait: float
+    blocked: bool = False
+
+
+@attrs.frozen
+class Redirect:
+    """Request `target` next."""
+
+    target: str
+    to_login_page: bool = False
+
+
+@attrs.frozen
+class LogInAgain:
+    """The login has lapsed. Send the request again, from its first URL, after a new login."""
+
+
+@attrs.frozen
+class Fail:
+    """Give up on the request."""
+
+    cause: Cause
+    message: str
+    traceback: str | None = None
+
+    @classmethod
+    def from_error(cls, error: Exception) -> Fail:
+        """The failure for an exception from the network, or from a user's code."""
+        if isinstance(error, FetchError):
+            return cls(error.cause, str(error))
+        if isinstance(error, ItemError):
+            return cls("item", str(error))
+        return cls("callback", f"{type(error).__name__}: {error}", _user_traceback(error))
+
+
+Decision: TypeAlias = Deliver | Retry | Redirect | LogInAgain | Fail
+
+
+@attrs.frozen
+class FetchRules:
+    """The limits that differ between pages, robots.txt and a login's fetches."""
+
+    max_retries: int
+    max_blocked_retries: int = 0
+    follows_redirects: bool = True
+    max_redirects: int = MAX_REDIRECTS
+    # With None, whatever answer comes last is delivered, even an error or a redirect beyond the limit.
+    accepted_statuses: Container[int] | None = None
+
+    @classmethod
+    def for_pages(cls, config: CrawlConfig) -> FetchRules:
+        return cls(
+            config.max_retries,
+            config.max_blocked_retries,
+            config.allow_redirects,
+            accepted_statuses=frozenset(config.allowed_response_codes),
+        )
+
+    def is_redirect(self, status: int, headers: Headers) -> bool:
+        """Whether a response is a redirect that these rules follow."""
+        return status in _REDIRECT_STATUSES and self.follows_redirects and any(headers.get_list("location"))
+
+
+class Signs(NamedTuple):
+    """What the front end's hooks have read in a response."""
+
+    blocked: bool = False
+    logged_out: bool = False
+
+
+def decide(
+    request: QueuedRequest,
+    sent: HttpRequest,
+    answer: HttpResponse | FetchError,
+    signs: Signs,
+    rules: FetchRules,
+) -> Decision:
+    """Choose the next step for a request, given what was sent for it and what came back."""
+    has_retries = request.retries < rules.max_retries
+    if isinstance(answer, FetchError):
+        if answer._transient and (sent.idempotent or not answer._sent) and has_retries:
+            return Retry(_wait(request, None))
+        return Fail.from_error(answer)
+    status, accepted = answer.status, rules.accepted_statuses
+    if rules.is_redirect(status, answer.headers):
+        return _redirect(request, answer, rules)
+    if signs.logged_out:
+        return LogInAgain()
+    # A server error may come after a POST has had its effect, but a refusal does not.
+    may_repeat = sent.idempotent or 400 <= status < 500
+    if signs.blocked:
+        if may_repeat and request.blocked < rules.max_blocked_retries:
+            return Retry(_wait(request, answer), blocked=True)
+        return Fail("blocked", f"The response counts as blocked: {_named(status)}.")
+    if accepted is not None and (status in accepted or (status == 304 and sent.conditional)):
+        return Deliver()
+    if is_transient(status) and may_repeat and has_retries:
+        return Retry(_wait(request, answer))
+    if accepted is None:
+        return Deliver()
+    hint = ", which allowed_response_codes leaves out" if status < 300 else ""
+    return Fail("status", f"The server answered {_named(status)}{hint}.")
+
+
+def is_transient(status: int) -> bool:
+    """Whether another attempt may get a better answer."""
+    return status in (408, 429) or 500 <= status < 600
+
+
+def is_blocked_status(status: int, config: CrawlConfig) -> bool:
+    """The default test for a blocked response."""
+    return status in _BLOCKED_STATUSES and status not in config.allowed_response_codes
+
+
+def back_off(attempt: int, key: str) -> float:
+    """The wait before a retry: 0.5 s, doubling. The jitter comes from `key`, so a run can be repeated."""
+    jitter = zlib.crc32(f"{key}{attempt}".encode()) / 2**32
+    return float(min(0.5 * 2 ** min(attempt, 16) * (1 + jitter / 2), LONGEST_WAIT))
+
+
+def retry_after(headers: Headers) -> float:
+    """The seconds for which a server has asked to be left alone, or 0."""
+    written = next(iter(headers.get_list("retry-after")), "").strip()
+    if written.isascii() and written.replace(".", "", 1).isdigit():
+        return min(float(written), LONGEST_WAIT)
+    if (until := parse_date(written)) is None:
+        return 0.0
+    # A date is compared with the server's own clock if it shows it, since ours may differ.
+    now = parse_date(headers.get("date") or "") or time.time()
+    return min(max(until - now, 0.0), LONGEST_WAIT)
+
+
+def _wait(request: QueuedRequest, response: HttpResponse | None) -> float:
+    # Retry-After holds the whole host, so the request can go straight back to the head of its queue.
+    if response is not None and retry_after(response.headers):
+        return 0.0
+    return back_off(request.retries + request.blocked, request.key)
+
+
+def _redirect(request: QueuedRequest, response: HttpResponse, rules: FetchRules) -> Decision:
+    written = set(filter(None, response.headers.get_list("location")))
+    if len(written) > 1:
+        return Fail("redirect", "The response gives two different values of Location.")
+    location = urls.from_header(written.pop())
+    if (target := urls.resolve(location, request.url)) is None:
+        return Fail("redirect", f"It redirects to {urls.shown(location)!r}, which is not an http(s) URL.")
+    if len(request.details.redirected_from) < rules.max_redirects:
+        return Redirect(urls.bare(target))
+    if rules.accepted_statuses is None:
+        return Deliver()
+    return Fail("redirect", f"It redirects more than {rules.max_redirects} times.")
+
+
+def _named(status: int) -> str:
+    try:
+        return f"HTTP {status} {HTTPStatus(status).phrase}"
+    except ValueError:
+        return f"HTTP {status}"
+
+
+def _user_traceback(error: BaseException) -> str:
+    """The traceback, starting at the first frame that is not trawl's."""
+    frames = error.__traceback__
+    while frames and frames.tb_next and frames.tb_frame.f_globals.get("__name__", "").startswith("trawl."):
+        frames = frames.tb_next
+    return "".join(traceback.format_exception(type(error), error, frames)).rstrip()

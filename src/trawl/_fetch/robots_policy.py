@@ -1,0 +1,151 @@
+"""Fetching and remembering robots.txt, and refusing the requests that it or a limit forbids."""
+
+from __future__ import annotations
+
+import logging
+import math
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import trio
+
+from .._core import urls
+from .._core.config import CrawlConfig
+from .._core.errors import FetchError
+from .._store.details import RequestDetails
+from .._store.keys import fingerprint
+from .._store.protocol import QueuedRequest
+from . import robots_txt
+from .cache import DevCache
+from .policy import FetchRules, is_transient
+from .purpose import Purpose
+from .robots_txt import RobotsRules
+from .scheduling import Scheduling
+from .unstored import UnstoredFetches
+
+_FRESH_SECONDS = 24 * 3600.0
+_UNREACHABLE_SECONDS = 60.0
+_MAX_REDIRECTS = 5
+
+log = logging.getLogger("trawl")
+
+
+class DisallowedError(FetchError):
+    """robots.txt forbids a request."""
+
+    def __init__(self, agent: str) -> None:
+        super().__init__("robots", f"robots.txt disallows this URL for {agent}.")
+
+
+class _Entry(NamedTuple):
+    """What is known of one origin's robots.txt."""
+
+    # A FetchError if the file could not be read, and None while it is being fetched.
+    rules: RobotsRules | FetchError | None
+    expires: float
+
+
+class RobotsPolicy:
+    """The scheduler's `Screen`. It never waits: a file that it lacks is fetched by a task of `run`."""
+
+    def __init__(
+        self,
+        config: CrawlConfig,
+        user_agents: Mapping[str, str],
+        cache: DevCache | None,
+        is_login_page: Callable[[str], bool],
+    ) -> None:
+        """`user_agents` has the User-Agent of each session."""
+        self._enabled = config.respect_robots
+        self._agents = {session: robots_txt.identity(agent) for session, agent in user_agents.items()}
+        self._cache = cache
+        self._is_login_page = is_login_page
+        self._purpose = Purpose(
+            FetchRules(config.max_retries, max_redirects=_MAX_REDIRECTS),
+            wants_body=lambda _, status, headers: 200 <= status < 300,
+            first_bytes=robots_txt.MAX_BYTES,
+        )
+        self._entries: dict[str, dict[str, _Entry]] = {}  # by host, and then by origin
+        self._wanted, self._to_fetch = trio.open_memory_channel[tuple[QueuedRequest, _Entry | None]](math.inf)
+
+    async def run(self, scheduler: Scheduling, unstored: UnstoredFetches) -> None:
+        """Fetch the files that are needed, until cancelled."""
+        async with trio.open_nursery() as nursery:
+            async for request, expired in self._to_fetch:
+                nursery.start_soon(self._learn, request, expired, scheduler, unstored)
+
+    def can_tell(self, request: QueuedRequest, now: float) -> bool:
+        if not self._applies_to(request):
+            return True
+        entries, origin = self._entries.setdefault(request.host, {}), urls.origin_of(request.url)
+        entry = entries.get(origin)
+        if entry is not None and entry.expires > now:
+            return entry.rules is not None
+        if self._unsendable(request):
+            return True
+        entries[origin] = _Entry(None, math.inf)
+        self._wanted.send_nowait((request, entry))
+        return False
+
+    def refusal(self, request: QueuedRequest) -> FetchError | None:
+        if (error := self._unsendable(request)) or not self._applies_to(request):
+            return error
+        rules = self._entries[request.host][urls.origin_of(request.url)].rules
+        if not isinstance(rules, RobotsRules):
+            return rules
+        agent = self._agents[request.details.session]
+        return None if rules.allows(request.url, agent) else DisallowedError(agent)
+
+    def forget(self, host: str) -> None:
+        self._entries.pop(host, None)
+
+    def _applies_to(self, request: QueuedRequest) -> bool:
+        # Sites often disallow their login form, but a redirect to it is how a lapsed login shows.
+        return self._enabled and not (request.details.redirected_from and self._is_login_page(request.url))
+
+    def _unsendable(self, request: QueuedRequest) -> FetchError | None:
+        if (session := request.details.session) not in self._agents:
+            return FetchError("callback", f"The crawl no longer has the session {session!r}.")
+        if problem := urls.beyond_limits(request.url):
+            return FetchError("url", f"It was not fetched, since {problem}.")
+        return None
+
+    async def _learn(
+        self, request: QueuedRequest, expired: _Entry | None, scheduler: Scheduling, unstored: UnstoredFetches
+    ) -> None:
+        origin = urls.origin_of(request.url)
+        rules: RobotsRules | FetchError
+        try:
+            rules = RobotsRules(await self._read(f"{origin}/robots.txt", request, unstored))
+        except FetchError as error:
+            cause = "robots" if error.cause in ("status", "decode") else error.cause
+            message = f"{origin}/robots.txt could not be read, so nothing there is fetched. {error}"
+            log.info("%s", message)
+            # RFC 9309 lets an old copy serve for as long as the file is unreachable.
+            old = None if expired is None else expired.rules
+            rules = old if isinstance(old, RobotsRules) else FetchError(cause, message)
+            lifetime = _UNREACHABLE_SECONDS
+        else:
+            lifetime = _FRESH_SECONDS
+            delay = rules.crawl_delay(self._agents[request.details.session])
+            scheduler.set_crawl_delay(request.host, delay, trio.current_time())
+        self._entries.setdefault(request.host, {})[origin] = _Entry(rules, trio.current_time() + lifetime)
+        scheduler.recheck(request.host)
+
+    async def _read(self, url: str, page: QueuedRequest, unstored: UnstoredFetches) -> bytes:
+        key = f"robots-{fingerprint(url)}"
+        if self._cache is not None and (cached := await self._cache.get(key)) is not None:
+            return cached.body
+        details = RequestDetails(session=page.details.session, trusted_origin=page.details.trusted_origin)
+        try:
+            response = (await unstored.fetch(url, details, self._purpose, ranked_as=page)).http_response
+        except FetchError as error:
+            if error.cause != "redirect":
+                raise
+            return b""  # A redirect that leads nowhere counts as no file.
+        assert response is not None
+        if is_transient(response.status):
+            raise FetchError("status", f"It answers HTTP {response.status}.")
+        if self._cache is not None:
+            await self._cache.put(key, response)
+        return response.body

@@ -1,0 +1,108 @@
+"""Fetches that are not pages of the crawl: a task waits for the answer, and the store never sees them."""
+
+from __future__ import annotations
+
+import attrs
+import trio
+
+from .._core import urls
+from .._core.errors import FetchError
+from .._store.details import RequestDetails, pack
+from .._store.protocol import Admission, QueuedRequest
+from .attempt import Attempt
+from .outgoing import after_redirect
+from .policy import Deliver, Fail, Redirect, Retry
+from .purpose import Purpose
+from .scheduling import Scheduling
+
+
+@attrs.define
+class _Waiter:
+    """A task that waits for one attempt."""
+
+    purpose: Purpose
+    done: trio.Event = attrs.Factory(trio.Event)
+    attempt: Attempt | None = None
+
+    def wake(self, attempt: Attempt) -> None:
+        self.attempt = attempt
+        self.done.set()
+
+
+class UnstoredFetches:
+    """Carries out the policy's decisions in a loop. For a page, the store and the scheduler do that instead.
+
+    Every attempt and every redirect goes through the scheduler and the fetch pool, so it is as polite as a
+    page's.
+    """
+
+    def __init__(self, scheduler: Scheduling) -> None:
+        self._scheduler = scheduler
+        self._waiters: dict[QueuedRequest, _Waiter] = {}
+
+    async def fetch(
+        self,
+        url: str,
+        details: RequestDetails,
+        purpose: Purpose,
+        *,
+        ranked_as: QueuedRequest | None = None,
+    ) -> Attempt:
+        """The attempt that was delivered, after any retries and redirects. Raises `FetchError` otherwise.
+
+        The request takes the place of `ranked_as` in the order of the crawl. Without that, it is urgent.
+        """
+        request, wait = _unstored(url, details, ranked_as), 0.0
+        while True:
+            attempt = await self._attempt(request, purpose, wait, urgent=ranked_as is None)
+            wait = 0.0
+            match attempt.decision:
+                case Deliver():
+                    return attempt
+                case Fail(cause, message):
+                    raise FetchError(cause, message)
+                case Retry(wait, blocked):
+                    request.count_retry(blocked=blocked)
+                case Redirect(target):
+                    assert attempt.http_response is not None
+                    details = after_redirect(request, attempt.http_response.status, attempt.login_token)
+                    request = _unstored(target, details, ranked_as)
+
+    def purpose_of(self, request: QueuedRequest) -> Purpose | None:
+        """For the fetch task that was assigned `request`. It is None if nobody waits for it any more."""
+        waiter = self._waiters.get(request)
+        return None if waiter is None else waiter.purpose
+
+    def deliver(self, attempt: Attempt) -> None:
+        """For the fetch task: pass an attempt to the task that waits for it."""
+        if (waiter := self._waiters.get(attempt.request)) is None:
+            self._scheduler.leave_pool(attempt.request)
+        else:
+            waiter.wake(attempt)
+
+    async def _attempt(self, request: QueuedRequest, purpose: Purpose, wait: float, urgent: bool) -> Attempt:
+        waiter = self._waiters[request] = _Waiter(purpose)
+        self._scheduler.add_unstored(request, wait, trio.current_time(), urgent=urgent)
+        try:
+            await waiter.done.wait()
+        finally:
+            del self._waiters[request]
+            # The place is freed here and not by the fetch task, so that the request which this answer
+            # unblocks is queued before another host can take the place.
+            if waiter.attempt is not None:
+                self._scheduler.leave_pool(request)
+        assert waiter.attempt is not None
+        return waiter.attempt
+
+
+def _unstored(url: str, details: RequestDetails, ranked_as: QueuedRequest | None) -> QueuedRequest:
+    priority, order = (0, 0) if ranked_as is None else (ranked_as.priority, ranked_as.id)
+    return QueuedRequest(
+        url,
+        urls.host_of(url),
+        url,
+        priority=priority,
+        extra=pack(details),
+        admitted=Admission.EXEMPT,
+        id=order,
+    )

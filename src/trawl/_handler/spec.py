@@ -1,0 +1,68 @@
+"""What a front end tells the engine about a crawl."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+
+from .._core.config import CrawlConfig
+from .._core.errors import ConfigError
+from .._core.scope import CrawlScope
+
+
+@attrs.frozen(kw_only=True)
+class CrawlSpec:
+    """The plain description of a crawl."""
+
+    kind: str  # completes the phrase "a crawl of ..." in messages
+    name: str
+    config: CrawlConfig
+    start_urls: Sequence[str] = ()  # those that are known before the start requests are read
+    allowed_domains: frozenset[str] = frozenset()
+    default_scope: CrawlScope | None = None
+    # The start requests may never end, so they are read only a little ahead of the crawl.
+    lazy_start: bool = False
+    # Each page leaves a history for the next crawl in the same directory.
+    keeps_history: bool = False
+    # The items report problems, such as broken links, so a command that gives any exits with 1.
+    items_are_faults: bool = False
+    # Requests for these callbacks, such as a sitemap's, lie outside the scope and do not count as pages.
+    non_page_callbacks: frozenset[str] = frozenset()
+    # The front end's own additions to `bounds` and `identity`.
+    extra_bounds: Sequence[object] = ()
+    extra_identity: Mapping[str, Any] = attrs.Factory(dict)
+
+    @property
+    def scope(self) -> CrawlScope | None:
+        return self.config.scope or self.default_scope
+
+    def is_page(self, callback: str) -> bool:
+        return callback not in self.non_page_callbacks
+
+    def bounds(self) -> list[object]:
+        """The settings that decide which pages are in the crawl. Their digest is stored."""
+        config = self.config
+        filters = (config.require_path_contains, config.index_path_contains, config.accept_extensions)
+        return [self.scope, config.max_depth, *map(sorted, filters), *self.extra_bounds]
+
+    def identity(self) -> dict[str, Any]:
+        """What must be the same for a run to resume a crawl.
+
+        The keys are stored, and each completes the phrase "a crawl with other ..." in a message.
+        """
+        start_urls, bounds = digest(sorted(self.start_urls)), digest(self.bounds())
+        return {"kind": self.kind, "start URLs": start_urls, "bounds": bounds, **self.extra_identity}
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, default=repr).encode()).hexdigest()[:32]
+
+
+def refuse_recrawl_settings(config: CrawlConfig, kind: str) -> None:
+    for name in ("validators", "known_edges"):
+        if getattr(config, name):
+            raise ConfigError(f"{name} has no meaning for {kind}, which needs every body. Use CrawlSource.")

@@ -1,0 +1,66 @@
+"""Which URLs a crawl follows, and which of its pages give results."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable
+from urllib.parse import unquote
+
+from .._core import urls
+from .._core.config import CrawlConfig
+from .._core.scope import Territory, under
+from .spec import CrawlSpec
+
+
+class UrlFilter:
+    """Applies allowed_domains, the scope and the path filters.
+
+    The scope is relative to the start URLs. A start URL that turns up later, such as the target of a start
+    page's redirect, is carried by its descendants as their `scope_root`.
+    """
+
+    def __init__(self, spec: CrawlSpec) -> None:
+        self._domains = spec.allowed_domains
+        self._scope = spec.scope
+        start_urls = map(urls.bare, spec.start_urls)
+        self._territory = None if self._scope is None else Territory(self._scope, start_urls)
+        self._required = tuple(spec.config.require_path_contains)
+        self._around = functools.lru_cache(256)(self._territory_of)
+
+    def is_on_site(self, url: str, scope_root: str | None) -> bool:
+        """Whether a URL is within allowed_domains and the scope."""
+        if self._domains and not under(urls.hostname(urls.host_of(url)), self._domains):
+            return False
+        if self._territory is None or self._territory.covers(url):
+            return True
+        return scope_root is not None and self._around(scope_root).covers(url)
+
+    def scope_root_for(self, start_url: str) -> str | None:
+        """The `scope_root` that a start URL's descendants need, or None if the scope covers them already."""
+        if self._territory is None or self._territory.includes(self._around(start_url)):
+            return None
+        return start_url
+
+    def skip_reason(self, url: str, scope_root: str | None) -> str | None:
+        """Why a link is not followed, as it is stored for `trawl why`."""
+        if not self.is_on_site(url, scope_root):
+            return "offsite"
+        return "path" if self._required and not _path_holds(url, self._required) else None
+
+    def _territory_of(self, root: str) -> Territory:
+        assert self._scope is not None
+        return Territory(self._scope, [root])
+
+
+def gives_results(url: str, config: CrawlConfig) -> bool:
+    """Whether a page passes accept_extensions and index_path_contains."""
+    if config.accept_extensions:
+        path = urls.path_of(url).lower()
+        if not any(path.endswith(f".{extension}") for extension in config.accept_extensions):
+            return False
+    return not config.index_path_contains or _path_holds(url, config.index_path_contains)
+
+
+def _path_holds(url: str, parts: Iterable[str]) -> bool:
+    path = urls.path_of(url)
+    return all(part in path or part in unquote(path) for part in parts)

@@ -1,0 +1,1 @@
+"""Deciding which request may start now. Other packages use only `scheduler.Scheduler`."""

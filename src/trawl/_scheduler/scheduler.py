@@ -1,0 +1,292 @@
+"""The scheduler chooses among hosts, so that no fetch task ever waits for one."""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+import math
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+from .._core.config import CrawlConfig
+from .._core.errors import FetchError
+from .._store.protocol import Admission, Commit, CommitResult, PageResult, QueuedRequest, State
+from .host import Host
+from .loader import QueueLoader
+from .min_delay import MinDelay
+from .ready import ReadyHosts
+from .slot import Slot
+
+
+class Screen(Protocol):
+    """The rules, such as robots.txt, that a stored request must pass before it takes its host's turn."""
+
+    def can_tell(self, request: QueuedRequest, now: float) -> bool:
+        """Whether the rules are known. If not, the host waits until `Scheduler.recheck` is called."""
+
+    def refusal(self, request: QueuedRequest) -> FetchError | None:
+        """Why the request must not be sent, if it must not."""
+
+    def forget(self, host: str) -> None:
+        """The host has left the scheduler's memory."""
+
+
+class Assignment(NamedTuple):
+    """A request that a fetch task should handle now."""
+
+    request: QueuedRequest
+    stored: bool
+    try_cache: bool
+    refusal: FetchError | None
+
+
+class Scheduler:
+    """Decides which request may start now, and is the only part that changes a host's state.
+
+    It does no I/O, and takes the time as an argument. It calls `notify` whenever `next` may have something
+    new to give.
+
+    The pool has `concurrency` places. A request takes one in `next`, and keeps it until `leave_pool`, which
+    for a page is when its callback starts.
+    """
+
+    def __init__(self, config: CrawlConfig, screen: Screen, notify: Callable[[], None]) -> None:
+        self._config = config
+        self._screen = screen
+        self._notify = notify
+        self._ready = ReadyHosts(self._head_of)
+        self._loader = QueueLoader(config, self._ready.changed, lambda host: screen.forget(host.name))
+        self._min_delay = MinDelay(config.min_delay)
+        self._numbers = itertools.count()
+        self._retries: list[tuple[float, int, Slot]] = []  # a heap, by the time at which each may start
+        self._started: dict[QueuedRequest, tuple[Slot, Host]] = {}
+        self._in_pool: set[QueuedRequest] = set()
+        self._fetching: set[QueuedRequest] = set()  # those in the pool that occupy a fetch task
+        # With max_pages, the store counts each page before it is requested. These wait for the next commit,
+        self._to_admit: list[tuple[Slot, Host]] = []
+        # and these for the commit that is being written.
+        self._being_admitted: list[tuple[Slot, Host]] = []
+        self._pages_held = False
+
+    @property
+    def is_fetching(self) -> bool:
+        return bool(self._fetching)
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self._in_pool or self._started)
+
+    # Starting requests
+
+    def next(self, now: float, *, urgent_only: bool = False) -> Assignment | None:
+        """The best request that may start now: by priority, and then by the fewest in flight on its host."""
+        while self._retries and self._retries[0][0] <= now:
+            self._enqueue(heapq.heappop(self._retries)[2])
+        concurrency = self._config.concurrency
+        while len(self._fetching) < concurrency and (best := self._ready.best(now)):
+            host, slot = best
+            # An urgent request needs only a free fetch task. The pages that hold the pool may be waiting
+            # for the very callbacks that need it.
+            if not slot.urgent and (urgent_only or len(self._in_pool) >= concurrency):
+                return None
+            must_admit = self._must_admit(slot)
+            if slot.uses_network and self._min_delay.gap and not self._may_start(now, must_admit):
+                return None
+            host.take(slot)
+            self._ready.changed(host)
+            self._loader.check(host)
+            self._in_pool.add(slot.request)
+            if not must_admit:
+                return self._start(host, slot, now)
+            host.reserve(slot)
+            self._to_admit.append((slot, host))
+        return None
+
+    def next_time(self, now: float) -> float:
+        """After `next` gave nothing, the time at which it may give something even without a `notify`."""
+        if len(self._fetching) >= self._config.concurrency:
+            return math.inf
+        soonest = min(self._ready.next_wakeup, self._retries[0][0] if self._retries else math.inf)
+        not_before = self._min_delay.not_before
+        return min(soonest, not_before) if self._ready and not_before > now else soonest
+
+    def add_unstored(self, request: QueuedRequest, wait: float, now: float, *, urgent: bool) -> None:
+        """Queue a request that is not a page of the crawl. It obeys its host's limits like any other."""
+        self._enqueue_after(Slot(request, stored=False, urgent=urgent), wait, now)
+
+    def hold_pages(self, held: bool) -> None:
+        """Start only unstored requests, or lift that. A login needs the site to itself."""
+        self._pages_held = held
+        for host in self._loader.hosts.values():
+            self._changed(host)
+
+    def recheck(self, host: str) -> None:
+        """The screen has learnt the rules for this host."""
+        self._changed(self._loader.host(host))
+
+    # What becomes of a started request
+
+    def wants_sent_time(self, request: QueuedRequest) -> bool:
+        return bool(self._min_delay.gap or self._started[request][1].delay)
+
+    def sent(self, request: QueuedRequest, now: float) -> None:
+        """The request has been written, which is when the delays start."""
+        slot, host = self._started[request]
+        host.sent(slot, now)
+        self._min_delay.sent(now)
+        self._changed(host)
+
+    def release_host(self, request: QueuedRequest) -> None:
+        """Free the host's token as soon as the body is read, before any hook or callback runs."""
+        slot, host = self._started[request]
+        if host.release(slot):
+            self._changed(host)
+
+    def fetch_ended(self, request: QueuedRequest) -> None:
+        """The request's fetch task is free. The request keeps its place in the pool."""
+        self.release_host(request)
+        self._fetching.remove(request)
+        slot, host = self._started[request]
+        if not slot.stored:
+            self._loader.check(host)
+        self._notify()
+
+    def leave_pool(self, request: QueuedRequest) -> None:
+        self._in_pool.remove(request)
+        if not self._started[request][0].stored:
+            del self._started[request]
+        self._notify()
+
+    def requeue(self, request: QueuedRequest, wait: float, now: float) -> None:
+        """Make a started request pending again."""
+        slot, _ = self._started.pop(request)
+        self._in_pool.discard(request)
+        self._enqueue_after(slot, wait, now)
+
+    def finished(self, result: PageResult, now: float) -> None:
+        """A page's result is on its way to the store."""
+        if result.state == State.PENDING:
+            self.requeue(result.request, result.wait, now)
+        elif any(each.priority > self._loader.lowest_priority for each in result.successors):
+            # Requests that outrank what is queued must not find the pool full when the commit loads them.
+            self._in_pool.add(result.request)
+        self._notify()
+
+    # What a response teaches about its host
+
+    def observe_latency(self, request: QueuedRequest, latency: float, status: int | None) -> None:
+        if self._config.autothrottle is not None:
+            (host := self._started[request][1]).adapt_delay(latency, status)
+            self._state_changed(host)
+
+    def hold_host(self, name: str, until: float) -> None:
+        (host := self._loader.host(name)).hold(until)
+        self._state_changed(host)
+
+    def set_crawl_delay(self, name: str, delay: float, now: float) -> None:
+        if delay:
+            (host := self._loader.host(name)).obey_crawl_delay(delay, now)
+            self._state_changed(host)
+
+    # Talking to the store
+
+    def needs_store(self) -> bool:
+        """Whether a commit is needed even if there is no result to write."""
+        return self._loader.needs_store() or bool(self._to_admit) or self._min_delay.wants_reservation
+
+    def prepare(self, commit: Commit, now: float, *, last: bool) -> None:
+        """Add to a commit what the scheduler must tell the store, and what it needs from it."""
+        self._being_admitted, self._to_admit = self._to_admit, []
+        gap = self._min_delay.take_request_for_reservation()
+        if self._loader.prepare(commit, now, last=last):
+            commit.admit = [slot.request.id for slot, _ in self._being_admitted]
+            commit.reserve_gap = gap
+
+    def apply(self, commit: Commit, result: CommitResult, now: float) -> None:
+        """Take in the store's answer to a commit that `prepare` filled in."""
+        for page in commit.results:
+            if page.state != State.PENDING:
+                slot, host = self._started.pop(page.request)
+                self._in_pool.discard(page.request)
+                host.queue.forget(slot)
+                self._loader.check(host)
+        admitted = set(result.admitted)
+        for slot, host in self._being_admitted:
+            host.end_reservation(slot)
+            self._in_pool.remove(slot.request)
+            if slot.request.id in admitted:
+                slot.request.admit()
+            self._enqueue(slot)
+        self._being_admitted = []
+        self._loader.apply(commit, result, now, lambda slot, wait: self._enqueue_after(slot, wait, now))
+        self._notify()
+
+    def refresh_queues(self, *, find_new_hosts: bool) -> None:
+        """Reload our hosts' queues, because another worker may have added requests."""
+        self._loader.refresh_queues(find_new_hosts=find_new_hosts)
+        self._notify()
+
+    def stop_loading(self) -> None:
+        self._loader.stop()
+
+    def share_min_delay(self) -> None:
+        """From now on, start a request only in a span of time that was given to `allow_start`."""
+        self._min_delay.require_reservations()
+
+    def allow_start(self, not_before: float, not_after: float) -> None:
+        self._min_delay.reserved(not_before, not_after)
+
+    def _head_of(self, host: Host, now: float) -> Slot | None:
+        if host.unstored:
+            return host.unstored[0]
+        if self._pages_held or not host.queue:
+            return None
+        slot = host.queue.peek()
+        if not slot.screened:
+            if not self._screen.can_tell(slot.request, now):
+                return None
+            slot.mark_screened(self._screen.refusal(slot.request))
+        return slot
+
+    def _must_admit(self, slot: Slot) -> bool:
+        limited = self._config.max_pages is not None
+        return limited and slot.request.admitted == Admission.NOT_YET and slot.refusal is None
+
+    def _may_start(self, now: float, must_admit: bool) -> bool:
+        if must_admit:
+            # One at a time, because pages that were counted long before their start would jump the queue.
+            return not (self._to_admit or self._being_admitted)
+        return self._min_delay.allows_start(now)
+
+    def _start(self, host: Host, slot: Slot, now: float) -> Assignment:
+        assignment = Assignment(slot.request, slot.stored, slot.try_cache, slot.refusal)
+        if slot.uses_network:
+            host.start(slot, now)
+            self._min_delay.started(now)
+        slot.mark_cache_tried()
+        self._started[slot.request] = slot, host
+        self._fetching.add(slot.request)
+        return assignment
+
+    def _enqueue_after(self, slot: Slot, wait: float, now: float) -> None:
+        if wait > 0:
+            heapq.heappush(self._retries, (now + wait, next(self._numbers), slot))
+            self._notify()
+        else:
+            self._enqueue(slot)
+
+    def _enqueue(self, slot: Slot) -> None:
+        host = self._loader.host(slot.request.host)
+        if slot.stored:
+            host.queue.push(slot)
+        else:
+            host.add_unstored(slot)
+        self._changed(host)
+
+    def _changed(self, host: Host) -> None:
+        self._ready.changed(host)
+        self._notify()
+
+    def _state_changed(self, host: Host) -> None:
+        self._loader.save(host)
+        self._changed(host)

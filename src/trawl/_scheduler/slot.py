@@ -1,0 +1,34 @@
+"""A request while the scheduler holds it in memory."""
+
+from __future__ import annotations
+
+import attrs
+
+from .._core.errors import FetchError
+from .._store.protocol import QueuedRequest
+
+
+@attrs.define(eq=False)
+class Slot:
+    """A request, with what the scheduler has learnt about it since it was loaded."""
+
+    request: QueuedRequest
+    # An unstored request, such as one for robots.txt, has no row in the store. A task is waiting for it.
+    stored: bool = True
+    # An urgent request is needed by work that is already in progress, so it starts even during a pause.
+    urgent: bool = False
+    # The dev cache has not been asked yet. Asking it does not wait for the host.
+    try_cache: bool = False
+    screened: bool = False
+    # Set when robots.txt or a limit forbids the request. It then fails without waiting for the host.
+    refusal: FetchError | None = None
+
+    @property
+    def uses_network(self) -> bool:
+        return self.refusal is None and not self.try_cache
+
+    def mark_screened(self, refusal: FetchError | None) -> None:
+        self.screened, self.refusal = True, refusal
+
+    def mark_cache_tried(self) -> None:
+        self.try_cache = False

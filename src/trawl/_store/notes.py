@@ -1,0 +1,47 @@
+"""The facts about a crawl as a whole, which the table `notes` keeps by name."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any, cast
+
+import attrs
+
+from .._core.results import Reason
+
+OUTPUT_PREFIX = "output:"
+
+
+@attrs.frozen
+class Notes:
+    """What is known about a crawl besides its requests, items and counts."""
+
+    identity: dict[str, Any] | None = None  # what a run must match to resume the crawl
+    name: str | None = None
+    command: list[str] | None = attrs.field(default=None, repr=False)  # for `trawl retry`
+    finished: Reason | None = None
+    seeded: bool = False  # every start request has been read
+    scratch: bool = False  # the crawl began without a directory of its own
+    delivered: int = 0  # how many items a stream has given
+    login: str | None = None  # the engine's record of the last login
+    state: dict[str, Any] | None = None  # the spider's state when the crawl finished
+    outputs: dict[str, str] = attrs.Factory(dict)  # each output file's progress, as JSON
+
+
+def read_notes(stored: Mapping[str, str]) -> Notes:
+    def decoded(name: str) -> Any:
+        return json.loads(stored.get(name, "null"))
+
+    return Notes(
+        identity=decoded("identity"),
+        name=stored.get("name"),
+        command=decoded("command"),
+        finished=cast(Reason | None, stored.get("finished")),
+        seeded="seeded" in stored,
+        scratch="scratch" in stored,
+        delivered=int(stored.get("delivered", 0)),
+        login=stored.get("login"),
+        state=decoded("state"),
+        outputs={name: value for name, value in stored.items() if name.startswith(OUTPUT_PREFIX)},
+    )

@@ -1,0 +1,175 @@
+"""The handler that runs an expression.
+
+lxml and elementpath take long to import, so the modules that need them are imported by the first handler.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import AsyncGenerator
+from typing import Any
+
+import attrs
+import trio
+
+from .._core import urls
+from .._core.config import CrawlConfig
+from .._core.errors import ConfigError, FetchError
+from .._core.request import Request
+from .._core.results import Failure
+from .._handler.builder import PageBuilder
+from .._handler.spec import CrawlSpec, digest, refuse_recrawl_settings
+from .._page.response import Response
+from .._store.counts import Count
+from .errors import EvaluationError, fault
+from .hooks import CrawlTask, HookedEngineBase
+from .page import Page
+from .values import placed, record_of
+
+_BREATHE_EVERY = 256
+_REASONS = {"status": "bad_status", "blocked": "bad_status", "callback": "page_error", "item": "page_error"}
+
+
+class ExpressionHandler:
+    """Runs an expression on each page. A request's callback is the position of the segment that made it."""
+
+    def __init__(
+        self,
+        expression: str,
+        max_depth: int | None,
+        config: CrawlConfig,
+        *,
+        yield_errors: bool = False,
+        hooks: HookedEngineBase | None = None,
+        seen: set[str] | None = None,
+    ) -> None:
+        """`seen` gathers the keys of the URLs that are requested."""
+        from .syntax import Seeds, Start, parse
+
+        if not isinstance(expression, str):
+            raise ConfigError(f"An expression must be a string, not {type(expression).__name__}.")
+        refuse_recrawl_settings(config, "an expression")
+        self._expression = expression
+        self._parsed = parse(expression)
+        self._yield_errors = yield_errors
+        self._hooks = hooks or HookedEngineBase()
+        self._seen = seen
+        first = self._parsed.segments[0]
+        self._computed = first.addresses if isinstance(first, Seeds) else None
+        self.spec = CrawlSpec(
+            kind="an expression",
+            name=f"query-{digest(expression)[:8]}",
+            config=_with_depth(config, max_depth, self._parsed.depth),
+            start_urls=[first.url] if isinstance(first, Start) else [],
+            lazy_start=self._computed is not None,
+            extra_identity={"expression text": digest(expression)},
+        )
+        self._try_seeds()
+
+    def _try_seeds(self) -> None:
+        """A fault in the first few is a fault in the expression, found before anything is fetched."""
+        if self._computed is None:
+            return
+        try:
+            for _, address in zip(range(_BREATHE_EVERY), self._computed.seeds(), strict=False):
+                if address.strip():
+                    urls.absolute(address)
+        except (EvaluationError, ConfigError) as error:
+            raise fault(self._expression, self._computed.start, str(error)) from None
+
+    async def start_requests(self) -> AsyncGenerator[Request]:
+        addresses = self.spec.start_urls if self._computed is None else self._computed.seeds()
+        try:
+            for count, address in enumerate(addresses, 1):
+                if address.strip():
+                    yield Request(address, callback=str(self._parsed.entry))
+                if not count % _BREATHE_EVERY:
+                    await trio.lowlevel.checkpoint()
+        except EvaluationError as error:
+            raise ConfigError(f"A start URL could not be computed. {error}") from None
+
+    async def handle_response(self, response: Response, builder: PageBuilder) -> None:
+        from .intents import CrawlIntent, effects
+
+        self._note(response.request.url, response.url)
+        segments, position = self._parsed.segments, int(builder.callback)
+        task = CrawlTask(response.url, response.depth, builder.request.parent, segments[position + 1 :])
+        if (page := await self._read(response, task, builder)) is None:
+            return
+        try:
+            for intent in effects(segments, position, page, gives_results=builder.gives_results):
+                if isinstance(intent, CrawlIntent):
+                    builder.follow(intent.urls, callback=str(intent.position))
+                else:
+                    await self._give(intent.values, response, builder)
+        except EvaluationError as error:
+            # The fault is in the expression, so a traceback would tell nothing.
+            raise FetchError("callback", str(error)) from None
+
+    async def _read(self, response: Response, task: CrawlTask, builder: PageBuilder) -> Page | None:
+        from .._page.trees import html_tree
+
+        body = await self._hooks.post_fetch_hooks(response.body, task)
+        if body is None:
+            return None
+        if not isinstance(body, bytes):
+            raise FetchError("callback", f"post_fetch must return bytes or None, not {type(body).__name__}.")
+        if body is not response.body:
+            response = Response(response.url, status=response.status, headers=response.headers, body=body)
+        encoding, text = response._markup()
+        root = await self._hooks.post_parse_hooks(html_tree(text, response.url), task)
+        if root is None:
+            return None
+        elapsed = 0.0 if builder.http_response is None else builder.http_response.elapsed
+        return Page(_rooted(root, response.url), task, response.status, elapsed, encoding)
+
+    async def _give(self, values: list[Any], response: Response, builder: PageBuilder) -> None:
+        for found in values:
+            value = await self._hooks.post_extract_hooks(placed(found, response.url, response.depth))
+            if value is None:
+                builder.counts.add(Count.DROPPED)
+            else:
+                builder.add_item(value, record_of(value))
+
+    async def handle_failure(self, failure: Failure, response: Response | None, builder: PageBuilder) -> None:
+        self._note(failure.url)
+        if not (self._yield_errors and builder.gives_results):
+            return
+        error = {
+            "__type__": "error",
+            "url": failure.url,
+            "reason": _REASONS.get(failure.cause, "network_error"),
+            "status": failure.status,
+            "body": b"" if response is None else response.body,
+        }
+        if error["reason"] != "bad_status":
+            error["exception"] = failure.message
+        builder.add_item(error, record_of({**error, "body": "" if response is None else response.text}))
+
+    def _note(self, *requested: str) -> None:
+        if self._seen is not None:
+            self._seen.update(urls.key_of(urls.bare(url)) for url in requested)
+
+
+def _with_depth(config: CrawlConfig, max_depth: int | None, written: int | None) -> CrawlConfig:
+    asked = attrs.evolve(config, max_depth=max_depth)  # which checks it
+    name, depth = ("max_depth", asked.max_depth) if written is None else ("the expression's depth=", written)
+    if depth is None:
+        return config
+    if config.max_depth not in (None, depth):
+        raise ConfigError(
+            f"The config's max_depth is {config.max_depth}, but {name} is {depth}. Give only one."
+        )
+    return attrs.evolve(config, max_depth=depth)
+
+
+def _rooted(element: Any, url: str) -> Any:
+    """What post_parse returned, as part of a document that knows the page's URL."""
+    if not (hasattr(element, "getroottree") and isinstance(element.tag, str)):
+        kind = type(element).__name__
+        raise FetchError("callback", f"post_parse must return an lxml element or None, not {kind}.")
+    if element.getroottree().getroot() not in (element, *element.iterancestors()):
+        element = copy.deepcopy(element)  # it was cut out, and lxml would still search its old document
+    if (about := element.getroottree().docinfo).URL is None:
+        about.URL = url
+    return element

@@ -1,0 +1,95 @@
+"""A state machine drives the scheduler, against a model that only counts."""
+
+import math
+
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
+
+from trawl import CrawlConfig
+from trawl._scheduler.scheduler import Scheduler
+from trawl._store.protocol import Commit, CommitResult, HostState, PageResult, QueuedRequest, State
+
+hosts = st.sampled_from("abc")
+
+
+class AllowAll:
+    def can_tell(self, request, now):
+        return True
+
+    def refusal(self, request):
+        return None
+
+
+class SchedulerMachine(RuleBasedStateMachine):
+    @initialize(
+        concurrency=st.integers(1, 5),
+        per_host=st.integers(1, 3),
+        host_delay=st.sampled_from([0, 2]),
+        min_delay=st.sampled_from([0, 1]),
+    )
+    def start(self, **settings):
+        self.config = CrawlConfig(**settings)
+        self.scheduler = Scheduler(self.config, AllowAll(), lambda: None)
+        self.scheduler.apply(Commit(), CommitResult(granted=dict.fromkeys("abc", HostState())), 0.0)
+        self.now, self.count = 0.0, 0
+        self.queued, self.flying = {}, []  # queued: each request with the time that it may start
+        self.last, self.held = dict.fromkeys("abc", -math.inf), dict.fromkeys("abc", -math.inf)
+
+    def may_start(self, now):
+        config = self.config
+        if len(self.flying) >= config.concurrency or now < max(self.last.values()) + config.min_delay:
+            return []
+        return [
+            request
+            for request, at in self.queued.items()
+            if self.busy(request) < config.per_host
+            and now >= max(at, self.held[request.host], self.last[request.host] + config.host_delay)
+        ]
+
+    def busy(self, request):
+        return sum(other.host == request.host for other in self.flying)
+
+    @rule(name=hosts, priority=st.integers(0, 2), wait=st.sampled_from([0, 0, 3]))
+    def add(self, name, priority, wait):
+        self.count += 1
+        request = QueuedRequest("", name, "", priority=priority, id=self.count, wait=wait)
+        self.queued[request] = self.now + wait
+        self.scheduler.apply(Commit(), CommitResult(loaded={name: [request]}), self.now)
+
+    @rule()
+    def take(self):
+        candidates = self.may_start(self.now)
+        best = min(candidates, key=lambda t: (-t.priority, self.busy(t), t.id), default=None)
+        assignment = self.scheduler.next(self.now)
+        assert (assignment and assignment.request) is best
+        if best is None:
+            wake = self.scheduler.next_time(self.now)
+            assert wake > self.now
+            assert not self.may_start(min(wake, 1e9) - 0.01), "it would sleep through a start"
+        else:
+            del self.queued[best]
+            self.flying.append(best)
+            self.last[best.host] = self.now
+            self.scheduler.sent(best, self.now)
+
+    @precondition(lambda self: self.flying)
+    @rule(which=st.integers(0, 9), again=st.sampled_from([None, 0, 4]))
+    def finish(self, which, again):
+        request = self.flying.pop(which % len(self.flying))
+        self.scheduler.fetch_ended(request)
+        self.scheduler.leave_pool(request)
+        if again is not None:
+            self.queued[request] = self.now + again
+            self.scheduler.finished(PageResult(request, State.PENDING, wait=again), self.now)
+
+    @rule(name=hosts, seconds=st.integers(1, 5))
+    def retry_after(self, name, seconds):
+        self.held[name] = max(self.held[name], self.now + seconds)
+        self.scheduler.hold_host(name, self.now + seconds)
+
+    @rule(seconds=st.sampled_from([0.5, 1, 3]))
+    def wait(self, seconds):
+        self.now += seconds
+
+
+TestScheduler = SchedulerMachine.TestCase
