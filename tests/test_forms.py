@@ -176,3 +176,95 @@ def test_submit_names_what_it_cannot_take(form):
         form.submit([("a", 1)])
     with pytest.raises(trawl.ConfigError, match="submit has no option 'formdata'"):
         form.submit(formdata={})
+
+
+def posted(markup, values=None):
+    return sent(fake_response(URL, f"<form method=post action=/>{markup}</form>").form().submit(values))
+
+
+# Each expected value is what Chromium sent for the same markup.
+@pytest.mark.parametrize(
+    ("attributes", "value"),
+    [
+        ("type=range", "50"),
+        ("type=RANGE value=soon", "50"),
+        ("type=range min=0 max=5", "3"),
+        ("type=range min=-5 max=0", "-2"),
+        ("type=range min=10 max=5", "10"),
+        ("type=range min=0 max=10 step=3 value=1000", "9"),
+        ("type=range min=0 max=1 step=0.1 value=0.35", "0.4"),
+        ("type=range min=0.5 step=ANY", "50.25"),
+        ("type=range step=10 value=-3.5", "6.5"),
+        ("type=range min=0 max=1e30", "5e+29"),
+        ("type=range value=1e99999999999999999999", "50"),
+        ("type=color", "#000000"),
+        ("type=color value=#ABCDEF", "#abcdef"),
+        ("type=color value=#abc", "#aabbcc"),
+        ("type=color value=abcdef", "#000000"),
+        ("type=color value=RebeccaPurple", "#663399"),
+        ("type=color value=rgb(10%,50%,100%)", "#1a80ff"),
+        ("type=color value='hsl(120deg 100% 25%)'", "#008000"),
+        ("type=number value=5.50", "5.50"),
+        ("type=number value=1,5", ""),
+        ("type=number value=1e400", ""),
+        ("type=text value=' a\nb '", " ab "),
+        ("type=url value=' a\nb '", "ab"),
+        ("type=' hidden' value=' a\nb '", " ab "),
+        ("type=email value=a@bücher.de", "a@xn--bcher-kva.de"),
+        ("type=email multiple value=' a@b.c , d@e.f ,'", "a@b.c,d@e.f,"),
+        ("type=date value=2024-02-29", "2024-02-29"),
+        ("type=date value=2023-02-29", ""),
+        ("type=date value=0000-01-01", ""),
+        ("type=month value=2024-02", "2024-02"),
+        ("type=month value=2024-13", ""),
+        ("type=week value=2020-W53", "2020-W53"),
+        ("type=week value=2021-W53", ""),
+        ("type=time value=09:05:00", "09:05:00"),
+        ("type=time value=9:05", ""),
+        ("type=datetime-local value='2024-01-02 03:04'", "2024-01-02T03:04"),
+        ("type=datetime-local value=2024-01-02T03:04:00.000", "2024-01-02T03:04"),
+        ("type=datetime-local value=2024-01-02T03:04:05.500", "2024-01-02T03:04:05.5"),
+        ("type=datetime-local value=2024-01-02T03:04Z", ""),
+    ],
+)
+def test_an_input_sends_the_value_that_a_browser_makes_of_it(attributes, value):
+    assert posted(f"<input name=a {attributes}>") == [("a", value)]
+
+
+@pytest.mark.parametrize(("attributes", "direction"), [("", "ltr"), ("dir=auto value='1 שלום a'", "rtl")])
+def test_dirname_sends_the_direction_of_the_text(attributes, direction):
+    assert posted(f"<input name=a dirname=a.dir {attributes}>")[-1] == ("a.dir", direction)
+
+
+@pytest.mark.parametrize("state", ["", "checked"])
+@pytest.mark.parametrize(("given", "values"), [(False, "0"), ([], "0"), (True, "01"), (None, ""), ("2", "2")])
+def test_checking_or_clearing_a_box_keeps_a_hidden_field_of_the_same_name(state, given, values):
+    markup = f"<input type=hidden name=a value=0><input type=checkbox name=a value=1 {state}>"
+    assert posted(markup, {"a": given}) == [("a", value) for value in values]
+
+
+BUTTONS = """<input type=submit name=save value=Save><button name=do value=keep></button>
+<button name=do value=drop formaction=/drop></button><input type=image name=map>"""
+
+
+@pytest.mark.parametrize(
+    ("values", "pairs"),
+    [
+        ({"do": "drop"}, [("do", "drop")]),
+        ({"do": "other"}, [("do", "other")]),
+        ({"do": True}, [("do", "keep")]),
+        ({"do": None}, [("save", "Save")]),
+        ({"map.x": 3}, [("map.x", "3"), ("map.y", "0")]),
+    ],
+)
+def test_a_button_that_the_values_name_is_pressed_in_place_of_the_first(values, pairs):
+    assert posted(BUTTONS, values) == pairs
+
+
+def test_a_button_that_the_values_name_chooses_the_action():
+    form = fake_response(URL, f"<form method=post>{BUTTONS}</form>").form()
+    assert form.submit({"do": "drop"}).url == "https://a.example/drop"
+
+
+def test_a_value_for_a_text_box_does_not_press_a_button_of_the_same_name():
+    assert posted(f"<input name=do>{BUTTONS}", {"do": "tea"}) == [("do", "tea"), ("save", "Save")]

@@ -1,9 +1,10 @@
-"""HTML forms, submitted as the HTML standard has a browser do it."""
+"""HTML forms, and the request that a browser sends when one is submitted."""
 
 from __future__ import annotations
 
 import hashlib
 import mimetypes
+import re
 from collections.abc import Mapping
 from typing import Any, Never, Unpack
 from urllib.parse import urlencode
@@ -16,13 +17,15 @@ from .._core.errors import ConfigError
 from .._core.referer import referer_for
 from .._core.request import FollowOptions, Request, check_options
 from .charsets import charset_of
-from .controls import NEWLINE, Controls, Entry, File, owners
+from .controls import Controls, Entry, File, owners
 from .document import Document, select
 
 _MOST_LISTED = 10
+_NEWLINE = re.compile(r"\r\n|\r|\n")
 
 
 def find_form(text: str, encoding: str, url: str, session: str, css: str | None) -> Form:
+    """The form that `css` selects. Without `css`, all the page's forms are candidates for `submit`."""
     document = Document(text, url, encoding, positions=True)
     owned: dict[turbohtml.Element, list[turbohtml.Element]] = {}
     for control, owner in (form_of := owners(document.tree, text)).items():
@@ -52,7 +55,7 @@ class Form:
     def fields(self) -> dict[str, str | list[str]]:
         controls = self._candidates[0]
         values: dict[str, list[str]] = {}
-        for name, value in controls.entries(None, _Encoder(controls.form, self._document).charset):
+        for name, value in controls.entries(None, _Encoder(controls.form, self._document).charset, {}):
             values.setdefault(name, []).append(value if isinstance(value, str) else value[0])
         return {name: each[0] if len(each) == 1 else each for name, each in values.items()}
 
@@ -70,23 +73,21 @@ class Form:
 
         A list gives several values, None leaves a field out, True or False sets a check box, and
         `(file name, bytes)` is a file. `button` is a submit button's name, value or text; by default
-        the first is pressed, and with False none.
+        the button that `values` names is pressed, or else the first. With False, none is.
         """
         check_options("submit", options, FollowOptions.__annotations__)
         if not (values is None or isinstance(values, Mapping)):
             raise ConfigError(
                 f"submit takes a dict, not {type(values).__name__}. A list as a value repeats its field."
             )
-        controls = self._having(values or {})
+        values = values or {}
+        controls = self._form_with(values)
         encoder = _Encoder(controls.form, self._document)
-        pressed = controls.button(button)
-        entries = controls.entries(pressed, encoder.charset)
-        for name, value in (values or {}).items():
-            at = next((index for index, entry in enumerate(entries) if entry[0] == name), len(entries))
-            entries = [entry for entry in entries if entry[0] != name]
-            entries[at:at] = [(name, each) for each in controls.given(name, value)]
+        pressed = controls.button(button, values)
+        entries = controls.entries(pressed, encoder.charset, values)
 
         def setting(name: str) -> str:
+            """The form's action, method or enctype. The pressed button may override each."""
             own = None if pressed is None else pressed.attr(f"form{name}")
             return ((controls.form.attr(name) or "") if own is None else own).strip()
 
@@ -107,10 +108,10 @@ class Form:
         options.setdefault("session", self._session)
         return Request(action, method=method, body=body, **options)
 
-    def _having(self, values: Mapping[str, Any]) -> Controls:
-        """The first form is often a search box, which must not be sent a password."""
+    def _form_with(self, values: Mapping[str, Any]) -> Controls:
+        """The first form that has all these fields. The very first is often a search box, not the login."""
         for controls in self._candidates:
-            if len(self._candidates) == 1 or values.keys() <= controls.names.keys():
+            if len(self._candidates) == 1 or controls.has_all(values):
                 return controls
         listed = (
             f"{each.form.css_path()} has {list(each.names)}" for each in self._candidates[:_MOST_LISTED]
@@ -122,7 +123,7 @@ class Form:
 
 
 class _Encoder:
-    """Entries as bytes, in the first encoding that the form accepts, or else the page's."""
+    """Turns entries into bytes. It uses the first encoding that the form accepts, or else the page's."""
 
     def __init__(self, form: turbohtml.Element, document: Document) -> None:
         labels = (form.attr("accept-charset") or "").replace(",", " ").split()
@@ -132,7 +133,7 @@ class _Encoder:
 
     def _encode(self, value: str | File) -> bytes:
         text = value if isinstance(value, str) else value[0]
-        return NEWLINE.sub("\r\n", text).encode(self._encoding, "xmlcharrefreplace")
+        return _NEWLINE.sub("\r\n", text).encode(self._encoding, "xmlcharrefreplace")
 
     def query(self, entries: list[Entry]) -> str:
         return urlencode([(self._encode(name), self._encode(value)) for name, value in entries], safe="*")
@@ -143,7 +144,8 @@ class _Encoder:
         if enctype != "multipart/form-data":
             return "application/x-www-form-urlencoded", self.query(entries).encode()
         parts = [self._part(name, value) for name, value in entries]
-        # Made from the content, so that the same form is the same request and no value can hold it.
+        # The boundary is a hash of the content. So no value can contain it, and submitting the same values
+        # twice gives the same request, which can be recognised as a duplicate.
         boundary = hashlib.sha256(b"".join(parts)).hexdigest()[:40]
         line = b"--" + boundary.encode()
         body = b"".join(b"%s\r\n%s\r\n" % (line, part) for part in parts) + line + b"--\r\n"
