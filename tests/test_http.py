@@ -13,9 +13,11 @@ from pathlib import Path
 import brotli
 import pytest
 import trio
+from network import client
 from web import Answer, Raw, Titles, causes, crawl, page, titles
 
 import trawl
+from trawl._core.files import replacing
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -290,3 +292,18 @@ async def test_block_private_addresses_judges_every_hop(serve):
     )
     assert causes(result) == ["private_address"]
     assert web.fetched == ["http://public.test/"]
+
+
+async def test_fetching_and_replacing_files_need_nothing_that_only_posix_has(serve, monkeypatch):
+    monkeypatch.setitem(sys.modules, "resource", None)
+    monkeypatch.delattr("select.poll")
+    monkeypatch.delattr("os.fchmod")
+    server = serve({"/": LEAF})
+    async with client() as get:
+        await get(f"{server.url}/", save_to="page")
+        await trio.sleep(0.03)  # After this long, an idle connection is checked before it is used.
+        response = await get(f"{server.url}/")
+    with replacing(Path("page")) as file:
+        file.write(response.body * 2)
+    assert Path("page").read_bytes() == LEAF * 2
+    assert len({hit.connection for hit in server.hits}) == 1

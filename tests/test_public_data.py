@@ -35,4 +35,4 @@ def test_robots_txt_is_read_nearly_as_google_reads_it():
     verdicts = [RobotsRules(c["robots"].encode()).allows(c["url"], identity(c["agent"])) for c in found]
     agreed = sum(verdict == case["allowed"] for verdict, case in zip(verdicts, found, strict=True))
     print(f"{agreed} of {len(found)}")
-    assert agreed >= 507
+    assert agreed >= 511

@@ -1,8 +1,10 @@
 import gzip
+import tracemalloc
 
 import pytest
 from web import Answer, causes, cli, crawl, gaps, page, redirect, text, titles, titles_spider
 
+from trawl._fetch.robots_txt import RobotsRules
 from trawl.testing import FakeWeb, Fault, Reply
 
 A = "https://a.example"
@@ -92,3 +94,52 @@ def test_a_crawl_that_robots_txt_stopped_says_so(serve):
     found = cli("site", serve({"/robots.txt": text("User-agent: *\nDisallow: /")}).url)
     assert found.returncode == 1
     assert "Stopped by robots.txt" in found.stderr
+
+
+@pytest.mark.parametrize(
+    ("written", "is_ours"),
+    [("acme-bot", True), ("ACME-Bot/2.1", True), ("acme", False), ("bot", False), ("acme-bots", False)],
+)
+def test_a_group_applies_only_if_it_names_the_whole_token(written, is_ours):
+    rules = f"User-agent: {written}\nDisallow:\n\nUser-agent: *\nDisallow: /\n"
+    web = FakeWeb({f"{A}/robots.txt": rules, f"{A}/": page("home")})
+    web.crawl(titles_spider(A, user_agent="acme-bot/1.0"))
+    assert web.fetched == ([f"{A}/"] if is_ours else [])
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    ("between", "allowed"),
+    [
+        ("Crawl-delay: 5\n", False),
+        ("Crawl-delay: 5\n# a comment\n", False),
+        ("\nCrawl-delay: 5\n", False),
+        ("Request-rate: 1/5\n", False),
+        ("Sitemap: https://a.example/map\n\n", False),
+        ("Crawl-delay: 5\n \n", True),
+        ("Disallow: /x\nCrawl-delay: 5\n", True),
+    ],
+)
+def test_crawl_delay_ends_a_group_only_before_a_blank_line(between, allowed, end):
+    written = f"User-agent: a\n{between}User-agent: b\nDisallow: /\n".replace("\n", end)
+    assert RobotsRules(written.encode()).allows(f"{A}/", "a") == allowed
+
+
+def test_each_agent_of_a_group_keeps_the_delay_that_is_written_under_it():
+    rules = RobotsRules(
+        b"User-agent: a\nCrawl-delay: 5\nUser-agent: b\nCrawl-delay: 9\nUser-agent: *\nAllow: /"
+    )
+    assert [rules.crawl_delay(agent) for agent in "abc"] == [5, 9, 0]
+
+
+def test_rules_are_not_copied_for_each_agent_of_their_group():
+    lines = [*(f"User-agent: bot{n}" for n in range(3000)), *(f"Disallow: /p{n}/" for n in range(3000))]
+    RobotsRules(RULES).allows(A, "bot7")  # This imports the matcher, which is not to be measured.
+    tracemalloc.start()
+    try:
+        allowed = RobotsRules("\n".join(lines).encode()).allows(f"{A}/p2999/", "bot7")
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert not allowed
+    assert peak < 5_000_000

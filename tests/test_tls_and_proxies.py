@@ -1,11 +1,13 @@
 """Real certificates made here, and real proxies."""
 
+import base64
 import contextlib
 import datetime
 import os
 import shutil
 import socket
 import ssl
+import struct
 import subprocess
 from pathlib import Path
 
@@ -15,6 +17,9 @@ import h2.events
 import pytest
 import trio
 import trustme
+from cryptography import x509
+from network import client, fetch_once, listen
+from network import server_context as context
 from web import Answer, causes, crawl, page, titles, wait_until
 
 import trawl
@@ -27,12 +32,6 @@ def authority():
     authority = trustme.CA()
     authority.cert_pem.write_to_path("ca.pem")
     return authority
-
-
-def context(authority, name="127.0.0.1", **options):
-    made = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    authority.issue_cert(name, **options).configure_cert(made)
-    return made
 
 
 @pytest.fixture
@@ -181,17 +180,219 @@ async def test_socks(serve, nursery):
             async for data in source:
                 await target.send_all(data)
 
-    async def socks(client):
-        await client.receive_some()
-        await client.send_all(b"\x05\x00")
-        asked.append((await client.receive_some())[5:-2])
-        await client.send_all(b"\x05\x00\x00\x01" + bytes(6))
+    async def socks(caller):
+        await caller.receive_some()
+        await caller.send_all(b"\x05\x00")
+        asked.append((await caller.receive_some())[5:-2])
+        await caller.send_all(b"\x05\x00\x00\x01" + bytes(6))
         async with await trio.open_tcp_stream("127.0.0.1", server.port) as site, trio.open_nursery() as both:
-            both.start_soon(relay, client, site)
-            both.start_soon(relay, site, client)
+            both.start_soon(relay, caller, site)
+            both.start_soon(relay, site, caller)
 
     (listener,) = await trio.open_tcp_listeners(0, host="127.0.0.1")
     nursery.start_soon(trio.serve_listeners, socks, [listener])
     session = trawl.Session(proxy=f"socks5://127.0.0.1:{listener.socket.getsockname()[1]}")
     assert titles(await crawl("http://shop.test/", session=session)) == ["a", "home"]
     assert set(asked) == {b"shop.test"}
+
+
+@pytest.fixture(scope="module")
+def rsa_certificate():
+    authority = trustme.CA()
+    return authority, authority.issue_cert("127.0.0.1", key_type=trustme.KeyType.RSA)
+
+
+@pytest.mark.parametrize("http2", [False, True])
+@pytest.mark.parametrize("suite", ["AES128-GCM-SHA256", "AES256-SHA", "ECDHE-RSA-AES128-SHA"])
+async def test_old_cipher_suites_are_reached_and_still_verified(
+    serve, authority, rsa_certificate, suite, http2
+):
+    issuer, certificate = rsa_certificate
+    issuer.cert_pem.write_to_path("issuer.pem")
+    certificate.configure_cert(tls := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER))
+    tls.maximum_version = ssl.TLSVersion.TLSv1_2
+    tls.set_ciphers(suite)
+    url = serve(SITE, tls=tls).url + "/"
+    assert (await fetch_once(url, trawl.Session(verify="issuer.pem", http2=http2))).status == 200
+    assert "certificate" in str(await fetch_once(url, trawl.Session(verify="ca.pem", http2=http2)))
+
+
+async def test_a_certificate_that_only_strict_mode_refuses_is_accepted(serve, monkeypatch):
+    def strict_by_default(*arguments, make=ssl.create_default_context, **options):
+        made = make(*arguments, **options)
+        made.verify_flags |= ssl.VERIFY_X509_STRICT  # as from Python 3.13
+        return made
+
+    # Strict mode wants a key identifier in each certificate, which many private authorities leave out.
+    add = x509.CertificateBuilder.add_extension
+    monkeypatch.setattr(
+        x509.CertificateBuilder,
+        "add_extension",
+        lambda builder, extension, critical: (
+            builder
+            if isinstance(extension, x509.AuthorityKeyIdentifier)
+            else add(builder, extension, critical)
+        ),
+    )
+    monkeypatch.setattr(ssl, "create_default_context", strict_by_default)
+    (authority := trustme.CA()).cert_pem.write_to_path("ca.pem")
+    url = serve(SITE, tls=context(authority)).url + "/"
+    assert (await fetch_once(url, trawl.Session(verify="ca.pem"))).status == 200
+    assert (await fetch_once(url, trawl.Session(verify=strict_by_default(cafile="ca.pem")))).cause == "tls"
+
+
+@pytest.mark.parametrize(("own_context", "agreed"), [(False, b"http/1.1"), (True, b"None")])
+async def test_alpn_offers_http_1_1_unless_the_context_is_the_users(authority, nursery, own_context, agreed):
+    async def answer(plain):
+        stream = trio.SSLStream(plain, tls, server_side=True)
+        await stream.receive_some()
+        await stream.send_all(f"HTTP/1.0 200 OK\r\n\r\n{stream.selected_alpn_protocol()}".encode())
+
+    (tls := context(authority)).set_alpn_protocols(["h2", "http/1.1"])
+    session = trawl.Session(verify=ssl.create_default_context(cafile="ca.pem") if own_context else "ca.pem")
+    assert (await fetch_once(f"https://127.0.0.1:{await listen(nursery, answer)}/", session)).body == agreed
+
+
+@pytest.mark.parametrize("version", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3])
+@pytest.mark.parametrize(
+    ("ending", "is_whole"),
+    [
+        ("close_notify", True),
+        ("close", True),
+        ("reset", False),
+        ("half a header", False),
+        ("half a record", False),
+    ],
+)
+async def test_a_body_of_unstated_length_is_whole_only_after_a_clean_end(
+    authority, nursery, version, ending, is_whole
+):
+    async def answer(plain):
+        stream = trio.SSLStream(plain, tls, server_side=True)
+        await stream.receive_some()
+        await stream.send_all(b"HTTP/1.1 200 OK\r\n\r\n" + b"tea" * 9000)
+        if ending == "close_notify":
+            await stream.aclose()
+        elif ending == "reset":
+            plain.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        elif ending != "close":
+            await plain.send_all(b"\x17\x03\x03\x00\x40partial"[: 3 if ending == "half a header" else None])
+
+    (tls := context(authority)).maximum_version = version
+    url = f"https://127.0.0.1:{await listen(nursery, answer)}/"
+    result = await fetch_once(url, trawl.Session(verify="ca.pem"))
+    if is_whole:
+        assert result.body == b"tea" * 9000
+    else:
+        assert result.cause == "connection"
+
+
+async def test_a_plain_body_of_unstated_length_that_ends_in_a_reset_is_cut(nursery):
+    async def answer(stream):
+        await stream.receive_some()
+        await stream.send_all(b"HTTP/1.1 200 OK\r\n\r\ntea")
+        stream.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+
+    assert (await fetch_once(f"http://127.0.0.1:{await listen(nursery, answer)}/")).cause == "connection"
+
+
+async def test_a_server_that_does_not_speak_tls_is_named_at_once(nursery):
+    async def answer(stream):
+        await stream.send_all(b"HTTP/1.1 400 Bad Request\r\n\r\n")
+        await trio.sleep_forever()
+
+    url = f"https://127.0.0.1:{await listen(nursery, answer)}/"
+    assert (await fetch_once(url, trawl.Session(verify=False))).cause == "tls"
+
+
+async def relay(one, other):
+    async def copy(source, target):
+        with contextlib.suppress(trio.BrokenResourceError, trio.ClosedResourceError):
+            async for data in source:
+                await target.send_all(data)
+        both.cancel_scope.cancel()
+
+    async with other, trio.open_nursery() as both:
+        both.start_soon(copy, one, other)
+        both.start_soon(copy, other, one)
+
+
+async def test_tls_runs_inside_the_tls_to_an_https_proxy(serve, authority, nursery):
+    async def tunnel(plain):
+        stream = trio.SSLStream(plain, context(authority), server_side=True, https_compatible=True)
+        await stream.receive_some()
+        await stream.send_all(b"HTTP/1.1 200 OK\r\n\r\n")
+        await relay(stream, await trio.open_tcp_stream("127.0.0.1", site.port))
+
+    site = serve({"/": "tea" * 90_000}, tls=context(authority, "shop.test"))
+    session = trawl.Session(proxy=f"https://127.0.0.1:{await listen(nursery, tunnel)}", verify="ca.pem")
+    assert (await fetch_once("https://shop.test/", session)).body == b"tea" * 90_000
+
+
+@pytest.mark.parametrize("status", [500, 502, 503, 504])
+async def test_a_dead_target_is_the_targets_fault_and_rests_no_proxy(serve, status):
+    proxies = [serve({"dead.test:443": Answer(status=status), "*": "tea"}) for _ in range(2)]
+    async with client(trawl.Session(proxy=[proxy.url for proxy in proxies])) as fetch:
+        error = await fetch("https://dead.test/")
+        for _ in range(6):
+            await fetch("http://shop.test/")
+    assert error.cause == "connection"
+    assert error._transient
+    assert [proxy.fetched.count("http://shop.test/") for proxy in proxies] == [3, 3]
+
+
+async def test_a_proxy_rests_if_it_keeps_failing_to_reach_a_host_that_others_reach(
+    serve, authority, tinyproxy
+):
+    site, broken = serve(SITE, tls=context(authority)), serve({"*": Answer(status=502)})
+    async with client(trawl.Session(proxy=[broken.url, tinyproxy], verify="ca.pem")) as fetch:
+        for _ in range(20):
+            await fetch(f"{site.url}/")
+    assert len(broken.hits) == 3
+
+
+async def test_a_407_to_connect_is_not_retried(serve):
+    proxy = serve({"*": Answer(status=407)})
+    result = await crawl("https://shop.test/", session=trawl.Session(proxy=proxy.url))
+    assert "credentials" in result.failures[0].message
+    assert len(proxy.hits) == 1
+
+
+@pytest.mark.parametrize("password", ["zq#wk", "zq/wk", "zq?wk", "zq@wk", "#zq", "z://q\\ é:", "zq%23wk"])
+async def test_a_proxy_password_may_hold_any_character(serve, password):
+    proxy = serve({"*": "tea"})
+    await fetch_once("http://shop.test/", trawl.Session(proxy=proxy.url.replace("//", f"//ann:{password}@")))
+    sent = proxy.hits[0].headers["proxy-authorization"].removeprefix("Basic ")
+    assert base64.b64decode(sent).decode() == "ann:" + password.replace("%23", "#")
+
+
+@pytest.mark.parametrize(
+    ("proxy", "said"),
+    [("http://ann:80#secret@127.0.0.1", "Percent-encode"), ("socks4://ann:a#secret@127.0.0.1", "socks5")],
+)
+def test_a_proxy_url_that_cannot_be_used_is_explained_without_its_password(proxy, said):
+    with pytest.raises(trawl.ConfigError, match=said) as error:
+        trawl.Session(proxy=proxy)
+    assert "secret" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("password", "reply", "outcome"),
+    [("a#b", 0, "tea"), ("a#b", 5, "could not reach"), ("no", 0, "credentials")],
+)
+async def test_all_proxy_may_name_a_socks_proxy_with_a_password(
+    serve, nursery, monkeypatch, password, reply, outcome
+):
+    async def socks(stream):
+        await stream.receive_some()
+        await stream.send_all(b"\x05\x02")
+        is_right = await stream.receive_some() == b"\x01\x03ann\x03a#b"
+        await stream.send_all(bytes([1, not is_right]))
+        await stream.receive_some()
+        for byte in bytes([5, reply, 0, 3, 2]) + b"me" + bytes(2):
+            await stream.send_all(bytes([byte]))
+        await relay(stream, await trio.open_tcp_stream("127.0.0.1", site.port))
+
+    site = serve({"/": "tea"})
+    monkeypatch.setenv("all_proxy", f"socks://ann:{password}@127.0.0.1:{await listen(nursery, socks)}/")
+    assert outcome in repr(await fetch_once("http://shop.test/"))

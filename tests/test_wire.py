@@ -83,3 +83,11 @@ def test_well_formed_responses_are_read_as_h11_reads_them(data, cuts, method):
         elif isinstance(event, h11.Data):
             body += event.data
     assert read(data, cuts, method) == (head.status_code, head.headers.raw_items(), body)
+
+
+def test_the_bytes_of_a_head_are_kept():
+    head = ResponseReader("GET").read_head(
+        b"HTTP/1.1 200 Voil\xc3\xa0\r\nX-a: \x85\xff\xa0\r\nx-A: 2\r\n\r\n"
+    )
+    assert head.reason.encode("latin-1") == b"Voil\xc3\xa0"
+    assert head.headers.fields == [("X-a", "\x85\xff\xa0"), ("x-A", "2")]

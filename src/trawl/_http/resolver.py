@@ -47,10 +47,10 @@ class Resolver:
         """`name` is a host name or an IP address, as a URL spells it."""
         if is_address(name):
             return [name.strip("[]")]
-        if (cached := self._cache.get(name)) and cached[0] >= trio.current_time():
-            return cached[1]
         result = None
         while result is None:
+            if (cached := self._cache.get(name)) and cached[0] >= trio.current_time():
+                return cached[1]
             if (lookup := self._running.get(name)) is None:
                 lookup = self._running[name] = _Lookup()
                 await self._start(name)
