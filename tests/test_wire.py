@@ -1,6 +1,7 @@
 """Fuzzing the HTTP reader."""
 
 import h11
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -91,3 +92,10 @@ def test_the_bytes_of_a_head_are_kept():
     )
     assert head.reason.encode("latin-1") == b"Voil\xc3\xa0"
     assert head.headers.fields == [("X-a", "\x85\xff\xa0"), ("x-A", "2")]
+
+
+@pytest.mark.parametrize(
+    "ending", [b" \r\nB: 2\r\n\r\n", b" \nB: 2\n\n", b"\t\r\n\r\n", b" \n\n", b" \r\n\r\n"]
+)
+def test_white_space_after_a_value_is_not_part_of_it(ending):
+    assert ResponseReader("GET").read_head(b"HTTP/1.1 200 OK\r\nA: 1" + ending).headers["a"] == "1"

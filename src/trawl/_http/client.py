@@ -61,9 +61,10 @@ class Client:
         client = self.sessions[request.session]
         proxies = client.proxies
         while True:
-            proxy = proxies.choose(request.url, trio.current_time())
+            started = trio.current_time()
+            proxy = proxies.choose(request.url, started)
             try:
-                response = await self._attempt(client, request, proxy)
+                response = await self._attempt(client, request, proxy, started)
             except TargetUnreachableError:
                 if proxy is not None:
                     proxies.note_unreachable(proxy, request.url)
@@ -88,9 +89,8 @@ class Client:
         (proxies.rest if blocked else proxies.recover)(proxy, trio.current_time())
 
     async def _attempt(
-        self, client: SessionClient, request: HttpRequest, proxy: Proxy | None
+        self, client: SessionClient, request: HttpRequest, proxy: Proxy | None, started: float
     ) -> HttpResponse:
-        started = trio.current_time()
         with trio.CancelScope(deadline=started + self._timeout):
             try:
                 head, body = await client.send(request, proxy)

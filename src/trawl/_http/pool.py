@@ -78,7 +78,8 @@ class Pool:
     def keep(self, route: Hashable, connection: Connection) -> None:
         self._by_route.setdefault(route, []).append(connection)
         self._idle[connection] = (route, trio.current_time())
-        self.shrink(self._limit)
+        if len(self._idle) > self._limit:
+            self.shrink(self._limit)
 
     def shrink(self, size: int) -> None:
         """Close connections until at most `size` are left."""

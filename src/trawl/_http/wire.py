@@ -173,6 +173,9 @@ def _parse_head(block: str) -> Head:
         raise FetchError("protocol", f"{digits[:8]} is not an HTTP status.")
     if "\n " in block or "\n\t" in block:
         block = _FOLD.sub(" ", block)
-    headers = Headers([(name, value.rstrip(" \t")) for name, value in _FIELD.findall(block)])
+    fields = _FIELD.findall(block)
+    # Values rarely end in white space, and looking for it in the whole block is quicker than stripping each.
+    if " \r" in block or " \n" in block or "\t" in block or block.endswith(" "):
+        fields = [(name, value.rstrip(" \t")) for name, value in fields]
     version = "HTTP/1.1" if (major, minor) >= ("1", "1") else "HTTP/1.0"
-    return Head(version, int(digits or 200), reason.rstrip(" \t"), headers)
+    return Head(version, int(digits or 200), reason.rstrip(" \t"), Headers(fields))
