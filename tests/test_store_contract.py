@@ -1,16 +1,27 @@
-"""What the engine relies on in any store."""
+"""What the engine relies on in any store. Most tests run on both SQLite and PostgreSQL."""
 
 import contextlib
 import json
+import pickle
+import sqlite3
+import threading
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from trawl import StateError
+from trawl import StateError, Stats
 from trawl._core.serialise import ITEMS, Record
+from trawl._store.counts import Count, Counts
+from trawl._store.details import RequestDetails, pack
+from trawl._store.directory import Directory, is_running
 from trawl._store.keys import fingerprint
 from trawl._store.protocol import (
+    FORGET,
+    FORMAT,
     SEEDING,
+    Admission,
     Commit,
     HostState,
     Limits,
@@ -18,6 +29,8 @@ from trawl._store.protocol import (
     QueuedRequest,
     State,
 )
+from trawl._store.reader import CrawlReader
+from trawl._store.schema import FORMAT_1
 from trawl._store.sqlite import SqliteDatabase
 from trawl._store.store import Store
 
@@ -25,23 +38,56 @@ IDENTITY = {"kind": "a test", "start URLs": "1"}
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
-def open_store(request):
-    """Each call closes the store before, and opens the same crawl again."""
-    address = request.getfixturevalue("postgres").url if request.param == "postgres" else None
+def address(request):
+    """The PostgreSQL server's address, or None for SQLite."""
+    return request.getfixturevalue("postgres").url if request.param == "postgres" else None
+
+
+def connect(address, *, fresh=False):
+    if address is None:
+        return Store(SqliteDatabase(Path("db"), durable=False))
+    from trawl._store.shared import SharedStore
+
+    return SharedStore(address, "test", fresh=fresh)
+
+
+def begun(store, identity=IDENTITY, **limits):
+    store.begin(identity, Limits(**limits), resuming=store.check(identity))
+    return store
+
+
+def closed(store):
+    """Close a store, and wait until PostgreSQL has dropped its locks."""
+    if store.shared and store.db.is_open:
+        store.db.run("SELECT pg_advisory_unlock_all()")
+    store.close()
+
+
+@pytest.fixture
+def open_store(address):
+    """Each call closes the store before and opens it again. `anew` starts the next crawl in PostgreSQL."""
     with contextlib.ExitStack() as stack:
 
-        def opened(identity=IDENTITY, **limits):
-            from trawl._store.shared import SharedStore
-
+        def opened(identity=IDENTITY, *, anew=False, **limits):
             stack.close()
-            store = (
-                SharedStore(address, "test", fresh=False) if address else Store(SqliteDatabase(Path("db")))
-            )
-            stack.callback(store.close)
-            store.begin(identity, Limits(**limits), resuming=store.check(identity))
-            return store
+            store = connect(address, fresh=anew)
+            stack.callback(closed, store)
+            return begun(store, identity, **limits)
 
         yield opened
+
+
+@pytest.fixture
+def worker(postgres):
+    """Each call adds a worker to one PostgreSQL crawl."""
+    with contextlib.ExitStack() as stack:
+
+        def joined(url=postgres.url, **limits):
+            store = connect(url)
+            stack.callback(closed, store)
+            return begun(store, **limits)
+
+        yield joined
 
 
 def queued(path, host="a.example", **fields):
@@ -49,21 +95,28 @@ def queued(path, host="a.example", **fields):
 
 
 def seeded(store, *requests, **fields):
-    result = store.commit(Commit(seeds=list(requests), seeded=True, find_hosts=True, room=10, **fields))
-    return loaded(result)
+    return loaded(store.commit(Commit(seeds=list(requests), seeded=True, find_hosts=True, room=10, **fields)))
 
 
 def loaded(result):
     return {each.url.rpartition("/")[2]: each for requests in result.loaded.values() for each in requests}
 
 
+def granted(store):
+    return store.commit(Commit(find_hosts=True, room=10)).granted
+
+
 def commit(store, *pages, **fields):
     return store.commit(Commit(list(pages), load={"a.example": []}, **fields))
 
 
-def done(finished, *children, items=()):
+def done(request, *children, items=(), **fields):
     records = [Record(ITEMS, json.dumps(item)) for item in items]
-    return PageResult(finished, State.DONE, children=children, records=records, items=items)
+    return PageResult(request, State.DONE, children=children, records=records, items=items, **fields)
+
+
+def failed(request, cause="status", status=None, **fields):
+    return PageResult(request, State.FAILED, cause, json.dumps({"status": status}), **fields)
 
 
 def items(store):
@@ -92,14 +145,14 @@ def test_a_commit_that_fails_keeps_nothing(open_store):
     assert list(loaded(commit(store))) == ["start"]
 
 
-def test_an_outcome_counts_once(open_store):
+def test_a_result_counts_once(open_store):
     store = open_store()
     page = done(seeded(store, queued("start"))["start"], items=[1])
     assert [len(commit(store, page).kept) for _ in range(2)] == [1, 0]
     assert items(store) == [1]
 
 
-def test_an_outcome_from_another_epoch_is_discarded(open_store):
+def test_a_result_from_another_epoch_is_discarded(open_store):
     store = open_store()
     stale = seeded(store, queued("start"))["start"]
     stale.epoch -= 1
@@ -136,7 +189,8 @@ def test_waits_and_attempts_pass_to_the_next_run(open_store):
     result = open_store().commit(Commit(find_hosts=True, room=1))
     assert loaded(result)["start"].retries == 2
     assert loaded(result)["start"].wait == pytest.approx(50, abs=10)
-    assert result.granted["a.example"] == (pytest.approx(100, abs=10), 3)
+    assert result.granted["a.example"].wait == pytest.approx(100, abs=10)
+    assert result.granted["a.example"].delay == 3
 
 
 def test_a_depth_waits_until_the_one_before_is_done(open_store):
@@ -190,7 +244,190 @@ def test_closing_records_are_added_once(open_store):
     assert list(store.reader.records()) == [Record(ITEMS, "1", b"\0blob")]
 
 
-def test_another_plans_crawl_is_refused(open_store):
+def test_a_crawl_with_another_identity_is_refused(open_store):
     seeded(open_store(), queued("a"))
     with pytest.raises(StateError, match="unfinished crawl with other start URLs"):
         open_store({**IDENTITY, "start URLs": "2"})
+
+
+def test_counts_keep_the_keys_that_format_1_stored():
+    stored = {"pages": 2, "status:404": 1, "failure:dns": 1, "failure:tls": 0, "elapsed": 1.5}
+    expected = Stats(pages=2, statuses={404: 1}, failures={"dns": 1}, elapsed=1.5)
+    assert pickle.loads(pickle.dumps(Counts(stored))).fill(Stats()) == expected
+
+
+def test_a_pages_own_counters_are_committed_with_it(open_store):
+    store = open_store()
+    page = done(seeded(store, queued("start"))["start"])
+    page.counts.add_counter("in stock", 1.5)
+    commit(store, page)
+    commit(store, page)
+    assert open_store().totals().counters == {"in stock": 1.5}
+
+
+# Hosts that are down, and lost pages
+
+
+def test_a_probe_outlasts_a_state_that_has_none(open_store):
+    store = open_store()
+    seeded(store, queued("start"))
+    commit(store, host_states={"a.example": HostState(probe="/worked")})
+    commit(store, host_states={"a.example": HostState(down_for=40)})
+    state = granted(open_store())["a.example"]
+    assert state.probe == "/worked"
+    assert state.down_for == pytest.approx(40, abs=10)
+
+
+def test_a_host_is_listed_as_down_until_it_is_back(open_store):
+    store = open_store()
+    seeded(store, queued("start"))
+    commit(store, host_states={"a.example": HostState(down_for=40)})
+    assert store.reader.hosts_down() == {"a.example": pytest.approx(40, abs=10)}
+    commit(store, host_states={"a.example": HostState()})
+    assert store.reader.hosts_down() == {}
+
+
+def test_a_host_that_no_worker_holds_is_not_being_waited_for(worker):
+    store = worker()
+    seeded(store, queued("start"))
+    commit(store, host_states={"a.example": HostState(down_for=40)}, release=["a.example"])
+    assert store.reader.hosts_down() == {}
+
+
+def test_lost_pages_are_the_failures_on_hosts_that_answered(open_store):
+    store = open_store()
+    requests = seeded(
+        store,
+        *map(queued, ["good", "gone", "forbidden", "reset"]),
+        queued("redirected", target=fingerprint("https://a.example/elsewhere")),
+        queued("sitemap", admitted=Admission.EXEMPT),
+        queued("dead", "dead.example"),
+        queued("banned", "ban.example"),
+        queued("late", "probed.example"),
+    )
+    commit(
+        store,
+        done(requests["good"]),
+        done(requests["redirected"]),
+        failed(requests["gone"], status=404),
+        failed(requests["forbidden"], "robots"),
+        failed(requests["sitemap"], status=500),
+        failed(requests["dead"], "dns"),
+        failed(requests["reset"], "connection"),
+        failed(requests["banned"], "blocked", 403),
+        failed(requests["late"], "timeout"),
+        host_states={"probed.example": HostState(probe="/")},
+    )
+    assert store.reader.lost_pages() == (3, 5)
+
+
+def test_a_retry_takes_back_only_what_the_failed_pages_counted(open_store):
+    store = open_store()
+    requests = seeded(store, queued("down"), queued("sitemap"))
+    commit(
+        store,
+        failed(requests["down"], counts=Counts({Count.GAPS: 1, Count.GAVE_UP: 1})),
+        PageResult(requests["sitemap"], State.SKIPPED, "robots", counts=Counts({Count.GAPS: 1})),
+        host_states={"a.example": HostState(down_for=600)},
+    )
+    store.requeue_failures()
+    store = open_store()
+    assert store.totals().gave_up == 0
+    assert store.totals().gaps == 1
+    assert granted(store)["a.example"].down_for is None
+
+
+# Format 1
+
+
+def write_format_1(address):
+    """A paused crawl with one item, one pending request and one page's history."""
+    start = queued("start")
+    rows = f"""INSERT INTO notes VALUES ('identity', '{json.dumps(IDENTITY)}');
+        INSERT INTO memory VALUES ('{start.key}', 'old');
+        INSERT INTO records (channel, text) VALUES ('items', '{{"sku": 1}}');
+        INSERT INTO workers (id, epoch, counts) VALUES ('local', 1, '{{"items": 1, "pending": 1}}');
+        INSERT INTO requests (key, host, url, depth, priority, extra, admitted, state)
+        VALUES ('{start.key}', '{start.host}', '{start.url}', 0, 0, '', 0, 0)"""
+    if address is None:
+        with contextlib.closing(sqlite3.connect("db")) as connection:
+            connection.executescript(
+                f"""PRAGMA application_id = {int.from_bytes(b"trwl")}; PRAGMA user_version = 1; BEGIN;
+                {FORMAT_1.format(text="TEXT", serial="INTEGER", blob="BLOB")}; {rows}; COMMIT"""
+            )
+        return
+    serial = "BIGINT GENERATED BY DEFAULT AS IDENTITY"
+    administer(
+        address,
+        f"""CREATE SCHEMA trawl_test; SET search_path = trawl_test;
+        {FORMAT_1.format(text='TEXT COLLATE "C"', serial=serial, blob="BYTEA")}; {rows};
+        CREATE TABLE about (format BIGINT NOT NULL, name TEXT NOT NULL);
+        INSERT INTO about VALUES (1, 'test')""",
+    )
+
+
+def administer(address, *statements):
+    import psycopg
+
+    with psycopg.connect(address, autocommit=True) as connection:
+        for statement in statements:
+            connection.execute(statement)
+
+
+@contextlib.contextmanager
+def reading(address):
+    if address is None:
+        database = SqliteDatabase(Path("db"), read_only=True)
+    else:
+        from trawl._store.postgres import PostgresDatabase
+
+        database = PostgresDatabase(address, "test", create=False)
+    with contextlib.closing(database), database.snapshot():
+        yield CrawlReader(database)
+
+
+def test_a_crawl_in_format_1_resumes(address, open_store):
+    write_format_1(address)
+    store = open_store(keeps_history=True)
+    assert seeded(store)["start"].history == "old"
+    assert items(store) == [{"sku": 1}]
+    with reading(address) as reader:
+        assert reader.db.format == FORMAT
+
+
+def test_reading_format_1_does_not_upgrade_it(address):
+    write_format_1(address)
+    with reading(address) as reader:
+        assert reader.hosts_down() == {}
+        assert reader.lost_pages() == (0, 0)
+        assert [value for _, value in reader.histories()] == ["old"]
+    with reading(address) as reader:
+        assert reader.db.format == 1
+
+
+def test_an_upgrade_that_fails_changes_nothing():
+    write_format_1(None)
+    with contextlib.closing(sqlite3.connect("db", isolation_level=None)) as connection:
+        connection.execute("CREATE TABLE runs (in_the_way)")
+        with pytest.raises(StateError):
+            connect(None)
+        connection.execute("DROP TABLE runs")
+    with contextlib.closing(begun(connect(None))) as store:
+        assert list(seeded(store)) == ["start"]
+
+
+def test_workers_that_start_at_once_share_one_upgrade(postgres, worker):
+    write_format_1(postgres.url)
+    with ThreadPoolExecutor(4) as pool:
+        stores = list(pool.map(lambda _: worker(), range(4)))
+    assert stores[0].reader.live_workers() == 4
+
+
+def test_a_crawl_is_not_upgraded_under_older_workers(postgres, worker):
+    import psycopg
+
+    write_format_1(postgres.url)
+    with psycopg.connect(postgres.url) as older_worker:
+        older_worker.execute("SELECT pg_advisory_lock_shared(hashtext('trawl_test'), 2)")
+        with pytest.raises(StateError, match=r"older trawl.*Pause them"):
+            worker()

@@ -29,7 +29,9 @@ class Count(enum.StrEnum):
     CAPPED = "capped"  # requests that max_pages kept out
     STARTS = "starts"  # start pages that were fetched
     GAPS = "gaps"  # failures that may hide other pages
+    FAILED_GAPS = "failed_gaps"  # the gaps that come from failed pages, which a retry takes back
     HOOK_ERRORS = "hook_errors"
+    GAVE_UP = "gave_up"  # pages that failed because patience with their host ran out
 
 
 _ELAPSED = "elapsed"
@@ -70,7 +72,9 @@ class Counts:
     capped = _Field(Count.CAPPED)
     starts = _Field(Count.STARTS)
     gaps = _Field(Count.GAPS)
+    failed_gaps = _Field(Count.FAILED_GAPS)
     hook_errors = _Field(Count.HOOK_ERRORS)
+    gave_up = _Field(Count.GAVE_UP)
 
     def __init__(self, stored: Mapping[Any, float] | None = None) -> None:
         """`stored` is what `stored()` gave, or a mapping such as `{Count.PAGES: 1}`."""

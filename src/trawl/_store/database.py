@@ -1,64 +1,23 @@
-"""The little that differs between SQLite and PostgreSQL, and the schema that they share."""
+"""The little that differs between SQLite and PostgreSQL, and the statements that take many rows at once."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
-SCHEMA = """
-CREATE TABLE notes (name {text} PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE cookies (name {text} PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE memory (key {text} PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE requests (
-    id {serial} PRIMARY KEY,
-    key {text} NOT NULL UNIQUE,
-    host {text} NOT NULL,
-    url TEXT NOT NULL,
-    depth BIGINT NOT NULL,
-    priority BIGINT NOT NULL,
-    parent TEXT,
-    extra TEXT NOT NULL,
-    admitted BIGINT NOT NULL,
-    target {text},
-    state BIGINT NOT NULL,
-    not_before DOUBLE PRECISION NOT NULL DEFAULT 0,
-    retries BIGINT NOT NULL DEFAULT 0,
-    blocked BIGINT NOT NULL DEFAULT 0,
-    crashes BIGINT NOT NULL DEFAULT 0,
-    cause TEXT NOT NULL DEFAULT '',
-    detail TEXT NOT NULL DEFAULT ''
-);
-CREATE INDEX pending ON requests (host, priority DESC, id) WHERE state = 0;
-CREATE INDEX waiting ON requests (depth) WHERE state = 1;
-CREATE INDEX parked ON requests (target) WHERE state = 2;
-CREATE INDEX failed ON requests (id) WHERE state = 5;
-CREATE TABLE skips (key {text} PRIMARY KEY, url TEXT NOT NULL, reason TEXT NOT NULL, parent TEXT);
-CREATE TABLE records (seq {serial} PRIMARY KEY, channel TEXT NOT NULL, text TEXT NOT NULL, blob {blob});
-CREATE TABLE hosts (
-    name {text} PRIMARY KEY,
-    owner TEXT,
-    not_before DOUBLE PRECISION NOT NULL DEFAULT 0,
-    delay DOUBLE PRECISION NOT NULL DEFAULT 0
-);
-CREATE INDEX owned ON hosts (owner) WHERE owner IS NOT NULL;
-CREATE TABLE workers (
-    id {text} PRIMARY KEY,
-    epoch BIGINT NOT NULL,
-    expires DOUBLE PRECISION,
-    batch BIGINT NOT NULL DEFAULT 0,
-    counts TEXT NOT NULL DEFAULT '{{}}'
-)
-"""
-# What a new crawl starts without. The memory of pages is what it keeps.
-CRAWL_TABLES = ("notes", "cookies", "requests", "skips", "records", "hosts", "workers")
+from .._core.serialise import dumps
+
+_ROWS_AT_ONCE = 2000
 
 
 class Database(Protocol):
-    """One connection. Statements use `?`, and errors come out as `StateError`."""
+    """One connection. Statements use `?` for parameters, and errors come out as `StateError`."""
 
     name: str  # for messages
     now: str  # SQL for the wall time in seconds
+    shared: bool  # Several workers may use it at once.
+    format: int  # A database that is opened only to be read keeps its older format.
 
     def run(self, sql: str, *parameters: Any) -> int:
         """Returns the number of rows changed."""
@@ -68,7 +27,7 @@ class Database(Protocol):
     def rows(self, sql: str, *parameters: Any) -> list[Any]: ...
 
     def table(self, columns: str) -> str:
-        """A SELECT over one parameter, a JSON list of lists, with `position` and these columns.
+        """A SELECT over one parameter, a JSON list of lists. It gives `position` and these columns.
 
         `columns` reads like "key, depth:int, wait:float". Many rows then cost one statement.
         """
@@ -89,3 +48,30 @@ class Database(Protocol):
 
 def parse_columns(columns: str) -> list[tuple[str, str]]:
     return [(name, kind or "text") for name, _, kind in (each.partition(":") for each in columns.split(", "))]
+
+
+def json_batches(rows: Sequence[Sequence[Any]]) -> Iterator[str]:
+    """The rows as JSON parameters for `Database.table`."""
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        yield dumps(rows[start : start + _ROWS_AT_ONCE])
+
+
+def run_over(db: Database, sql: str, rows: Sequence[Sequence[Any]]) -> int:
+    """Run a statement whose only parameter is a `Database.table` of `rows`. Returns the rows changed."""
+    return sum(db.run(sql, batch) for batch in json_batches(rows))
+
+
+def select_over(db: Database, sql: str, rows: Sequence[Sequence[Any]]) -> list[Any]:
+    """Like `run_over`, for a statement that gives rows."""
+    return [row for batch in json_batches(rows) for row in db.rows(sql, batch)]
+
+
+def put(db: Database, table: str, values: Mapping[str, str], *, key: str = "name") -> None:
+    """Set rows of a table that has the two columns `key` and `value`."""
+    if values:
+        run_over(
+            db,
+            f"""INSERT INTO {table} SELECT name, text FROM ({db.table("name, text")}) given
+            ORDER BY name ON CONFLICT ({key}) DO UPDATE SET value = excluded.value""",
+            list(values.items()),
+        )

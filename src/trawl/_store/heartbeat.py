@@ -57,7 +57,8 @@ class Heartbeat:
                         await trio.sleep_forever()
                     self._main.cut()
                     raise StateError(
-                        f"{self._main.where} has not answered for {STORE_PATIENCE:g} s. The same command resumes."
+                        f"{self._main.where} has not answered for {STORE_PATIENCE:g} s. "
+                        "The same command resumes."
                     )
                 finally:
                     stop.close()

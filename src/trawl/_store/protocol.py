@@ -16,7 +16,7 @@ from .._core.serialise import Record
 from .counts import Counts
 from .details import RequestDetails, unpack
 
-FORMAT = 1
+FORMAT = 2
 STORE_PATIENCE = 120.0  # seconds to wait for a store that cannot be reached
 SEEDING: Final = ""  # The right to read the start requests is leased like a host, under this name.
 FORGET: Final = ""  # As a result's `history`, this deletes the page's history.
@@ -129,6 +129,8 @@ class HostState(NamedTuple):
 
     wait: float = 0.0  # until the next request may start
     delay: float = 0.0  # between requests
+    probe: str = ""  # The engine's record of a request that worked. Empty means "as stored".
+    down_for: float | None = None  # how long the host has been waited for, if it is down
 
 
 @attrs.frozen

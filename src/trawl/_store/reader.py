@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -13,9 +13,11 @@ from .counts import Counts
 from .database import Database
 from .keys import fingerprint
 from .notes import Notes, read_notes
-from .protocol import FORMAT, Skip, State
+from .protocol import FORMAT, Admission, Skip, State
 
 _PAGE = 500
+GONE = (404, 410)
+_NOT_LOSSES = ("robots", "url")  # Pages that fail with these causes were never to be fetched.
 
 
 class Trace(NamedTuple):
@@ -38,6 +40,8 @@ def check_format(name: str, found: int) -> None:
 
 
 class CrawlReader:
+    """Answers questions about a stored crawl. It changes nothing, and it can read every format."""
+
     def __init__(self, database: Database) -> None:
         self.db = database
 
@@ -81,7 +85,8 @@ class CrawlReader:
         """Those of `histories` whose page this crawl did not come to, or found to be a redirect."""
         return self._paged(
             f"""SELECT key, value FROM memory WHERE key > ? AND NOT EXISTS (
-                SELECT 1 FROM requests r WHERE r.key = memory.key AND r.state IN ({State.DONE}, {State.FAILED}, {State.SKIPPED})) ORDER BY key""",
+                SELECT 1 FROM requests r WHERE r.key = memory.key
+                AND r.state IN ({State.DONE}, {State.FAILED}, {State.SKIPPED})) ORDER BY key""",
             "",
         )
 
@@ -117,6 +122,44 @@ class CrawlReader:
         ):
             found[host][State(state)] = count
         return dict(found)
+
+    def hosts_down(self) -> dict[str, float]:
+        """The hosts that are being waited for, each with the seconds since the wait began."""
+        if self.db.format == 1:
+            return {}
+        sql = f"SELECT name, {self.db.now} - down_since FROM hosts WHERE down_since IS NOT NULL"
+        if self.db.shared:
+            sql += f" AND owner IN (SELECT id FROM workers WHERE expires > {self.db.now})"
+        return {host: max(0.0, seconds) for host, seconds in self.db.rows(sql)}
+
+    def lost_pages(self) -> tuple[int, int]:
+        """How many pages failed on hosts that ever answered, and how many failed or are done there.
+
+        Pages that are gone (404 and 410), forbidden by robots.txt or not valid URLs count in neither number.
+        """
+        # A redirect that is done has a second row under its target's key, and only that row is counted.
+        is_page = f"admitted <> {Admission.EXEMPT}"
+        done = dict(
+            self.db.rows(
+                f"""SELECT host, count(CASE WHEN {is_page} AND target IS NULL THEN 1 END)
+                FROM requests WHERE state = {State.DONE} GROUP BY host"""
+            )
+        )
+        answered = set(done)
+        if self.db.format > 1:
+            answered.update(name for (name,) in self.db.rows("SELECT name FROM hosts WHERE probe <> ''"))
+        failed: Counter[str] = Counter()
+        for _, detail, host, cause, counts_as_page in self._paged(
+            f"""SELECT id, detail, host, cause, {is_page} FROM requests
+            WHERE state = {State.FAILED} AND id > ? ORDER BY id""",
+            0,
+        ):
+            if (status := json.loads(detail).get("status")) is not None:
+                answered.add(host)
+            if counts_as_page and status not in GONE and cause not in _NOT_LOSSES:
+                failed[host] += 1
+        lost = sum(count for host, count in failed.items() if host in answered)
+        return lost, lost + sum(done.values())
 
     def live_workers(self) -> int:
         return int(self.db.rows(f"SELECT count(*) FROM workers WHERE expires > {self.db.now}")[0][0])

@@ -15,9 +15,10 @@ from .._core.errors import StateError
 from .._core.serialise import dumps
 from .counts import Counts
 from .heartbeat import LEASE, Heartbeat, News, Renewal
+from .hosts import ACTIVE_HOSTS
 from .postgres import ConflictError, PostgresDatabase
 from .protocol import SEEDING, Commit, CommitResult, Limits, State
-from .store import Store
+from .store import MOST_HOSTS, Store
 
 _CONFLICTS_BORNE = 20
 _SLOT_LEAD = 0.02  # for the answer to reach the dispatcher
@@ -64,7 +65,7 @@ class SharedStore(Store):
         db = self.db
         with db.transaction():
             db.exclude_starters()
-            if self._fresh and db.rows("SELECT pg_try_advisory_xact_lock(hashtext(?), 2)", db.schema)[0][0]:
+            if self._fresh and db.has_no_workers():
                 self.clear()
             elif self._fresh:
                 log.warning(
@@ -72,8 +73,7 @@ class SharedStore(Store):
                 )
             if not (resuming := super().check(identity)):
                 db.run("INSERT INTO notes VALUES ('identity', ?)", dumps(identity))
-            db.run(presence := f"SELECT pg_advisory_lock_shared(hashtext('{db.schema}'), 2)")
-        db.setup += f"; {presence}"
+            db.announce_worker()
         return resuming
 
     def begin(self, identity: Mapping[str, Any], limits: Limits, *, resuming: bool) -> None:
@@ -106,12 +106,12 @@ class SharedStore(Store):
     def _settled_doubt(self, commit: Commit) -> _InDoubt | None:
         if self._in_doubt is None or self._in_doubt.commit is not commit:
             return None
-        rows = self.db.rows("SELECT batch FROM workers WHERE id = ? FOR UPDATE", self.worker)
+        rows = self.db.rows("SELECT last_commit FROM workers WHERE id = ? FOR UPDATE", self.worker)
         return self._in_doubt if rows == [(self._number + 1,)] else None
 
     def _commit(self, commit: Commit) -> _InDoubt:
         db, result, epoch = self.db, CommitResult(), self.epoch
-        fence = "UPDATE workers SET batch = ? WHERE id = ? AND epoch = ? AND expires IS NOT NULL"
+        fence = "UPDATE workers SET last_commit = ? WHERE id = ? AND epoch = ? AND expires IS NOT NULL"
         with db.transaction():
             if not db.run(fence, self._number + 1, self.worker, epoch):
                 if not db.rows("SELECT 1 FROM workers WHERE id = ?", self.worker):
@@ -129,7 +129,7 @@ class SharedStore(Store):
             self._in_doubt = _InDoubt(commit, result, own, epoch)
         return self._in_doubt
 
-    def _choose(self, result: CommitResult) -> list[str]:
+    def _choose_hosts(self, room: int, result: CommitResult) -> list[str]:
         db = self.db
         for (dead,) in db.rows(
             f"""UPDATE workers SET expires = NULL WHERE id IN (
@@ -137,16 +137,17 @@ class SharedStore(Store):
             ) RETURNING id""",
             self.worker,
         ):
-            self._take_hosts_from(dead)
+            self._hosts.take_from(dead)
         live = [row[0] for row in db.rows("SELECT id FROM workers WHERE expires IS NOT NULL ORDER BY id")]
-        active = self._active_hosts(len(live))
+        active = db.rows(f"{ACTIVE_HOSTS} LIMIT ?", MOST_HOSTS * (len(live) + 1))
         held = Counter(owner for _, owner in active)
         free = [name for name, owner in active if owner is None]
         take, result.surplus = fair_share({worker: held[worker] for worker in live}, len(free), self.worker)
         self._hosts_left_free = take < len(free)
         # Workers that look at the same moment start at different places.
         start = len(free) * live.index(self.worker) // len(live)
-        return (free[start:] + free[:start])[:take]
+        result.more_hosts = take > room
+        return (free[start:] + free[:start])[: min(take, room)]
 
     def _spread_news(self, commit: Commit, result: CommitResult) -> None:
         ended = result.drained or result.out_of_items
@@ -190,6 +191,6 @@ class SharedStore(Store):
             if self.db.is_open:
                 with self.db.transaction():
                     self.db.run("UPDATE workers SET expires = NULL WHERE id = ?", self.worker)
-                    self._take_hosts_from(self.worker)
+                    self._hosts.take_from(self.worker)
                     self._tell_all()
         self.db.close()

@@ -12,18 +12,26 @@ from typing import Any
 
 from .._core.errors import StateError
 from .._core.files import PRIVATE
-from .database import SCHEMA, parse_columns
+from .database import parse_columns
 from .protocol import FORMAT, State
 from .reader import check_format
+from .schema import FORMAT_1, UPGRADE_TO_2
 
 _APPLICATION_ID = int.from_bytes(b"trwl")
-_CHECKED_UP_TO = 64 * 2**20  # a larger file would hold up a resume; its damage shows when it is read
+# Checking a larger file would hold up a resume. Its damage shows when the damaged part is read.
+_CHECKED_UP_TO = 64 * 2**20
+_TYPES = {"text": "TEXT", "serial": "INTEGER", "blob": "BLOB"}
+_UPGRADE = f"{UPGRADE_TO_2.format(**_TYPES)}; PRAGMA user_version = {FORMAT}"
 
 
 class SqliteDatabase:
-    """SQLite releases the GIL at every row, and getting it back from a busy crawl is slow. So rows go in
-    and out as one JSON value wherever there may be many."""
+    """A `Database` in one file. Opening it for writing upgrades an older format.
 
+    SQLite releases the GIL at every row, and getting it back from a busy crawl is slow. So rows go in and
+    out as one JSON value wherever there may be many.
+    """
+
+    shared = False
     now = "((julianday('now') - 2440587.5) * 86400.0)"
 
     def __init__(self, path: Path, *, durable: bool = True, read_only: bool = False) -> None:
@@ -51,6 +59,7 @@ class SqliteDatabase:
                 self.run(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
                 self.run("PRAGMA cache_size = -16000")
                 self.run("PRAGMA wal_autocheckpoint = 8000")
+                self._upgrade()
         except BaseException:
             self._connection.close()
             raise
@@ -58,9 +67,17 @@ class SqliteDatabase:
     def _verify(self, *, thorough: bool) -> None:
         if self.rows("PRAGMA application_id")[0][0] != _APPLICATION_ID:
             raise self._damaged("it is not a crawl's state")
-        check_format(str(self._path), self.rows("PRAGMA user_version")[0][0])
+        self.format: int = self.rows("PRAGMA user_version")[0][0]
+        check_format(str(self._path), self.format)
         if thorough and (verdict := self.rows("PRAGMA quick_check(1)")[0][0]) != "ok":
             raise self._damaged(verdict.splitlines()[-1])
+
+    def _upgrade(self) -> None:
+        if self.format < FORMAT:
+            with self.transaction():
+                for statement in _UPGRADE.split(";"):
+                    self.run(statement)
+            self.format = FORMAT
 
     def _damaged(self, why: str) -> StateError:
         return StateError(f"{self._path} is damaged ({why}). Restore a copy, or pass --fresh to start over.")
@@ -115,7 +132,8 @@ class SqliteDatabase:
         found = self.rows(
             f"""SELECT json_group_array(json_array({columns})) FROM json_each(?1) want CROSS JOIN requests r
             WHERE r.id IN (
-                SELECT id FROM requests WHERE state = {State.PENDING} AND host = json_extract(want.value, '$[0]')
+                SELECT id FROM requests WHERE state = {State.PENDING}
+                AND host = json_extract(want.value, '$[0]')
                 AND id NOT IN (SELECT held.value FROM json_each(want.value, '$[1]') held)
                 ORDER BY priority DESC, id LIMIT ?2)""",
             wants,
@@ -151,8 +169,8 @@ def _create(path: Path, *, durable: bool) -> None:
     with contextlib.closing(sqlite3.connect(part, isolation_level=None)) as connection:
         connection.executescript(
             f"""PRAGMA journal_mode = OFF; PRAGMA synchronous = {"FULL" if durable else "OFF"}; BEGIN;
-            PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {FORMAT};
-            {SCHEMA.format(text="TEXT", serial="INTEGER", blob="BLOB")}; COMMIT;
+            PRAGMA application_id = {_APPLICATION_ID};
+            {FORMAT_1.format(**_TYPES)}; {_UPGRADE}; COMMIT;
             PRAGMA journal_mode = WAL;"""
         )
     part.replace(path)

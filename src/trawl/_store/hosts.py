@@ -1,0 +1,79 @@
+"""The table of hosts: which worker holds each one, and what is known about it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from .._core.serialise import dumps
+from .database import Database, run_over
+from .protocol import HostState, State
+
+# Each step of the recursion jumps to the next host in the index, so a host's many requests cost nothing.
+ACTIVE_HOSTS = f"""
+    WITH RECURSIVE active(name) AS (
+        SELECT min(host) FROM requests WHERE state = {State.PENDING}
+        UNION ALL
+        SELECT (SELECT min(host) FROM requests WHERE state = {State.PENDING} AND host > active.name)
+        FROM active WHERE active.name IS NOT NULL
+    )
+    SELECT name, (SELECT owner FROM hosts WHERE hosts.name = active.name) AS owner FROM active
+    WHERE name IS NOT NULL"""
+
+
+class HostTable:
+    """One worker's view of the hosts. Its methods run inside the caller's transaction."""
+
+    def __init__(self, db: Database, worker: str) -> None:
+        self._db = db
+        self._worker = worker
+
+    def grant(self, names: Sequence[str]) -> dict[str, HostState]:
+        """Take those of the hosts that nobody holds."""
+        if not names:
+            return {}
+        now = self._db.now
+        rows = self._db.rows(
+            f"""INSERT INTO hosts (name, owner) SELECT name, ? FROM ({self._db.table("name")}) given
+            ORDER BY name ON CONFLICT (name) DO UPDATE SET owner = excluded.owner WHERE hosts.owner IS NULL
+            RETURNING name, not_before - {now}, delay, probe, {now} - down_since""",
+            self._worker,
+            dumps([[name] for name in sorted(names)]),
+        )
+        return {
+            name: HostState(max(0.0, wait), delay, probe, None if down_for is None else max(0.0, down_for))
+            for name, wait, delay, probe, down_for in rows
+        }
+
+    def save(self, states: Mapping[str, HostState]) -> None:
+        if states:
+            now = self._db.now
+            run_over(
+                self._db,
+                f"""UPDATE hosts SET not_before = {now} + given.wait, delay = given.delay,
+                probe = coalesce(nullif(given.probe, ''), hosts.probe), down_since = {now} - given.down_for
+                FROM ({self._db.table("name, wait:float, delay:float, probe, down_for:float")}) given
+                WHERE hosts.name = given.name""",
+                [(name, *state) for name, state in states.items()],
+            )
+
+    def release(self, names: Sequence[str]) -> None:
+        if names:
+            # "|| ''" keeps the planner off the index of owners, so that it looks up the names.
+            self._db.run(
+                f"""UPDATE hosts SET owner = NULL FROM ({self._db.table("name")}) given
+                WHERE hosts.name = given.name AND owner || '' = ?""",
+                dumps([[name] for name in names]),
+                self._worker,
+            )
+
+    def take_from(self, worker: str) -> list[str]:
+        """Free the hosts of a worker that did not release them, and return their names."""
+        # That worker's last request may have gone out just now, so each host gets its delay once more.
+        later = f"{self._db.now} + delay"
+        rows = self._db.rows(
+            f"""UPDATE hosts SET owner = NULL,
+            not_before = CASE WHEN not_before > {later} THEN not_before ELSE {later} END
+            WHERE owner = ? RETURNING name""",
+            worker,
+        )
+        return [name for (name,) in rows]
