@@ -337,6 +337,20 @@ def test_a_retry_takes_back_only_what_the_failed_pages_counted(open_store):
     assert granted(store)["a.example"].down_for is None
 
 
+# A clock that was set back
+
+
+def test_setting_the_clock_back_makes_no_wait_longer(open_store):
+    store = open_store()
+    start = seeded(store, queued("start"))["start"]
+    commit(store, PageResult(start, State.PENDING, wait=5), host_states={"a.example": HostState(7, 1)})
+    for table in ("requests", "hosts"):
+        store.db.run(f"UPDATE {table} SET not_before = not_before + 3600")
+    result = open_store().commit(Commit(find_hosts=True, room=1))
+    assert loaded(result)["start"].wait == 5
+    assert result.granted["a.example"].wait == pytest.approx(7, abs=3)
+
+
 # Format 1
 
 

@@ -50,6 +50,16 @@ def parse_columns(columns: str) -> list[tuple[str, str]]:
     return [(name, kind or "text") for name, _, kind in (each.partition(":") for each in columns.split(", "))]
 
 
+def remaining_wait(db: Database, table: str) -> str:
+    """SQL for the seconds until a row's `not_before`.
+
+    A row also keeps the length of its wait, so that setting the clock back cannot make the wait longer.
+    """
+    left = f"{table}.not_before - {db.now}"
+    return f"""CASE WHEN {table}.not_before = 0 THEN 0
+        WHEN {left} > {table}.longest_wait THEN {table}.longest_wait ELSE {left} END"""
+
+
 def json_batches(rows: Sequence[Sequence[Any]]) -> Iterator[str]:
     """The rows as JSON parameters for `Database.table`."""
     for start in range(0, len(rows), _ROWS_AT_ONCE):

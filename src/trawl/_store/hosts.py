@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from .._core.serialise import dumps
-from .database import Database, run_over
+from .database import Database, remaining_wait, run_over
 from .protocol import HostState, State
 
 # Each step of the recursion jumps to the next host in the index, so a host's many requests cost nothing.
@@ -35,7 +35,7 @@ class HostTable:
         rows = self._db.rows(
             f"""INSERT INTO hosts (name, owner) SELECT name, ? FROM ({self._db.table("name")}) given
             ORDER BY name ON CONFLICT (name) DO UPDATE SET owner = excluded.owner WHERE hosts.owner IS NULL
-            RETURNING name, not_before - {now}, delay, probe, {now} - down_since""",
+            RETURNING name, {remaining_wait(self._db, "hosts")}, delay, probe, {now} - down_since""",
             self._worker,
             dumps([[name] for name in sorted(names)]),
         )
@@ -49,8 +49,9 @@ class HostTable:
             now = self._db.now
             run_over(
                 self._db,
-                f"""UPDATE hosts SET not_before = {now} + given.wait, delay = given.delay,
-                probe = coalesce(nullif(given.probe, ''), hosts.probe), down_since = {now} - given.down_for
+                f"""UPDATE hosts SET not_before = {now} + given.wait, longest_wait = given.wait,
+                delay = given.delay, down_since = {now} - given.down_for,
+                probe = coalesce(nullif(given.probe, ''), hosts.probe)
                 FROM ({self._db.table("name, wait:float, delay:float, probe, down_for:float")}) given
                 WHERE hosts.name = given.name""",
                 [(name, *state) for name, state in states.items()],
@@ -69,10 +70,10 @@ class HostTable:
     def take_from(self, worker: str) -> list[str]:
         """Free the hosts of a worker that did not release them, and return their names."""
         # That worker's last request may have gone out just now, so each host gets its delay once more.
-        later = f"{self._db.now} + delay"
+        left = remaining_wait(self._db, "hosts")
+        wait = f"CASE WHEN {left} > delay THEN {left} ELSE delay END"
         rows = self._db.rows(
-            f"""UPDATE hosts SET owner = NULL,
-            not_before = CASE WHEN not_before > {later} THEN not_before ELSE {later} END
+            f"""UPDATE hosts SET owner = NULL, not_before = {self._db.now} + {wait}, longest_wait = {wait}
             WHERE owner = ? RETURNING name""",
             worker,
         )

@@ -9,7 +9,7 @@ import attrs
 
 from .._core.serialise import dumps
 from .counts import Count, Counts
-from .database import Database, json_batches, run_over, select_over
+from .database import Database, json_batches, remaining_wait, run_over, select_over
 from .keys import fingerprint, unique_key
 from .protocol import Admission, CommitResult, Limits, QueuedRequest, Skip, State
 
@@ -184,7 +184,7 @@ class RequestQueue:
         """Each host's best pending requests, leaving out the ids that are given for it."""
         loaded: dict[str, list[Any]] = {host: [] for host in hosts}
         if hosts:
-            wait = f"CASE r.not_before WHEN 0 THEN 0 ELSE r.not_before - {self._db.now} END"
+            wait = remaining_wait(self._db, "r")
             history = "(SELECT value FROM memory m WHERE m.key = coalesce(r.target, r.key))"
             columns = (
                 f"{REQUEST_COLUMNS}, {wait}, {history if self._limits.keeps_history else 'NULL'}, {epoch:d}"

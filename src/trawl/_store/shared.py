@@ -82,6 +82,11 @@ class SharedStore(Store):
     def _join(self) -> int:
         epoch = super()._join()
         self.db.run(f"UPDATE workers SET expires = {self.db.now} + {LEASE} WHERE id = ?", self.worker)
+        # A lease can only be this long if the server's clock was set back.
+        self.db.run(
+            f"""UPDATE workers SET expires = {self.db.now} + {LEASE} WHERE id IN (
+                SELECT id FROM workers WHERE expires > {self.db.now} + {LEASE} FOR UPDATE SKIP LOCKED)"""
+        )
         self._tell_all()
         return epoch
 
@@ -176,12 +181,16 @@ class SharedStore(Store):
     def _reserve_start(self, gap: float) -> tuple[float, float]:
         """A span in which this worker may start one request, at least `gap` from any other's span."""
         grace, now = max(0.02, 3 * self._round_trip), self.db.now
+        span = gap + grace
+        # Each worker reserves one span at a time, so a later reservation means that the clock was set back.
+        latest = f"{now} + {span + 1} * (SELECT count(*) + 1 FROM workers WHERE expires IS NOT NULL)"
         asked = time.monotonic()
         ((wait,),) = self.db.rows(
-            f"""INSERT INTO notes VALUES ('next_start', {now} + {_SLOT_LEAD + gap + grace}) ON CONFLICT (name)
-            DO UPDATE SET value = greatest(notes.value::float8, {now} + {_SLOT_LEAD}) + ?
+            f"""INSERT INTO notes VALUES ('next_start', {now} + {_SLOT_LEAD + span}) ON CONFLICT (name)
+            DO UPDATE SET value = greatest(least(notes.value::float8, {latest}), {now} + {_SLOT_LEAD}) + ?
             RETURNING value::float8 - ? - {now}""",
-            *(gap + grace, gap + grace),
+            span,
+            span,
         )
         self._round_trip = (answered := time.monotonic()) - asked
         return answered + wait, asked + wait + grace

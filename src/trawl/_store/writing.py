@@ -111,9 +111,9 @@ class ResultWriter:
                 ended.append((request.id, page.state, request.admitted, page.cause, page.detail))
                 continue
             db.run(
-                f"""UPDATE requests SET retries = ?, blocked = ?, admitted = ?,
+                f"""UPDATE requests SET retries = ?, blocked = ?, admitted = ?, longest_wait = ?,
                 not_before = {db.now} + ? WHERE id = ?""",
-                *(request.retries, request.blocked, int(request.admitted), page.wait, request.id),
+                *(request.retries, request.blocked, int(request.admitted), page.wait, page.wait, request.id),
             )
         run_over(
             db,
