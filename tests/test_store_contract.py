@@ -351,6 +351,69 @@ def test_setting_the_clock_back_makes_no_wait_longer(open_store):
     assert result.granted["a.example"].wait == pytest.approx(7, abs=3)
 
 
+# Page history
+
+
+def crawl_with_history(store, histories, unmet=()):
+    requests = seeded(store, *map(queued, histories))
+    commit(store, *(done(requests[path], history=history) for path, history in histories.items()))
+    store.finish("finished", unmet)
+
+
+def known_history(store, *paths):
+    return {path: request.history for path, request in seeded(store, *map(queued, paths)).items()}
+
+
+@pytest.mark.parametrize(
+    ("unmet", "expected"),
+    [([], {"a": "2", "b": None, "c": None}), (["Too few items."], {"a": "1", "b": "1", "c": "1"})],
+)
+def test_only_a_good_crawl_changes_the_page_history(open_store, unmet, expected):
+    crawl_with_history(open_store(), {"a": "1", "b": "1", "c": "1"})
+    store = open_store(anew=True)
+    store.close_crawl(lambda reader, complete: [(queued("c").key, [])])
+    crawl_with_history(store, {"a": "2", "b": FORGET}, unmet)
+    assert store.reader.notes().unmet == unmet
+    assert [value for _, value in store.reader.histories()] == ["2"]
+    assert known_history(open_store(anew=True, keeps_history=True), "a", "b", "c") == expected
+
+
+def test_a_retry_that_ends_well_promotes_the_whole_crawls_history(open_store):
+    store = open_store()
+    commit(store, failed(seeded(store, queued("b"))["b"]))
+    store = open_store()
+    crawl_with_history(store, {"a": "1"}, ["Too many pages failed."])
+    store.requeue_failures()
+    assert store.reader.notes().unmet == []
+    crawl_with_history(open_store(), {"b": "2"})
+    assert known_history(open_store(anew=True, keeps_history=True), "a", "b") == {"a": "1", "b": "2"}
+
+
+def test_a_page_that_was_forgotten_is_not_unreached(open_store):
+    crawl_with_history(open_store(), {"a": "a", "b": "b", "c": "c"})
+    store = open_store(anew=True)
+    commit(store, done(seeded(store, queued("a"))["a"]))
+    store.close_crawl(lambda reader, complete: [(queued("b").key, [])])
+    assert [value for _, value in store.reader.unreached_histories()] == ["c"]
+
+
+@pytest.mark.parametrize(("first", "expected"), [([], [2]), ([(None, [Record(ITEMS, "1")])], [1])])
+def test_a_retry_closes_the_crawl_again_only_if_that_repeats_no_record(open_store, first, expected):
+    store = open_store()
+    commit(store, failed(seeded(store, queued("a"))["a"]))
+    store.close_crawl(lambda reader, complete: first)
+    store.requeue_failures()
+    store.close_crawl(lambda reader, complete: [(None, [Record(ITEMS, "2")])])
+    assert items(store) == expected
+
+
+def test_the_first_worker_to_finish_decides(worker):
+    first, second = worker(), worker()
+    first.finish("finished", ["Too few items."])
+    second.finish("finished", [])
+    assert second.reader.notes().unmet == ["Too few items."]
+
+
 # Format 1
 
 

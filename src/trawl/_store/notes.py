@@ -21,6 +21,7 @@ class Notes:
     name: str | None = None
     command: list[str] | None = attrs.field(default=None, repr=False)  # for `trawl retry`
     finished: Reason | None = None
+    unmet: list[str] = attrs.Factory(list)  # why the finished crawl must not be trusted
     seeded: bool = False  # every start request has been read
     scratch: bool = False  # the crawl began without a directory of its own
     delivered: int = 0  # how many items a stream has given
@@ -38,6 +39,7 @@ def read_notes(stored: Mapping[str, str]) -> Notes:
         name=stored.get("name"),
         command=decoded("command"),
         finished=cast(Reason | None, stored.get("finished")),
+        unmet=decoded("unmet") or [],
         seeded="seeded" in stored,
         scratch="scratch" in stored,
         delivered=int(stored.get("delivered", 0)),

@@ -11,13 +11,17 @@ from .._core.serialise import dumps
 from .counts import Count, Counts
 from .database import Database, json_batches, remaining_wait, run_over, select_over
 from .keys import fingerprint, unique_key
-from .protocol import Admission, CommitResult, Limits, QueuedRequest, Skip, State
+from .protocol import FORGET, Admission, CommitResult, Limits, QueuedRequest, Skip, State
 
 _INSERTED = "key, host, url, depth:int, priority:int, parent, extra, admitted:int, target, state:int"
 _INSERTED_NAMES = _INSERTED.replace(":int", "")
 # The first fields of a QueuedRequest, in order, from a row `r`.
 REQUEST_COLUMNS = """r.key, r.host, r.url, r.depth, r.priority, r.parent, r.extra, r.admitted, r.target,
     r.state, r.id, r.retries, r.blocked"""
+# What this crawl has staged for a page goes before what earlier crawls left.
+_HISTORY = f"""nullif(coalesce(
+    (SELECT value FROM staged_history s WHERE s.key = coalesce(r.target, r.key)),
+    (SELECT value FROM memory m WHERE m.key = coalesce(r.target, r.key))), '{FORGET}')"""
 _WHAT_IS_LEFT = f"""SELECT
     EXISTS (SELECT 1 FROM requests WHERE state = {State.PENDING}),
     EXISTS (SELECT 1 FROM requests WHERE state = {State.WAITING}),
@@ -185,9 +189,8 @@ class RequestQueue:
         loaded: dict[str, list[Any]] = {host: [] for host in hosts}
         if hosts:
             wait = remaining_wait(self._db, "r")
-            history = "(SELECT value FROM memory m WHERE m.key = coalesce(r.target, r.key))"
             columns = (
-                f"{REQUEST_COLUMNS}, {wait}, {history if self._limits.keeps_history else 'NULL'}, {epoch:d}"
+                f"{REQUEST_COLUMNS}, {wait}, {_HISTORY if self._limits.keeps_history else 'NULL'}, {epoch:d}"
             )
             for row in self._db.best_pending(columns, dumps(list(hosts.items())), window):
                 loaded[row[1]].append(QueuedRequest(*row))

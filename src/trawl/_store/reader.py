@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ from .counts import Counts
 from .database import Database
 from .keys import fingerprint
 from .notes import Notes, read_notes
-from .protocol import FORMAT, Admission, Skip, State
+from .protocol import FORGET, FORMAT, Admission, Skip, State
 
 _PAGE = 500
 GONE = (404, 410)
@@ -77,17 +78,28 @@ class CrawlReader:
         )
         return (Record("failures", detail) for _, detail in rows)
 
-    def histories(self) -> Iterator[Any]:
-        """The key and value of all that is remembered about pages."""
-        return self._paged("SELECT key, value FROM memory WHERE key > ? ORDER BY key", "")
+    def histories(self) -> Iterator[tuple[str, str]]:
+        """The key and history of every known page, in order of key and with this crawl's changes."""
+        return self._histories("")
 
-    def unreached_histories(self) -> Iterator[Any]:
+    def unreached_histories(self) -> Iterator[tuple[str, str]]:
         """Those of `histories` whose page this crawl did not come to, or found to be a redirect."""
-        return self._paged(
-            f"""SELECT key, value FROM memory WHERE key > ? AND NOT EXISTS (
-                SELECT 1 FROM requests r WHERE r.key = memory.key
-                AND r.state IN ({State.DONE}, {State.FAILED}, {State.SKIPPED})) ORDER BY key""",
-            "",
+        return self._histories(
+            f"""AND NOT EXISTS (SELECT 1 FROM requests r WHERE r.key = h.key
+            AND r.state IN ({State.DONE}, {State.FAILED}, {State.SKIPPED}))"""
+        )
+
+    def _histories(self, condition: str) -> Iterator[tuple[str, str]]:
+        def select(table: str, only: str) -> Iterator[Any]:
+            return self._paged(
+                f"SELECT key, value FROM {table} h WHERE key > ? {only} {condition} ORDER BY key", ""
+            )
+
+        if self.db.format == 1:
+            return select("memory", "")
+        return heapq.merge(
+            select("memory", "AND NOT EXISTS (SELECT 1 FROM staged_history s WHERE s.key = h.key)"),
+            select("staged_history", f"AND value <> '{FORGET}'"),
         )
 
     def _paged(self, sql: str, after: object) -> Iterator[Any]:

@@ -21,7 +21,9 @@ def requeue_failures(db: Database) -> int:
     )
     if not queued:
         return 0
-    db.run("DELETE FROM notes WHERE name = 'finished'")
+    db.run("DELETE FROM notes WHERE name IN ('finished', 'unmet')")
+    # Closing records must never be added twice, but a closing that added none may be tried again.
+    db.run("DELETE FROM notes WHERE name = 'closed' AND value = 'empty'")
     if db.format > 1:
         db.run("UPDATE hosts SET down_since = NULL WHERE down_since IS NOT NULL")
     totals = CrawlReader(db).counts()

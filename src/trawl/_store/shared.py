@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from .._core.errors import StateError
 from .._core.serialise import dumps
 from .counts import Counts
+from .finishing import clear_crawl
 from .heartbeat import LEASE, Heartbeat, News, Renewal
 from .hosts import ACTIVE_HOSTS
 from .postgres import ConflictError, PostgresDatabase
@@ -66,7 +67,7 @@ class SharedStore(Store):
         with db.transaction():
             db.exclude_starters()
             if self._fresh and db.has_no_workers():
-                self.clear()
+                clear_crawl(db)
             elif self._fresh:
                 log.warning(
                     "Workers are at the crawl in %s, so this one joins them and discards nothing.", db.name

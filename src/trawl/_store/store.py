@@ -11,12 +11,12 @@ from .._core.results import Reason
 from .._core.serialise import ITEMS, Record, dumps
 from .counts import Count, Counts
 from .database import Database, put
+from .finishing import clear_crawl, finish
 from .hosts import ACTIVE_HOSTS, HostTable
-from .protocol import SEEDING, Commit, CommitResult, Limits, QueuedRequest, State
+from .protocol import FORGET, SEEDING, Commit, CommitResult, Limits, QueuedRequest, State
 from .queue import REQUEST_COLUMNS
 from .reader import CrawlReader
 from .requeue import requeue_failures
-from .schema import CRAWL_TABLES
 from .writing import ResultWriter
 
 MOST_HOSTS = 4096  # that one worker holds in memory
@@ -64,7 +64,7 @@ class Store:
         self._limits = limits
         with self.db.transaction():
             if not resuming:
-                self.clear()
+                clear_crawl(self.db)
                 self.db.run("INSERT INTO notes VALUES ('identity', ?)", json.dumps(identity))
             self.epoch = self._join()
             own = self.db.rows("SELECT counts FROM workers WHERE id = ?", self.worker)
@@ -75,10 +75,6 @@ class Store:
                     f"UPDATE requests SET state = {State.WAITING} WHERE state = {State.CAPPED}"
                 )
                 self._own = self._save(Counts({Count.PENDING: freed, Count.CAPPED: -totals.capped}))
-
-    def clear(self) -> None:
-        for table in CRAWL_TABLES:
-            self.db.run(f"DELETE FROM {table}")
 
     def _join(self) -> int:
         """Start a new epoch for this worker. Any hosts that it still holds were left by a killed run."""
@@ -100,7 +96,6 @@ class Store:
         *,
         name: str | None = None,
         command: Sequence[str] | None = None,
-        finished: Reason | None = None,
         scratch: bool = False,
         delivered: int | None = None,
         state: Mapping[str, Any] | None = None,
@@ -109,7 +104,6 @@ class Store:
         notes = {
             "name": name,
             "command": None if command is None else json.dumps(list(command)),
-            "finished": finished,
             "scratch": "" if scratch else None,
             "delivered": None if delivered is None else str(delivered),
             "state": None if state is None else dumps(state),
@@ -178,19 +172,28 @@ class Store:
     def close_crawl(self, closing: Closing) -> None:
         """Add the records that only the whole crawl can tell, once."""
         with self.db.transaction():
-            if not self.db.run("INSERT INTO notes VALUES ('closed', '') ON CONFLICT DO NOTHING"):
+            if not self.db.run("INSERT INTO notes VALUES ('closed', 'empty') ON CONFLICT DO NOTHING"):
                 return
             self._others = self.reader.counts(but=self.worker)
             writer = ResultWriter(self.db, self._limits, totals := self.totals())
             complete = self.reader.notes().seeded and not totals.capped
+            added = False
             for key, records in closing(self.reader, complete) if writer.items_left() != 0 else ():
-                writer.forget([] if key is None else [key])
+                added = True
+                writer.stage_history({} if key is None else {key: FORGET})
                 writer.add_records(records)
                 writer.counts.add(Count.ITEMS, sum(record.channel == ITEMS for record in records))
                 if writer.items_left() == 0:
                     break
+            if added:
+                put(self.db, "notes", {"closed": ""})
             own = self._save(writer.counts)
         self._own = own
+
+    def finish(self, reason: Reason, unmet: Sequence[str]) -> None:
+        """Mark the crawl as finished. Only if `unmet` is empty do later crawls get what this one learnt."""
+        with self.db.transaction():
+            finish(self.db, reason, unmet)
 
     def requeue_failures(self) -> int:
         """Make the failed requests pending, and the crawl unfinished. Returns how many there were."""

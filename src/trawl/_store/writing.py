@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 
 import attrs
 
 from .._core.serialise import ITEMS, Record
 from .counts import Count, Counts
 from .database import Database, put, run_over, select_over
-from .protocol import FORGET, Commit, CommitResult, Limits, PageResult, State
+from .protocol import Commit, CommitResult, Limits, PageResult, State
 from .queue import RequestQueue
 
 
@@ -35,11 +35,13 @@ class ResultWriter:
                 result.queues_changed |= self._limits.by_depth
         self.queue.skip([*commit.skips, *(skip for page in kept for skip in page.skips)])
         self.add_records([record for page in kept for record in page.records])
-        histories = {o.request.target or o.request.key: o.history for o in kept if o.history is not None}
-        put(
-            self._db, "memory", {key: value for key, value in histories.items() if value != FORGET}, key="key"
+        self.stage_history(
+            {
+                page.request.target or page.request.key: page.history
+                for page in kept
+                if page.history is not None
+            }
         )
-        self.forget(key for key, value in histories.items() if value == FORGET)
         notes = {
             "seeded": "" if commit.seeded else None,
             "login": commit.login,
@@ -143,6 +145,5 @@ class ResultWriter:
                 [record[:2] for record in records],
             )
 
-    def forget(self, keys: Iterable[str]) -> None:
-        for key in keys:
-            self._db.run("DELETE FROM memory WHERE key = ?", key)
+    def stage_history(self, histories: Mapping[str, str]) -> None:
+        put(self._db, "staged_history", histories, key="key")
