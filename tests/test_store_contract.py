@@ -414,6 +414,110 @@ def test_the_first_worker_to_finish_decides(worker):
     assert second.reader.notes().unmet == ["Too few items."]
 
 
+# Item keys, changes and filled fields
+
+CHANGES = {"item_key": ("sku",), "changes_only": True}
+
+
+def products(*skus, price=1):
+    return [{"sku": sku, "price": price} for sku in skus]
+
+
+def crawl_items(store, found, *, reason="finished", unmet=(), failure=None):
+    """Run a crawl of one page, and of another that fails with the status `failure`. Returns its items."""
+    requests = seeded(store, queued("list"), queued("other"))
+    other = failed(requests["other"], status=failure) if failure else done(requests["other"])
+    commit(store, other, done(requests["list"], items=found))
+    store.finish(reason, unmet)
+    return items(store)
+
+
+def test_an_item_whose_key_was_seen_is_dropped_even_after_a_resume(open_store):
+    store = open_store(item_key=("sku",))
+    commit(store, done(seeded(store, queued("a"), queued("b"))["a"], items=products(1, 1)))
+    store = open_store(item_key=("sku",))
+    page = done(seeded(store)["b"], items=products(1, 2, price=5))
+    page.records.insert(0, Record("other", "{}"))
+    (kept,) = commit(store, page).kept
+    assert kept.items == products(2, price=5)
+    assert [record.channel for record in kept.records] == ["other", ITEMS]
+    assert items(store) == products(1) + products(2, price=5)
+    assert store.totals().duplicate_items == 2
+
+
+def test_an_item_without_a_whole_key_is_always_kept(open_store):
+    keyless = [{"shop": 1}, *({"shop": 1, "sku": empty} for empty in (None, "", " \n", [], {})), "text"]
+    zero = {"shop": 1, "sku": 0}
+    assert crawl_items(open_store(item_key=("shop", "sku")), [*keyless, zero] * 2) == [
+        *keyless,
+        zero,
+        *keyless,
+    ]
+
+
+def test_changes_gives_the_new_and_changed_items(open_store):
+    crawl_items(open_store(item_key=("sku",)), products(1, 2, 3))
+    store = open_store(anew=True, count_fields=True, **CHANGES)
+    same_in_another_order = {"price": 1, "sku": 1}
+    assert crawl_items(store, [same_in_another_order, *products(2, 4, price=2)]) == products(2, 4, price=2)
+    assert store.totals().changes == {"new": 1, "changed": 1, "unchanged": 1}
+    assert store.reader.missing_items() == 1
+    assert store.totals().seen_items == 3
+    assert store.totals().filled == {"sku": 3, "price": 3}
+
+
+def test_a_crawl_with_unmet_expectations_is_no_baseline(open_store):
+    crawl_items(open_store(**CHANGES), products(1, 2))
+    crawl_items(open_store(anew=True, **CHANGES), products(1, price=2), unmet=["Too few items."])
+    found = products(1, price=2) + products(2)
+    assert crawl_items(open_store(anew=True, **CHANGES), found) == products(1, price=2)
+
+
+@pytest.mark.parametrize(
+    ("ending", "new_again"),
+    [({}, [2]), ({"failure": 404}, [2]), ({"failure": 503}, []), ({"reason": "max_pages"}, [])],
+)
+def test_an_item_is_new_again_only_if_a_whole_crawl_lacked_it(open_store, ending, new_again):
+    crawl_items(open_store(**CHANGES), products(1, 2))
+    crawl_items(open_store(anew=True, **CHANGES), products(1), **ending)
+    assert crawl_items(open_store(anew=True, **CHANGES), products(1, 2)) == products(*new_again)
+
+
+def test_max_items_counts_the_given_items_and_leaves_the_others_for_the_next_crawl(open_store):
+    crawl_items(open_store(**CHANGES), products(1))
+    store = open_store(anew=True, max_items=2, **CHANGES)
+    assert crawl_items(store, products(1, 2, 2, 3, 4), reason="max_items") == products(2, 3)
+    assert crawl_items(open_store(anew=True, **CHANGES), products(1, 2, 3, 4)) == products(4)
+
+
+def test_workers_that_commit_one_key_at_once_give_it_once(worker):
+    stores = [worker(item_key=("sku",)) for _ in range(3)]
+    requests = list(seeded(stores[0], *map(queued, range(30))).values())
+    together = threading.Barrier(3, timeout=30)
+
+    def run(number):
+        for turn, request in enumerate(requests[number::3]):
+            together.wait()
+            commit(stores[number], done(request, items=products(*range(turn * 20, turn * 20 + 20))))
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(run, range(3)))
+    assert sorted(item["sku"] for item in items(stores[0])) == list(range(200))
+
+
+def test_empty_values_do_not_count_as_filled(open_store):
+    store = open_store(count_fields=True)
+    crawl_items(store, [{"a": value, "b": None} for value in (None, "", " ", [], {}, 0, False, "x")])
+    assert store.totals().filled == {"a": 3, "b": 0}
+
+
+def test_the_counted_fields_are_bounded_but_include_the_watched_ones(open_store):
+    store = open_store(count_fields=True, watched_fields=("price",))
+    crawl_items(store, [*({f"field {n}": 1} for n in range(1000)), {"price": 1}])
+    assert len(store.totals().filled) == 201
+    assert store.totals().filled["price"] == 1
+
+
 # Format 1
 
 
@@ -477,6 +581,7 @@ def test_reading_format_1_does_not_upgrade_it(address):
     with reading(address) as reader:
         assert reader.hosts_down() == {}
         assert reader.lost_pages() == (0, 0)
+        assert reader.missing_items() == 0
         assert [value for _, value in reader.histories()] == ["old"]
     with reading(address) as reader:
         assert reader.db.format == 1
@@ -508,3 +613,12 @@ def test_a_crawl_is_not_upgraded_under_older_workers(postgres, worker):
         older_worker.execute("SELECT pg_advisory_lock_shared(hashtext('trawl_test'), 2)")
         with pytest.raises(StateError, match=r"older trawl.*Pause them"):
             worker()
+
+
+def test_items_from_before_the_upgrade_are_counted_once_and_their_keys_known(address, open_store):
+    write_format_1(address)
+    open_store(item_key=("sku",), count_fields=True)
+    store = open_store(item_key=("sku",), count_fields=True)
+    commit(store, done(seeded(store)["start"], items=products(1, 2)))
+    assert store.totals().seen_items == 2
+    assert store.totals().filled == {"sku": 2, "price": 1}

@@ -32,6 +32,8 @@ class Count(enum.StrEnum):
     FAILED_GAPS = "failed_gaps"  # the gaps that come from failed pages, which a retry takes back
     HOOK_ERRORS = "hook_errors"
     GAVE_UP = "gave_up"  # pages that failed because patience with their host ran out
+    SEEN_ITEMS = "seen_items"  # the items that were given, and those left out for being unchanged
+    DUPLICATE_ITEMS = "duplicate_items"  # items left out because their key had been seen in this crawl
 
 
 _ELAPSED = "elapsed"
@@ -75,6 +77,8 @@ class Counts:
     failed_gaps = _Field(Count.FAILED_GAPS)
     hook_errors = _Field(Count.HOOK_ERRORS)
     gave_up = _Field(Count.GAVE_UP)
+    seen_items = _Field(Count.SEEN_ITEMS)
+    duplicate_items = _Field(Count.DUPLICATE_ITEMS)
 
     def __init__(self, stored: Mapping[Any, float] | None = None) -> None:
         """`stored` is what `stored()` gave, or a mapping such as `{Count.PAGES: 1}`."""
@@ -114,6 +118,14 @@ class Counts:
         """Further counts for the summary, such as "rendered"."""
         return self._group("event:")
 
+    @property
+    def filled(self) -> dict[str, int]:
+        """For each field of the items, in how many of the `seen_items` it is not empty."""
+        return self._group("filled:")
+
+    def has_field(self, name: str) -> bool:
+        return f"filled:{name}" in self._values
+
     def _group(self, prefix: str) -> dict[str, Any]:
         return {key[len(prefix) :]: n for key, n in self._values.items() if key.startswith(prefix)}
 
@@ -135,6 +147,9 @@ class Counts:
 
     def add_event(self, name: str, n: int = 1) -> None:
         self._add(f"event:{name}", n)
+
+    def add_filled(self, field: str, n: int) -> None:
+        self._add(f"filled:{field}", n)
 
     def _add(self, key: str, n: int | float) -> None:
         self._values[key] = self._values.get(key, 0) + n

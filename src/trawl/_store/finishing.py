@@ -11,17 +11,20 @@ from collections.abc import Sequence
 
 from .._core.results import Reason
 from .database import Database, put
-from .protocol import FORGET
+from .protocol import FORGET, Limits
+from .reader import GONE, CrawlReader
 from .schema import CRAWL_TABLES
 
 
-def finish(db: Database, reason: Reason, unmet: Sequence[str]) -> None:
+def finish(db: Database, limits: Limits, reason: Reason, unmet: Sequence[str]) -> None:
     """Runs inside the caller's transaction. If several workers call it, the first one's call counts."""
     if not db.run("INSERT INTO notes VALUES ('finished', ?) ON CONFLICT DO NOTHING", reason):
         return
     put(db, "notes", {"unmet": json.dumps(list(unmet))})
     if not unmet:
         _promote_history(db)
+        if limits.item_key:
+            _promote_items(db, reason)
 
 
 def _promote_history(db: Database) -> None:
@@ -34,7 +37,28 @@ def _promote_history(db: Database) -> None:
     db.run("DELETE FROM staged_history")
 
 
+def _promote_items(db: Database, reason: Reason) -> None:
+    db.run(
+        """INSERT INTO baseline SELECT key, digest FROM item_keys WHERE true
+        ON CONFLICT (key) DO UPDATE SET digest = excluded.digest WHERE baseline.digest <> excluded.digest"""
+    )
+    # The missing items leave the baseline when the next crawl starts. Until then they can still be
+    # counted, and a retry can still find them unchanged.
+    if reason == "finished" and _saw_every_item(CrawlReader(db)):
+        put(db, "notes", {"complete": ""})
+
+
+def _saw_every_item(reader: CrawlReader) -> bool:
+    """Whether an item that the crawl did not see must be gone. A 404 or 410 says so, but no other failure."""
+    if reader.counts().capped:
+        return False
+    failures = (json.loads(record.text) for record in reader.failures())
+    return all(failure.get("status") in GONE or failure.get("cause") == "url" for failure in failures)
+
+
 def clear_crawl(db: Database) -> None:
     """Make room for the next crawl. Whatever is still only staged is discarded."""
+    if db.rows("SELECT 1 FROM notes WHERE name = 'complete'"):
+        db.run("DELETE FROM baseline WHERE NOT EXISTS (SELECT 1 FROM item_keys k WHERE k.key = baseline.key)")
     for table in CRAWL_TABLES:
         db.run(f"DELETE FROM {table}")

@@ -141,6 +141,10 @@ class Limits:
     max_items: int | None = None
     by_depth: bool = False  # Each depth is finished before the next begins.
     keeps_history: bool = False  # Requests are loaded with their page history.
+    item_key: tuple[str, ...] = ()  # the fields that identify an item
+    changes_only: bool = False  # Items that equal those of the last good crawl are left out.
+    count_fields: bool = False  # `Counts.filled` is kept, for a bounded number of fields.
+    watched_fields: tuple[str, ...] = ()  # fields that are counted even beyond that bound
 
 
 @attrs.define

@@ -173,5 +173,12 @@ class CrawlReader:
         lost = sum(count for host, count in failed.items() if host in answered)
         return lost, lost + sum(done.values())
 
+    def missing_items(self) -> int:
+        """How many items that earlier good crawls saw have not been seen in this crawl."""
+        if self.db.format == 1:
+            return 0
+        unseen = "NOT EXISTS (SELECT 1 FROM item_keys k WHERE k.key = b.key)"
+        return int(self.db.rows(f"SELECT count(*) FROM baseline b WHERE {unseen}")[0][0])
+
     def live_workers(self) -> int:
         return int(self.db.rows(f"SELECT count(*) FROM workers WHERE expires > {self.db.now}")[0][0])

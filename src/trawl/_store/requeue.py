@@ -21,7 +21,7 @@ def requeue_failures(db: Database) -> int:
     )
     if not queued:
         return 0
-    db.run("DELETE FROM notes WHERE name IN ('finished', 'unmet')")
+    db.run("DELETE FROM notes WHERE name IN ('finished', 'unmet', 'complete')")
     # Closing records must never be added twice, but a closing that added none may be tried again.
     db.run("DELETE FROM notes WHERE name = 'closed' AND value = 'empty'")
     if db.format > 1:

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from .._core.errors import StateError
 from .._core.results import Reason
-from .._core.serialise import ITEMS, Record, dumps
+from .._core.serialise import Record, dumps
 from .counts import Count, Counts
 from .database import Database, put
 from .finishing import clear_crawl, finish
 from .hosts import ACTIVE_HOSTS, HostTable
+from .items import ItemFilter
 from .protocol import FORGET, SEEDING, Commit, CommitResult, Limits, QueuedRequest, State
 from .queue import REQUEST_COLUMNS
 from .reader import CrawlReader
@@ -20,6 +22,7 @@ from .requeue import requeue_failures
 from .writing import ResultWriter
 
 MOST_HOSTS = 4096  # that one worker holds in memory
+_ITEMS_AT_ONCE = 50
 # Takes the crawl and whether it was complete. Gives records, with the key of a history to forget or None.
 Closing: TypeAlias = Callable[[CrawlReader, bool], Iterable[tuple[str | None, Sequence[Record]]]]
 
@@ -75,6 +78,19 @@ class Store:
                     f"UPDATE requests SET state = {State.WAITING} WHERE state = {State.CAPPED}"
                 )
                 self._own = self._save(Counts({Count.PENDING: freed, Count.CAPPED: -totals.capped}))
+            if totals.seen_items < totals.items:
+                self._count_format_1_items()
+
+    def _count_format_1_items(self) -> None:
+        """Record the keys and fields of items that were stored before the upgrade, which kept neither."""
+        if not self.db.run("INSERT INTO notes VALUES ('items_counted', '') ON CONFLICT DO NOTHING"):
+            return
+        totals, counts = self.totals(), Counts()
+        items = ItemFilter(self.db, self._limits, totals, counts)
+        records = itertools.islice(self.reader.records(blobs=False), totals.items)
+        while texts := [record.text for record in itertools.islice(records, _ITEMS_AT_ONCE)]:
+            items.record_given(texts)
+        self._own = self._save(counts)
 
     def _join(self) -> int:
         """Start a new epoch for this worker. Any hosts that it still holds were left by a killed run."""
@@ -181,8 +197,7 @@ class Store:
             for key, records in closing(self.reader, complete) if writer.items_left() != 0 else ():
                 added = True
                 writer.stage_history({} if key is None else {key: FORGET})
-                writer.add_records(records)
-                writer.counts.add(Count.ITEMS, sum(record.channel == ITEMS for record in records))
+                writer.add_closing_records(records)
                 if writer.items_left() == 0:
                     break
             if added:
@@ -193,7 +208,7 @@ class Store:
     def finish(self, reason: Reason, unmet: Sequence[str]) -> None:
         """Mark the crawl as finished. Only if `unmet` is empty do later crawls get what this one learnt."""
         with self.db.transaction():
-            finish(self.db, reason, unmet)
+            finish(self.db, self._limits, reason, unmet)
 
     def requeue_failures(self) -> int:
         """Make the failed requests pending, and the crawl unfinished. Returns how many there were."""

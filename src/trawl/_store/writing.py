@@ -2,15 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
 
 from .._core.serialise import ITEMS, Record
 from .counts import Count, Counts
 from .database import Database, put, run_over, select_over
+from .items import ItemFilter
 from .protocol import Commit, CommitResult, Limits, PageResult, State
 from .queue import RequestQueue
+
+
+def _with_chosen_items(page: PageResult, decisions: Iterator[bool]) -> PageResult:
+    """Takes one decision for each of the page's items."""
+    records, chosen = [], []
+    for record in page.records:
+        if record.channel == ITEMS:
+            chosen.append(next(decisions))
+        if record.channel != ITEMS or chosen[-1]:
+            records.append(record)
+    return attrs.evolve(page, records=records, items=list(itertools.compress(page.items, chosen)))
 
 
 class ResultWriter:
@@ -25,6 +38,7 @@ class ResultWriter:
         self._totals = totals
         self.counts = Counts()
         self.queue = RequestQueue(db, limits, self.counts)
+        self.items = ItemFilter(db, limits, totals, self.counts)
 
     def write(self, commit: Commit, epoch: int, result: CommitResult) -> None:
         result.kept = kept = self.settle(self._still_pending(commit.results, epoch))
@@ -82,7 +96,8 @@ class ResultWriter:
 
     def settle(self, pages: list[PageResult]) -> list[PageResult]:
         """Give each request its new state and count it. Returns the results as they are kept."""
-        kept = []
+        kept: list[PageResult] = []
+        limited = self._limits.max_items is not None
         done = {page.request.key for page in pages if page.state == State.DONE}
         for page in pages:
             if self.items_left() == 0:
@@ -92,7 +107,10 @@ class ResultWriter:
             if is_redirected_page and (request.target in done or not self.queue.claim_target(request)):
                 page = PageResult(request, State.DUPLICATE, counts=Counts({Count.PAGES: page.counts.pages}))
             self._count(page)
-            kept.append(self._within_max_items(page))
+            # Under max_items, each page's items decide whether the next page is kept at all.
+            kept += self._filter_items([page]) if limited else [page]
+        if not limited:
+            kept = self._filter_items(kept)
         self._save_states(kept)
         return kept
 
@@ -125,14 +143,21 @@ class ResultWriter:
             ended,
         )
 
-    def _within_max_items(self, page: PageResult) -> PageResult:
-        items = [record for record in page.records if record.channel == ITEMS]
-        if (left := self.items_left()) is not None and len(items) > left:
-            others = [record for record in page.records if record.channel != ITEMS]
-            items = items[:left]
-            page = attrs.evolve(page, records=items + others, items=page.items[:left])
-        self.counts.add(Count.ITEMS, len(items))
-        return page
+    def _filter_items(self, pages: list[PageResult]) -> list[PageResult]:
+        """The pages, without their items that are duplicates, unchanged or beyond max_items."""
+        texts = [record.text for page in pages for record in page.records if record.channel == ITEMS]
+        chosen = self.items.choose(texts, self.items_left())
+        self.counts.add(Count.ITEMS, given := sum(chosen))
+        if given == len(texts):
+            return pages
+        decisions = itertools.chain(chosen, itertools.repeat(False))
+        return [_with_chosen_items(page, decisions) for page in pages]
+
+    def add_closing_records(self, records: Sequence[Record]) -> None:
+        self.add_records(records)
+        items = sum(record.channel == ITEMS for record in records)
+        self.counts.add(Count.ITEMS, items)
+        self.counts.add(Count.SEEN_ITEMS, items)
 
     def add_records(self, records: Sequence[Record]) -> None:
         if any(record.blob is not None for record in records):
