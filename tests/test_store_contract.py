@@ -518,6 +518,47 @@ def test_the_counted_fields_are_bounded_but_include_the_watched_ones(open_store)
     assert store.totals().filled["price"] == 1
 
 
+# Requests that are made once
+
+
+def once(*paths):
+    return [queued(path, once=True) for path in paths]
+
+
+@pytest.mark.parametrize(("unmet", "again"), [([], ["bad", "plain"]), (["No."], ["bad", "good", "plain"])])
+def test_a_later_crawl_skips_the_once_requests_that_succeeded_in_a_good_crawl(open_store, unmet, again):
+    store = open_store()
+    requests = seeded(store, *once("good", "bad", "plain"))
+    commit(store, done(requests["good"]), failed(requests["bad"]), done(requests["plain"]))
+    store.finish("finished", unmet)
+    store = open_store(anew=True)
+    assert sorted(seeded(store, *once("good", "good", "bad"), queued("plain"))) == again
+    assert store.totals().already_fetched == 3 - len(again)
+
+
+@pytest.mark.parametrize("target", ["unknown", "pending", "done"])
+def test_a_once_request_earns_its_mark_through_a_redirect(open_store, target):
+    store = open_store()
+    requests = seeded(store, *once("old"), *([] if target == "unknown" else [queued("new")]))
+    if target == "done":
+        commit(store, done(requests["new"]))
+    hop = queued("new", target=queued("new").key)
+    result = commit(store, PageResult(requests["old"], State.REDIRECTED, redirect=hop))
+    assert commit(store, *map(done, loaded(result).values())).drained
+    store.finish("finished", [])
+    store = open_store(anew=True)
+    assert seeded(store, *once("old")) == {}
+    assert store.reader.skip("https://a.example/old").reason == "once"
+
+
+def test_a_page_whose_items_were_cut_off_earns_no_mark(open_store):
+    store = open_store(max_items=2)
+    requests = seeded(store, *once("whole", "cut"))
+    commit(store, done(requests["whole"], items=[1]), done(requests["cut"], items=[2, 3]))
+    store.finish("max_items", [])
+    assert list(seeded(open_store(anew=True), *once("whole", "cut"))) == ["cut"]
+
+
 # Format 1
 
 

@@ -34,6 +34,7 @@ class Count(enum.StrEnum):
     GAVE_UP = "gave_up"  # pages that failed because patience with their host ran out
     SEEN_ITEMS = "seen_items"  # the items that were given, and those left out for being unchanged
     DUPLICATE_ITEMS = "duplicate_items"  # items left out because their key had been seen in this crawl
+    ALREADY_FETCHED = "already_fetched"  # `once` requests that an earlier crawl has made
 
 
 _ELAPSED = "elapsed"
@@ -77,6 +78,7 @@ class Counts:
     failed_gaps = _Field(Count.FAILED_GAPS)
     hook_errors = _Field(Count.HOOK_ERRORS)
     gave_up = _Field(Count.GAVE_UP)
+    already_fetched = _Field(Count.ALREADY_FETCHED)
     seen_items = _Field(Count.SEEN_ITEMS)
     duplicate_items = _Field(Count.DUPLICATE_ITEMS)
 

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from .._core.results import Reason
 from .database import Database, put
-from .protocol import FORGET, Limits
+from .protocol import FORGET, Limits, State
 from .reader import GONE, CrawlReader
 from .schema import CRAWL_TABLES
 
@@ -23,6 +23,7 @@ def finish(db: Database, limits: Limits, reason: Reason, unmet: Sequence[str]) -
     put(db, "notes", {"unmet": json.dumps(list(unmet))})
     if not unmet:
         _promote_history(db)
+        _promote_once_marks(db)
         if limits.item_key:
             _promote_items(db, reason)
 
@@ -35,6 +36,13 @@ def _promote_history(db: Database) -> None:
         FORGET,
     )
     db.run("DELETE FROM staged_history")
+
+
+def _promote_once_marks(db: Database) -> None:
+    db.run(
+        f"""INSERT INTO once_marks SELECT once_key FROM requests
+        WHERE once_key IS NOT NULL AND state IN ({State.DONE}, {State.DUPLICATE}) ON CONFLICT DO NOTHING"""
+    )
 
 
 def _promote_items(db: Database, reason: Reason) -> None:
@@ -50,7 +58,8 @@ def _promote_items(db: Database, reason: Reason) -> None:
 
 def _saw_every_item(reader: CrawlReader) -> bool:
     """Whether an item that the crawl did not see must be gone. A 404 or 410 says so, but no other failure."""
-    if reader.counts().capped:
+    counts = reader.counts()
+    if counts.capped or counts.gaps or counts.already_fetched:
         return False
     failures = (json.loads(record.text) for record in reader.failures())
     return all(failure.get("status") in GONE or failure.get("cause") == "url" for failure in failures)

@@ -70,6 +70,10 @@ class QueuedRequest:
     wait: float = 0.0
     history: str | None = None  # what the last good crawl learnt about the page
     epoch: int = 0  # of the lease under which the request was loaded
+    # Once the request has succeeded, later crawls skip it. The store reads these two fields when it queues
+    # the request, and hands them on to its redirects. The mark is `once_key`, or else `key`.
+    once: bool = attrs.field(default=False, kw_only=True)
+    once_key: str | None = attrs.field(default=None, kw_only=True)
     _details: RequestDetails | None = attrs.field(default=None, init=False, repr=False)
 
     @property
@@ -78,6 +82,10 @@ class QueuedRequest:
         if self._details is None:
             self._details = unpack(self.extra)
         return self._details
+
+    @property
+    def once_mark(self) -> str | None:
+        return self.once_key or (self.key if self.once else None)
 
     def admit(self) -> None:
         """Record that the request has been counted as a page."""

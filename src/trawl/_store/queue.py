@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,11 +14,14 @@ from .database import Database, json_batches, remaining_wait, run_over, select_o
 from .keys import fingerprint, unique_key
 from .protocol import FORGET, Admission, CommitResult, Limits, QueuedRequest, Skip, State
 
-_INSERTED = "key, host, url, depth:int, priority:int, parent, extra, admitted:int, target, state:int"
+_INSERTED = (
+    "key, host, url, depth:int, priority:int, parent, extra, admitted:int, target, state:int, once_key"
+)
 _INSERTED_NAMES = _INSERTED.replace(":int", "")
-# The first fields of a QueuedRequest, in order, from a row `r`.
-REQUEST_COLUMNS = """r.key, r.host, r.url, r.depth, r.priority, r.parent, r.extra, r.admitted, r.target,
-    r.state, r.id, r.retries, r.blocked"""
+_inserted_values = operator.attrgetter(*_INSERTED_NAMES.replace("once_key", "once_mark").split(", "))
+# The columns of a row `r` that `read_request` takes.
+REQUEST_COLUMNS = """r.once_key, r.key, r.host, r.url, r.depth, r.priority, r.parent, r.extra,
+    r.admitted, r.target, r.state, r.id, r.retries, r.blocked"""
 # What this crawl has staged for a page goes before what earlier crawls left.
 _HISTORY = f"""nullif(coalesce(
     (SELECT value FROM staged_history s WHERE s.key = coalesce(r.target, r.key)),
@@ -29,6 +33,11 @@ _WHAT_IS_LEFT = f"""SELECT
     EXISTS (SELECT 1 FROM notes WHERE name = 'seeded')"""
 
 
+def read_request(row: Sequence[Any]) -> QueuedRequest:
+    """`row` has the `REQUEST_COLUMNS`, and may go on with the fields that follow them in a request."""
+    return QueuedRequest(*row[1:], once=row[0] is not None, once_key=row[0])
+
+
 class RequestQueue:
     """The queue within one transaction. What it changes in the crawl's counters is added to `counts`."""
 
@@ -38,7 +47,31 @@ class RequestQueue:
         self._counts = counts
 
     def add(self, requests: Sequence[QueuedRequest]) -> None:
-        """Queue the requests whose keys are new."""
+        """Queue the requests whose keys are new, apart from `once` requests that an earlier crawl made."""
+        if once := [request for request in requests if request.once]:
+            fetched = self._skip_already_fetched(once)
+            requests = [each for each in requests if not (each.once and each.once_mark in fetched)]
+        self._add(requests)
+
+    def _skip_already_fetched(self, requests: Sequence[QueuedRequest]) -> set[str]:
+        """Record a skip for each request that has a mark, and return those marks."""
+        # A crawl that is retried after a good finish finds its own marks, and those must not count.
+        rows = select_over(
+            self._db,
+            f"""SELECT m.key FROM ({self._db.table("mark, key")}) given JOIN once_marks m ON m.key = given.mark
+            WHERE NOT EXISTS (SELECT 1 FROM requests r WHERE r.key = given.key)""",
+            [(request.once_mark, request.key) for request in requests],
+        )
+        marks = {mark for (mark,) in rows}
+        skips = {
+            mark: Skip(request.url, "once", request.parent)
+            for request in reversed(requests)
+            if (mark := request.once_mark) is not None and mark in marks
+        }
+        self._counts.add(Count.ALREADY_FETCHED, self._insert_skips(skips))
+        return marks
+
+    def _add(self, requests: Sequence[QueuedRequest]) -> None:
         shallowest: dict[str, QueuedRequest] = {}
         for request in requests:
             if request.depth < shallowest.setdefault(request.key, request).depth:
@@ -50,7 +83,7 @@ class RequestQueue:
     def add_redirect(self, hop: QueuedRequest) -> None:
         """Queue a redirect's next hop so that its page is fetched once, though a chain may revisit a URL."""
         if hop.target is None or hop.key != hop.target:
-            self.add([hop])
+            self._add([hop])
             return
         rows = self._db.rows("SELECT state FROM requests WHERE key = ?", hop.key)
         if not rows:
@@ -63,6 +96,8 @@ class RequestQueue:
             state = State.PARKED if rows[0][0] in (State.PENDING, State.WAITING) else State.PENDING
             added = self._insert([attrs.evolve(hop, key=unique_key(hop.key), state=state)])
             self._counts.add(Count.PENDING, added)
+        elif hop.once:  # The chain has succeeded, and it needs a row that says so to earn its mark.
+            self._insert([attrs.evolve(hop, key=unique_key(hop.key), state=State.DUPLICATE)])
 
     def claim_target(self, hop: QueuedRequest) -> bool:
         """Mark the page at which a redirect ended as done. Returns False if it was done already."""
@@ -84,10 +119,7 @@ class RequestQueue:
         return True
 
     def _insert(self, requests: Sequence[QueuedRequest]) -> int:
-        rows = [
-            (r.key, r.host, r.url, r.depth, r.priority, r.parent, r.extra, r.admitted, r.target, r.state)
-            for r in requests
-        ]
+        rows = list(map(_inserted_values, requests))
         return sum(self._db.insert_requests(_INSERTED_NAMES, _INSERTED, each) for each in json_batches(rows))
 
     def _lower_depths(self, requests: Sequence[QueuedRequest]) -> None:
@@ -130,6 +162,14 @@ class RequestQueue:
             [[each] for each in ids],
         )
         self._counts.add(Count.PAGES, counted)
+
+    def withhold_once_mark(self, request: QueuedRequest) -> None:
+        """Let later crawls make this request again, although it is done."""
+        self._db.run(
+            "UPDATE requests SET once_key = NULL WHERE key IN (?, ?)",
+            request.key,
+            request.target or request.key,
+        )
 
     def cap(self) -> None:
         """Put aside the requests that max_pages has no room for."""
@@ -186,12 +226,13 @@ class RequestQueue:
 
     def load(self, hosts: Mapping[str, list[int]], window: int, epoch: int) -> dict[str, list[QueuedRequest]]:
         """Each host's best pending requests, leaving out the ids that are given for it."""
-        loaded: dict[str, list[Any]] = {host: [] for host in hosts}
+        loaded: dict[str, list[QueuedRequest]] = {host: [] for host in hosts}
         if hosts:
             wait = remaining_wait(self._db, "r")
             columns = (
                 f"{REQUEST_COLUMNS}, {wait}, {_HISTORY if self._limits.keeps_history else 'NULL'}, {epoch:d}"
             )
             for row in self._db.best_pending(columns, dumps(list(hosts.items())), window):
-                loaded[row[1]].append(QueuedRequest(*row))
+                request = read_request(row)
+                loaded[request.host].append(request)
         return loaded

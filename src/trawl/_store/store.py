@@ -16,7 +16,7 @@ from .finishing import clear_crawl, finish
 from .hosts import ACTIVE_HOSTS, HostTable
 from .items import ItemFilter
 from .protocol import FORGET, SEEDING, Commit, CommitResult, Limits, QueuedRequest, State
-from .queue import REQUEST_COLUMNS
+from .queue import REQUEST_COLUMNS, read_request
 from .reader import CrawlReader
 from .requeue import requeue_failures
 from .writing import ResultWriter
@@ -183,7 +183,7 @@ class Store:
                 RETURNING crashes, {REQUEST_COLUMNS.replace("r.", "")}""",
                 request_id,
             )
-        return (rows[0][0], QueuedRequest(*rows[0][1:], epoch=self.epoch)) if rows else None  # type: ignore[misc]
+        return (rows[0][0], read_request([*rows[0][1:], 0.0, None, self.epoch])) if rows else None
 
     def close_crawl(self, closing: Closing) -> None:
         """Add the records that only the whole crawl can tell, once."""

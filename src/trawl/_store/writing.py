@@ -44,8 +44,10 @@ class ResultWriter:
         result.kept = kept = self.settle(self._still_pending(commit.results, epoch))
         self.queue.add([*commit.seeds, *(child for page in kept for child in page.children)])
         for page in kept:
-            if page.redirect is not None:
-                self.queue.add_redirect(page.redirect)
+            if (hop := page.redirect) is not None:
+                if page.request.once:
+                    hop = attrs.evolve(hop, once=True, once_key=page.request.once_mark)
+                self.queue.add_redirect(hop)
                 result.queues_changed |= self._limits.by_depth
         self.queue.skip([*commit.skips, *(skip for page in kept for skip in page.skips)])
         self.add_records([record for page in kept for record in page.records])
@@ -150,6 +152,8 @@ class ResultWriter:
         self.counts.add(Count.ITEMS, given := sum(chosen))
         if given == len(texts):
             return pages
+        if len(chosen) < len(texts) and pages[-1].request.once:
+            self.queue.withhold_once_mark(pages[-1].request)  # max_items has cut off some of its items.
         decisions = itertools.chain(chosen, itertools.repeat(False))
         return [_with_chosen_items(page, decisions) for page in pages]
 
