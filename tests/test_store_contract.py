@@ -559,6 +559,82 @@ def test_a_page_whose_items_were_cut_off_earns_no_mark(open_store):
     assert list(seeded(open_store(anew=True), *once("whole", "cut"))) == ["cut"]
 
 
+# The history of runs
+
+
+def test_runs_outlive_their_crawls(open_store):
+    crawl_items(open_store(), [1, 2])
+    crawl_items(open_store(anew=True), [1], unmet=["Too few items."])
+    store = open_store(anew=True)
+    crawl_items(store, [1, 2, 3])
+    newest, middle, oldest = store.reader.runs(5)
+    assert newest.started == store.reader.notes().started
+    assert oldest.started <= oldest.ended <= middle.started
+    assert middle.unmet == ["Too few items."]
+    assert store.reader.last_good_run().counts.items == 2
+
+
+def test_a_retry_replaces_its_crawls_run(open_store):
+    store = open_store()
+    crawl_items(store, [1], failure=503, unmet=["Too many pages failed."])
+    store.requeue_failures()
+    store = open_store()
+    commit(store, done(seeded(store)["other"], items=[2]))
+    store.finish("finished", [])
+    (run,) = store.reader.runs(5)
+    assert run.unmet == []
+    assert run.counts.items == 2
+
+
+def test_old_runs_are_dropped_but_not_the_last_good_one():
+    with contextlib.closing(connect(None)) as store:
+        crawl_items(begun(store), [1])
+        for _ in range(105):
+            begun(store).finish("finished", ["No."])
+        assert len(store.reader.runs(1000)) == 101
+        assert store.reader.last_good_run().counts.items == 1
+
+
+def test_discarding_an_unfinished_crawl_keeps_what_earlier_crawls_left(address, open_store):
+    crawl_with_history(open_store(), {"a": "good"})
+    store = open_store(anew=True)
+    commit(store, done(seeded(store, queued("a"))["a"], items=[1], history="staged"))
+    closed(store)
+    with contextlib.closing(connect(address)) as store:
+        assert store.discard_unfinished()
+        begun(store, keeps_history=True)
+        assert items(store) == []
+        assert known_history(store, "a") == {"a": "good"}
+        assert len(store.reader.runs(5)) == 1
+
+
+def test_a_crawl_that_a_worker_is_running_is_not_discarded(postgres, worker):
+    seeded(worker(), queued("a"))
+    with contextlib.closing(connect(postgres.url)) as store:
+        assert not store.discard_unfinished()
+        assert store.check(IDENTITY)
+
+
+def test_a_note_leaves_the_other_notes_alone(open_store):
+    store = open_store()
+    store.note(hook_cursor=3, arguments={"city": "Köln"})
+    store.note(delivered=2)
+    notes = open_store().reader.notes()
+    assert notes.hook_cursor == 3
+    assert notes.arguments == {"city": "Köln"}
+    assert notes.delivered == 2
+
+
+def test_the_first_start_requests_leave_out_links_and_redirects(open_store):
+    store = open_store()
+    requests = seeded(store, queued("b"), queued("a"))
+    hop = queued("hop", extra=pack(RequestDetails(chain=("https://a.example/a",))))
+    link = queued("link", parent="https://a.example/b")
+    commit(store, done(requests["b"], link), PageResult(requests["a"], State.REDIRECTED, redirect=hop))
+    seeded(store, queued("c"), queued("d"))
+    assert [request.url[-1] for request in store.reader.first_start_requests(3)] == ["b", "a", "c"]
+
+
 # Format 1
 
 
@@ -622,6 +698,8 @@ def test_reading_format_1_does_not_upgrade_it(address):
     with reading(address) as reader:
         assert reader.hosts_down() == {}
         assert reader.lost_pages() == (0, 0)
+        assert reader.runs(5) == []
+        assert reader.notes().started is None
         assert reader.missing_items() == 0
         assert [value for _, value in reader.histories()] == ["old"]
     with reading(address) as reader:

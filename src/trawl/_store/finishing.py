@@ -1,4 +1,4 @@
-"""The end of a crawl: what it passes on to later crawls in the same directory or store.
+"""The start and end of a crawl, and what it passes on to later crawls in the same directory or store.
 
 While a crawl runs, all that it learns is only staged. A crawl with unmet expectations must not become the
 standard that the next one is compared with, so only a good finish promotes what was staged.
@@ -7,7 +7,8 @@ standard that the next one is compared with, so only a good finish promotes what
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from .._core.results import Reason
 from .database import Database, put
@@ -15,17 +16,46 @@ from .protocol import FORGET, Limits, State
 from .reader import GONE, CrawlReader
 from .schema import CRAWL_TABLES
 
+RUNS_KEPT = 100
+
 
 def finish(db: Database, limits: Limits, reason: Reason, unmet: Sequence[str]) -> None:
     """Runs inside the caller's transaction. If several workers call it, the first one's call counts."""
     if not db.run("INSERT INTO notes VALUES ('finished', ?) ON CONFLICT DO NOTHING", reason):
         return
     put(db, "notes", {"unmet": json.dumps(list(unmet))})
+    _record_run(db, reason, unmet)
     if not unmet:
         _promote_history(db)
         _promote_once_marks(db)
         if limits.item_key:
             _promote_items(db, reason)
+
+
+def _record_run(db: Database, reason: Reason, unmet: Sequence[str]) -> None:
+    reader = CrawlReader(db)
+    # The note outlasts a retry, so the crawl replaces its own row when it finishes again.
+    db.run(
+        """INSERT INTO notes SELECT 'run', CAST(coalesce(max(id), 0) + 1 AS TEXT) FROM runs WHERE true
+        ON CONFLICT DO NOTHING"""
+    )
+    number = int(db.rows("SELECT value FROM notes WHERE name = 'run'")[0][0])
+    db.run("DELETE FROM runs WHERE id = ?", number)
+    db.run(
+        f"INSERT INTO runs VALUES (?, ?, {db.now}, ?, ?, ?)",
+        number,
+        reader.notes().started,
+        reason,
+        json.dumps(list(unmet)),
+        json.dumps(reader.counts().stored()),
+    )
+    # The last good run is kept however old it is, since max_drop compares with it.
+    db.run(
+        """DELETE FROM runs WHERE id <= ?
+        AND id <> (SELECT coalesce(max(id), 0) FROM runs WHERE unmet = '[]' AND id < ?)""",
+        number - RUNS_KEPT,
+        number,
+    )
 
 
 def _promote_history(db: Database) -> None:
@@ -63,6 +93,12 @@ def _saw_every_item(reader: CrawlReader) -> bool:
         return False
     failures = (json.loads(record.text) for record in reader.failures())
     return all(failure.get("status") in GONE or failure.get("cause") == "url" for failure in failures)
+
+
+def start_crawl(db: Database, identity: Mapping[str, Any]) -> None:
+    """Record a new crawl in empty tables."""
+    ((now,),) = db.rows(f"SELECT {db.now}")
+    put(db, "notes", {"identity": json.dumps(identity), "started": json.dumps(now)})
 
 
 def clear_crawl(db: Database) -> None:

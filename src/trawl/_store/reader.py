@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+import itertools
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -13,8 +14,8 @@ from .._core.serialise import ITEMS, Record
 from .counts import Counts
 from .database import Database
 from .keys import fingerprint
-from .notes import Notes, read_notes
-from .protocol import FORGET, FORMAT, Admission, Skip, State
+from .notes import Notes, PastRun, read_notes
+from .protocol import FORGET, FORMAT, Admission, QueuedRequest, Skip, State
 
 _PAGE = 500
 GONE = (404, 410)
@@ -179,6 +180,40 @@ class CrawlReader:
             return 0
         unseen = "NOT EXISTS (SELECT 1 FROM item_keys k WHERE k.key = b.key)"
         return int(self.db.rows(f"SELECT count(*) FROM baseline b WHERE {unseen}")[0][0])
+
+    def runs(self, limit: int) -> list[PastRun]:
+        """The last crawls that finished, newest first."""
+        return self._runs("", limit)
+
+    def last_good_run(self) -> PastRun | None:
+        """The newest crawl before the present one that left nothing unmet."""
+        before = "NOT EXISTS (SELECT 1 FROM notes WHERE name = 'run' AND value = CAST(runs.id AS TEXT))"
+        return next(iter(self._runs(f"WHERE unmet = '[]' AND {before}", 1)), None)
+
+    def _runs(self, where: str, limit: int) -> list[PastRun]:
+        if self.db.format == 1:
+            return []
+        rows = self.db.rows(
+            f"SELECT started, ended, reason, unmet, counts FROM runs {where} ORDER BY id DESC LIMIT ?", limit
+        )
+        return [
+            PastRun(started, ended, reason, json.loads(unmet), Counts(json.loads(counts)))
+            for started, ended, reason, unmet, counts in rows
+        ]
+
+    def first_start_requests(self, count: int) -> list[QueuedRequest]:
+        """The first start requests that were queued, whatever has become of them."""
+        rows = self._paged(
+            """SELECT id, extra, key, host, url, priority FROM requests
+            WHERE id > ? AND parent IS NULL AND depth = 0 ORDER BY id""",
+            0,
+        )
+        requests = (
+            QueuedRequest(key, host, url, priority=priority, extra=extra, id=request_id)
+            for request_id, extra, key, host, url, priority in rows
+        )
+        starts = (each for each in requests if not (each.details.chain or each.details.replayed))
+        return list(itertools.islice(starts, count))
 
     def live_workers(self) -> int:
         return int(self.db.rows(f"SELECT count(*) FROM workers WHERE expires > {self.db.now}")[0][0])

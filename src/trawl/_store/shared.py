@@ -12,9 +12,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from .._core.errors import StateError
-from .._core.serialise import dumps
 from .counts import Counts
-from .finishing import clear_crawl
+from .finishing import clear_crawl, start_crawl
 from .heartbeat import LEASE, Heartbeat, News, Renewal
 from .hosts import ACTIVE_HOSTS
 from .postgres import ConflictError, PostgresDatabase
@@ -61,6 +60,10 @@ class SharedStore(Store):
         self._round_trip = 0.0
         self._hosts_left_free = False
 
+    def _has_crawl_to_itself(self) -> bool:
+        self.db.exclude_starters()
+        return self.db.has_no_workers()
+
     def check(self, identity: Mapping[str, Any]) -> bool:
         """The first worker makes the crawl. `fresh` discards one only if no worker is at it."""
         db = self.db
@@ -73,7 +76,7 @@ class SharedStore(Store):
                     "Workers are at the crawl in %s, so this one joins them and discards nothing.", db.name
                 )
             if not (resuming := super().check(identity)):
-                db.run("INSERT INTO notes VALUES ('identity', ?)", dumps(identity))
+                start_crawl(db, identity)
             db.announce_worker()
         return resuming
 

@@ -12,7 +12,7 @@ from .._core.results import Reason
 from .._core.serialise import Record, dumps
 from .counts import Count, Counts
 from .database import Database, put
-from .finishing import clear_crawl, finish
+from .finishing import clear_crawl, finish, start_crawl
 from .hosts import ACTIVE_HOSTS, HostTable
 from .items import ItemFilter
 from .protocol import FORGET, SEEDING, Commit, CommitResult, Limits, QueuedRequest, State
@@ -43,6 +43,22 @@ class Store:
         self._own = Counts()
         self._others = Counts()
 
+    def discard_unfinished(self) -> bool:
+        """Discard an unfinished crawl, but not what earlier crawls left. Call this before `check`.
+
+        Returns whether a crawl was discarded. One that other workers are running never is.
+        """
+        with self.db.transaction():
+            if not self._has_crawl_to_itself():
+                return False
+            notes = self.reader.notes()
+            if unfinished := notes.identity is not None and notes.finished is None:
+                clear_crawl(self.db)
+            return unfinished
+
+    def _has_crawl_to_itself(self) -> bool:
+        return True
+
     def check(self, identity: Mapping[str, Any]) -> bool:
         """Whether there is an unfinished crawl to resume. A crawl with another identity is refused."""
         notes = self.reader.notes()
@@ -68,7 +84,7 @@ class Store:
         with self.db.transaction():
             if not resuming:
                 clear_crawl(self.db)
-                self.db.run("INSERT INTO notes VALUES ('identity', ?)", json.dumps(identity))
+                start_crawl(self.db, identity)
             self.epoch = self._join()
             own = self.db.rows("SELECT counts FROM workers WHERE id = ?", self.worker)
             self._own, self._others = Counts(json.loads(own[0][0])), self.reader.counts(but=self.worker)
@@ -115,6 +131,8 @@ class Store:
         scratch: bool = False,
         delivered: int | None = None,
         state: Mapping[str, Any] | None = None,
+        hook_cursor: int | None = None,
+        arguments: Mapping[str, Any] | None = None,
     ) -> None:
         """Set the given fields of `Notes`, and leave the others as they are."""
         notes = {
@@ -123,6 +141,8 @@ class Store:
             "scratch": "" if scratch else None,
             "delivered": None if delivered is None else str(delivered),
             "state": None if state is None else dumps(state),
+            "hook_cursor": None if hook_cursor is None else str(hook_cursor),
+            "arguments": None if arguments is None else dumps(arguments),
         }
         self._put_notes({name: value for name, value in notes.items() if value is not None})
 
