@@ -635,6 +635,56 @@ def test_the_first_start_requests_leave_out_links_and_redirects(open_store):
     assert [request.url[-1] for request in store.reader.first_start_requests(3)] == ["b", "a", "c"]
 
 
+# Pages that kill or freeze their process
+
+
+def test_a_page_is_set_aside_after_five_crashes(open_store):
+    store = open_store()
+    start = seeded(store, queued("start"))["start"]
+    assert [store.count_crash(start.id) for _ in range(6)] == [None] * 4 + [start.url, None]
+    assert json.loads(next(store.reader.failures()).text)["cause"] == "crashed"
+    assert store.totals().gaps == 1
+    assert commit(store).drained
+
+
+def let_lease_lapse(store):
+    store.db.run("UPDATE workers SET expires = 1 WHERE id = ?", store.worker)
+
+
+def test_a_page_that_freezes_each_worker_in_turn_is_set_aside(worker):
+    frozen, other = worker(), worker()
+    requests = seeded(frozen, queued("poison"), queued("harmless"))
+    assert not requests["poison"].suspect
+    for _ in range(4):
+        if requests["poison"].suspect:
+            frozen.mark_running(requests["poison"].id)
+        let_lease_lapse(frozen)
+        requests = seeded(other)
+        assert commit(frozen).lease_lost
+        frozen, other = other, frozen
+    assert list(requests) == ["harmless"]
+    assert frozen.reader.counts().failures == {"crashed": 1}
+    assert commit(frozen, done(requests["harmless"])).drained
+
+
+def test_a_suspect_whose_callback_has_ended_is_not_blamed(worker):
+    store = worker()
+    start = seeded(store, queued("start"))["start"]
+    for _ in range(4):
+        store.mark_running(start.id)
+        store.mark_running(0)
+        let_lease_lapse(store)
+        store = worker()
+        assert list(seeded(store)) == ["start"]
+
+
+def test_a_worker_that_leaves_in_order_leaves_no_suspects(worker):
+    store = worker()
+    seeded(store, queued("start"))
+    store.close()
+    assert not seeded(worker())["start"].suspect
+
+
 # Format 1
 
 

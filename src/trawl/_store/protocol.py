@@ -70,6 +70,8 @@ class QueuedRequest:
     wait: float = 0.0
     history: str | None = None  # what the last good crawl learnt about the page
     epoch: int = 0  # of the lease under which the request was loaded
+    # A worker was lost while it may have held this request. See `SharedStore.mark_running`.
+    suspect: bool = attrs.field(default=False, kw_only=True)
     # Once the request has succeeded, later crawls skip it. The store reads these two fields when it queues
     # the request, and hands them on to its redirects. The mark is `once_key`, or else `key`.
     once: bool = attrs.field(default=False, kw_only=True)

@@ -20,8 +20,8 @@ _INSERTED = (
 _INSERTED_NAMES = _INSERTED.replace(":int", "")
 _inserted_values = operator.attrgetter(*_INSERTED_NAMES.replace("once_key", "once_mark").split(", "))
 # The columns of a row `r` that `read_request` takes.
-REQUEST_COLUMNS = """r.once_key, r.key, r.host, r.url, r.depth, r.priority, r.parent, r.extra,
-    r.admitted, r.target, r.state, r.id, r.retries, r.blocked"""
+REQUEST_COLUMNS = """r.once_key, r.suspect, r.key, r.host, r.url, r.depth, r.priority, r.parent,
+    r.extra, r.admitted, r.target, r.state, r.id, r.retries, r.blocked"""
 # What this crawl has staged for a page goes before what earlier crawls left.
 _HISTORY = f"""nullif(coalesce(
     (SELECT value FROM staged_history s WHERE s.key = coalesce(r.target, r.key)),
@@ -35,7 +35,7 @@ _WHAT_IS_LEFT = f"""SELECT
 
 def read_request(row: Sequence[Any]) -> QueuedRequest:
     """`row` has the `REQUEST_COLUMNS`, and may go on with the fields that follow them in a request."""
-    return QueuedRequest(*row[1:], once=row[0] is not None, once_key=row[0])
+    return QueuedRequest(*row[2:], suspect=bool(row[1]), once=row[0] is not None, once_key=row[0])
 
 
 class RequestQueue:

@@ -11,14 +11,17 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from .._core import urls
 from .._core.errors import StateError
 from .counts import Counts
+from .crashes import MOST_FLEET_CRASHES, count_crash, mark_suspects
 from .finishing import clear_crawl, start_crawl
 from .heartbeat import LEASE, Heartbeat, News, Renewal
 from .hosts import ACTIVE_HOSTS
 from .postgres import ConflictError, PostgresDatabase
 from .protocol import SEEDING, Commit, CommitResult, Limits, State
 from .store import MOST_HOSTS, Store
+from .writing import ResultWriter
 
 _CONFLICTS_BORNE = 20
 _SLOT_LEAD = 0.02  # for the answer to reach the dispatcher
@@ -138,15 +141,36 @@ class SharedStore(Store):
             self._in_doubt = _InDoubt(commit, result, own, epoch)
         return self._in_doubt
 
+    def mark_running(self, request_id: int) -> None:
+        """Record that this worker is about to run a suspect request's callback, or with 0 that it has ended.
+
+        If the worker's lease lapses in between, that counts as a crash of the request.
+        """
+        self.db.run(
+            "UPDATE workers SET running = ? WHERE id = ? AND epoch = ? AND expires IS NOT NULL",
+            request_id,
+            self.worker,
+            self.epoch,
+        )
+
+    def _take_over_lapsed_leases(self, writer: ResultWriter) -> None:
+        db = self.db
+        # A worker whose row is locked is in the middle of a commit, so it is alive.
+        lapsed = db.rows(
+            f"SELECT id, running FROM workers WHERE expires < {db.now} AND id <> ? FOR UPDATE SKIP LOCKED",
+            self.worker,
+        )
+        for worker, running in lapsed:
+            db.run("UPDATE workers SET expires = NULL, running = 0 WHERE id = ?", worker)
+            mark_suspects(db, self._hosts.take_from(worker))
+            event = "A worker died or froze"
+            if running and (
+                failure := count_crash(db, writer, running, limit=MOST_FLEET_CRASHES, event=event)
+            ):
+                log.error("%s failed. %s", urls.shown(failure.url), failure.message)
+
     def _choose_hosts(self, room: int, result: CommitResult) -> list[str]:
         db = self.db
-        for (dead,) in db.rows(
-            f"""UPDATE workers SET expires = NULL WHERE id IN (
-                SELECT id FROM workers WHERE expires < {db.now} AND id <> ? FOR UPDATE SKIP LOCKED
-            ) RETURNING id""",
-            self.worker,
-        ):
-            self._hosts.take_from(dead)
         live = [row[0] for row in db.rows("SELECT id FROM workers WHERE expires IS NOT NULL ORDER BY id")]
         active = db.rows(f"{ACTIVE_HOSTS} LIMIT ?", MOST_HOSTS * (len(live) + 1))
         held = Counter(owner for _, owner in active)

@@ -11,12 +11,12 @@ from .._core.errors import StateError
 from .._core.results import Reason
 from .._core.serialise import Record, dumps
 from .counts import Count, Counts
+from .crashes import MOST_CRASHES, count_crash
 from .database import Database, put
 from .finishing import clear_crawl, finish, start_crawl
 from .hosts import ACTIVE_HOSTS, HostTable
 from .items import ItemFilter
-from .protocol import FORGET, SEEDING, Commit, CommitResult, Limits, QueuedRequest, State
-from .queue import REQUEST_COLUMNS, read_request
+from .protocol import FORGET, SEEDING, Commit, CommitResult, Limits, State
 from .reader import CrawlReader
 from .requeue import requeue_failures
 from .writing import ResultWriter
@@ -170,6 +170,8 @@ class Store:
         if not result.lease_lost:
             self._hosts.save(commit.host_states)
             self._hosts.release(commit.release)
+        if commit.find_hosts or commit.release or result.lease_lost:
+            self._take_over_lapsed_leases(writer)
         writer.queue.advance(result)
         if commit.find_hosts or commit.release or result.queues_changed or result.lease_lost:
             names = self._choose_hosts(commit.room, result)
@@ -180,6 +182,9 @@ class Store:
         hosts.pop(SEEDING, None)
         result.loaded = writer.queue.load(hosts, commit.window, epoch)
         return self._save(writer.counts)
+
+    def _take_over_lapsed_leases(self, writer: ResultWriter) -> None:
+        """There are none where one process has the crawl to itself."""
 
     def _choose_hosts(self, room: int, result: CommitResult) -> list[str]:
         """Up to `room` hosts that have pending requests and no owner."""
@@ -195,15 +200,14 @@ class Store:
             self.db.run("UPDATE workers SET counts = ? WHERE id = ?", json.dumps(own.stored()), self.worker)
         return own
 
-    def blame(self, request_id: int) -> tuple[int, QueuedRequest] | None:
-        """Count a crash against a pending request. Returns how many it has had, and the request."""
+    def count_crash(self, request_id: int) -> str | None:
+        """Record that the process died in a request's callback. Returns its URL if that sets it aside."""
         with self.db.transaction():
-            rows = self.db.rows(
-                f"""UPDATE requests SET crashes = crashes + 1 WHERE id = ? AND state = {State.PENDING}
-                RETURNING crashes, {REQUEST_COLUMNS.replace("r.", "")}""",
-                request_id,
-            )
-        return (rows[0][0], read_request([*rows[0][1:], 0.0, None, self.epoch])) if rows else None
+            writer = ResultWriter(self.db, self._limits, self.totals())
+            failure = count_crash(self.db, writer, request_id, limit=MOST_CRASHES, event="The process died")
+            own = self._save(writer.counts)
+        self._own = own
+        return None if failure is None else failure.url
 
     def close_crawl(self, closing: Closing) -> None:
         """Add the records that only the whole crawl can tell, once."""
