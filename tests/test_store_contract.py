@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import pickle
 import sqlite3
 import threading
@@ -48,7 +49,7 @@ def connect(address, *, fresh=False):
         return Store(SqliteDatabase(Path("db"), durable=False))
     from trawl._store.shared import SharedStore
 
-    return SharedStore(address, "test", fresh=fresh)
+    return SharedStore(f"{address}?options=-csynchronous_commit%3Doff", "test", fresh=fresh)
 
 
 def begun(store, identity=IDENTITY, **limits):
@@ -139,7 +140,7 @@ def test_done_children_and_items_are_kept_together_and_outlast_the_process(open_
 def test_a_commit_that_fails_keeps_nothing(open_store):
     store = open_store()
     page = done(seeded(store, queued("start"))["start"], queued("child"))
-    page.records = [Record(ITEMS, None)]
+    page.records = [Record(None, "a record needs a channel")]
     with pytest.raises(StateError):
         commit(store, page)
     assert list(loaded(commit(store))) == ["start"]
@@ -683,6 +684,53 @@ def test_a_worker_that_leaves_in_order_leaves_no_suspects(worker):
     seeded(store, queued("start"))
     store.close()
     assert not seeded(worker())["start"].suspect
+
+
+# Large commits and items
+
+
+def test_a_commit_that_is_split_by_size_keeps_everything_in_order(open_store):
+    store = open_store()
+    large = [f"{n:090000}" for n in range(60)]
+    extra = pack(RequestDetails(meta="x" * 2**20))
+    children = [queued(n, extra=extra) for n in range(5)]
+    result = commit(store, done(seeded(store, queued("start"))["start"], *children, items=large))
+    assert items(store) == large
+    assert sorted(loaded(result), key=lambda path: loaded(result)[path].id) == list("01234")
+
+
+@pytest.mark.soak
+@pytest.mark.skipif(not os.environ.get("TRAWL_SOAK"), reason="it writes 600 MB")
+def test_a_commit_of_over_256_mb_is_kept(open_store):
+    store = open_store(count_fields=True)
+    found = [{"text": "x" * 90_000}] * 3200
+    commit(store, done(seeded(store, queued("start"))["start"], items=found))
+    assert sum(1 for _ in store.reader.records()) == len(found)
+
+
+def test_large_items_and_failures_are_read_one_at_a_time(open_store):
+    store = open_store()
+    size = 2**18
+    start, *others = seeded(store, *map(queued, range(31))).values()
+    failures = [PageResult(request, State.FAILED, "callback", "x" * size) for request in others]
+    commit(store, done(start, items=["x" * (size - 2)] * 30), *failures)
+    tracemalloc.start()
+    try:
+        sizes = [
+            len(each.text) for rows in (store.reader.records(), store.reader.failures()) for each in rows
+        ]
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert sizes == [size] * 60
+    assert peak < 8 * size
+
+
+@pytest.mark.parametrize("skip", [1, 299, 301])
+def test_records_can_be_read_from_any_place(open_store, skip):
+    store = open_store()
+    commit(store, done(seeded(store, queued("start"))["start"], items=list(range(300))))
+    assert [int(record.text) for record in store.reader.records(skip=skip)] == list(range(skip, 300))
 
 
 # Format 1

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from operator import length_hint
 from typing import Any, Protocol
 
 from .._core.serialise import dumps
 
 _ROWS_AT_ONCE = 2000
+# The most characters in one JSON parameter. PostgreSQL refuses a JSON value of over 256 MB.
+MOST_TEXT_AT_ONCE = 4 * 2**20
 
 
 class Database(Protocol):
@@ -16,6 +20,7 @@ class Database(Protocol):
 
     name: str  # for messages
     now: str  # SQL for the wall time in seconds
+    length: str  # the SQL function that most cheaply gives about the size of a text
     shared: bool  # Several workers may use it at once.
     format: int  # A database that is opened only to be read keeps its older format.
 
@@ -40,6 +45,9 @@ class Database(Protocol):
 
     def transaction(self) -> AbstractContextManager[None]: ...
 
+    def allow_pauses(self, seconds: float) -> None:
+        """Let the present transaction spend this much longer than usual between two statements."""
+
     def snapshot(self) -> AbstractContextManager[None]:
         """A transaction that only reads, and sees one moment."""
 
@@ -61,9 +69,18 @@ def remaining_wait(db: Database, table: str) -> str:
 
 
 def json_batches(rows: Sequence[Sequence[Any]]) -> Iterator[str]:
-    """The rows as JSON parameters for `Database.table`."""
+    """The rows as JSON parameters for `Database.table`, each bounded in rows and in size."""
     for start in range(0, len(rows), _ROWS_AT_ONCE):
-        yield dumps(rows[start : start + _ROWS_AT_ONCE])
+        yield from _split_by_size(rows[start : start + _ROWS_AT_ONCE])
+
+
+def _split_by_size(rows: Sequence[Sequence[Any]]) -> Iterator[str]:
+    # `length_hint` gives a string's length and 0 for a number, without a Python call for each value.
+    if len(rows) == 1 or sum(map(length_hint, itertools.chain.from_iterable(rows))) <= MOST_TEXT_AT_ONCE:
+        yield dumps(rows)
+    else:
+        yield from _split_by_size(rows[: len(rows) // 2])
+        yield from _split_by_size(rows[len(rows) // 2 :])
 
 
 def run_over(db: Database, sql: str, rows: Sequence[Sequence[Any]]) -> int:

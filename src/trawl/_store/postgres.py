@@ -35,11 +35,14 @@ _DEFAULTS = {
     "tcp_user_timeout": "20000",
     "application_name": "trawl",
 }
+# The server ends a transaction that is silent for this many seconds, so a frozen worker holds no locks.
+_LONGEST_PAUSE = 5
 # Every statement here is meant for an index, and the planner's statistics lag far behind a queue.
-_SETTINGS = """
+_SETTINGS = f"""
     SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_hashjoin = off; SET jit = off;
     SET enable_mergejoin = off; SET client_encoding = 'UTF8';
-    SET default_transaction_isolation = 'read committed'; SET idle_in_transaction_session_timeout = '5s'"""
+    SET default_transaction_isolation = 'read committed';
+    SET idle_in_transaction_session_timeout = '{_LONGEST_PAUSE}s'"""
 
 
 class ConflictError(UnavailableError):
@@ -133,6 +136,7 @@ class PostgresDatabase(Connection):
     """A `Database` in one schema. With `create`, as for a worker, the schema is made or upgraded."""
 
     shared = True
+    length = "octet_length"
     now = "date_part('epoch', clock_timestamp())"
 
     def __init__(self, address: str, name: str, *, create: bool) -> None:
@@ -216,6 +220,9 @@ class PostgresDatabase(Connection):
             wants,
             limit,
         )
+
+    def allow_pauses(self, seconds: float) -> None:
+        self.run(f"SET LOCAL idle_in_transaction_session_timeout = '{_LONGEST_PAUSE + seconds:.0f}s'")
 
     def snapshot(self) -> contextlib.AbstractContextManager[None]:
         return self.transaction(

@@ -58,7 +58,8 @@ class RequestQueue:
         # A crawl that is retried after a good finish finds its own marks, and those must not count.
         rows = select_over(
             self._db,
-            f"""SELECT m.key FROM ({self._db.table("mark, key")}) given JOIN once_marks m ON m.key = given.mark
+            f"""SELECT m.key FROM ({self._db.table("mark, key")}) given
+            JOIN once_marks m ON m.key = given.mark
             WHERE NOT EXISTS (SELECT 1 FROM requests r WHERE r.key = given.key)""",
             [(request.once_mark, request.key) for request in requests],
         )

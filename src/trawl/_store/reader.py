@@ -6,7 +6,7 @@ import heapq
 import itertools
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from .._core.errors import StateError
@@ -17,7 +17,9 @@ from .keys import fingerprint
 from .notes import Notes, PastRun, read_notes
 from .protocol import FORGET, FORMAT, Admission, QueuedRequest, Skip, State
 
-_PAGE = 500
+# Rows are read a page at a time, and a text longer than _INLINE is read by itself. So memory is bounded.
+_PAGE = 256
+_INLINE = 16_384
 GONE = (404, 410)
 _NOT_LOSSES = ("robots", "url")  # Pages that fail with these causes were never to be fetched.
 
@@ -61,22 +63,22 @@ class CrawlReader:
         return total
 
     def records(self, channel: str = ITEMS, *, skip: int = 0, blobs: bool = True) -> Iterator[Record]:
-        sql = "SELECT seq, text, blob IS NOT NULL FROM records WHERE seq > ? AND channel = ? ORDER BY seq"
+        """A channel's records in the order of their commits, after the first `skip`."""
         after = 0
-        while page := self.db.rows(f"{sql} LIMIT {_PAGE} OFFSET ?", after, channel, skip):
-            for after, text, has_blob in page:
-                blob = (
-                    self.db.rows("SELECT blob FROM records WHERE seq = ?", after)
-                    if has_blob and blobs
-                    else None
-                )
-                yield Record(channel, text, blob[0][0] if blob else None)
-            skip = 0
+        if skip:
+            sql = "SELECT seq FROM records WHERE channel = ? ORDER BY seq LIMIT 1 OFFSET ?"
+            if not (last_skipped := self.db.rows(sql, channel, skip - 1)):
+                return
+            after = last_skipped[0][0]
+        columns = ("seq", "text", "blob IS NOT NULL")
+        for seq, text, has_blob in self._scan("records", columns, "channel = ?", channel, after=after):
+            blob = None
+            if has_blob and blobs:
+                ((blob,),) = self.db.rows("SELECT blob FROM records WHERE seq = ?", seq)
+            yield Record(channel, text, blob)
 
     def failures(self) -> Iterator[Record]:
-        rows = self._paged(
-            f"SELECT id, detail FROM requests WHERE state = {State.FAILED} AND id > ? ORDER BY id", 0
-        )
+        rows = self._scan("requests", ("id", "detail"), f"state = {State.FAILED}")
         return (Record("failures", detail) for _, detail in rows)
 
     def histories(self) -> Iterator[tuple[str, str]]:
@@ -92,20 +94,29 @@ class CrawlReader:
 
     def _histories(self, condition: str) -> Iterator[tuple[str, str]]:
         def select(table: str, only: str) -> Iterator[Any]:
-            return self._paged(
-                f"SELECT key, value FROM {table} h WHERE key > ? {only} {condition} ORDER BY key", ""
-            )
+            return self._scan(f"{table} h", ("key", "value"), f"{only} {condition}", after="")
 
         if self.db.format == 1:
-            return select("memory", "")
+            return select("memory", "true")
         return heapq.merge(
-            select("memory", "AND NOT EXISTS (SELECT 1 FROM staged_history s WHERE s.key = h.key)"),
-            select("staged_history", f"AND value <> '{FORGET}'"),
+            select("memory", "NOT EXISTS (SELECT 1 FROM staged_history s WHERE s.key = h.key)"),
+            select("staged_history", f"value <> '{FORGET}'"),
         )
 
-    def _paged(self, sql: str, after: object) -> Iterator[Any]:
-        while page := self.db.rows(f"{sql} LIMIT {_PAGE}", after):
-            yield from page
+    def _scan(
+        self, table: str, columns: Sequence[str], where: str, *parameters: Any, after: int | str = 0
+    ) -> Iterator[Any]:
+        """Rows in bounded memory. `columns` are the table's key, a text of any size, and small values."""
+        key, text, *others = columns
+        inline = f"CASE WHEN {self.db.length}({text}) <= {_INLINE} THEN {text} END"
+        select = f"SELECT {', '.join([key, inline, *others])} FROM {table} WHERE {key} > ? AND {where}"
+        while page := self.db.rows(f"{select} ORDER BY {key} LIMIT {_PAGE}", after, *parameters):
+            for row in page:
+                if row[1] is not None:
+                    yield row
+                    continue
+                for (large,) in self.db.rows(f"SELECT {text} FROM {table} WHERE {key} = ?", row[0]):
+                    yield (row[0], large, *row[2:])
             after = page[-1][0]
 
     def traces(self, url: str) -> list[Trace]:
@@ -162,10 +173,9 @@ class CrawlReader:
         if self.db.format > 1:
             answered.update(name for (name,) in self.db.rows("SELECT name FROM hosts WHERE probe <> ''"))
         failed: Counter[str] = Counter()
-        for _, detail, host, cause, counts_as_page in self._paged(
-            f"""SELECT id, detail, host, cause, {is_page} FROM requests
-            WHERE state = {State.FAILED} AND id > ? ORDER BY id""",
-            0,
+        columns = ("id", "detail", "host", "cause", is_page)
+        for _, detail, host, cause, counts_as_page in self._scan(
+            "requests", columns, f"state = {State.FAILED}"
         ):
             if (status := json.loads(detail).get("status")) is not None:
                 answered.add(host)
@@ -203,11 +213,8 @@ class CrawlReader:
 
     def first_start_requests(self, count: int) -> list[QueuedRequest]:
         """The first start requests that were queued, whatever has become of them."""
-        rows = self._paged(
-            """SELECT id, extra, key, host, url, priority FROM requests
-            WHERE id > ? AND parent IS NULL AND depth = 0 ORDER BY id""",
-            0,
-        )
+        columns = ("id", "extra", "key", "host", "url", "priority")
+        rows = self._scan("requests", columns, "parent IS NULL AND depth = 0")
         requests = (
             QueuedRequest(key, host, url, priority=priority, extra=extra, id=request_id)
             for request_id, extra, key, host, url, priority in rows

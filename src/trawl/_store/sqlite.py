@@ -32,6 +32,7 @@ class SqliteDatabase:
     """
 
     shared = False
+    length = "length"
     now = "((julianday('now') - 2440587.5) * 86400.0)"
 
     def __init__(self, path: Path, *, durable: bool = True, read_only: bool = False) -> None:
@@ -152,6 +153,9 @@ class SqliteDatabase:
             if self._connection.in_transaction:
                 with contextlib.suppress(sqlite3.Error):
                     self._connection.execute("ROLLBACK")
+
+    def allow_pauses(self, seconds: float) -> None:
+        """SQLite has no limit on them."""
 
     def snapshot(self) -> contextlib.AbstractContextManager[None]:
         return self.transaction("BEGIN")

@@ -16,7 +16,7 @@ from .database import Database, put
 from .finishing import clear_crawl, finish, start_crawl
 from .hosts import ACTIVE_HOSTS, HostTable
 from .items import ItemFilter
-from .protocol import FORGET, SEEDING, Commit, CommitResult, Limits, State
+from .protocol import FORGET, SEEDING, STORE_PATIENCE, Commit, CommitResult, Limits, State
 from .reader import CrawlReader
 from .requeue import requeue_failures
 from .writing import ResultWriter
@@ -214,6 +214,7 @@ class Store:
         with self.db.transaction():
             if not self.db.run("INSERT INTO notes VALUES ('closed', 'empty') ON CONFLICT DO NOTHING"):
                 return
+            self.db.allow_pauses(STORE_PATIENCE)  # `closing` may have a whole site to think through.
             self._others = self.reader.counts(but=self.worker)
             writer = ResultWriter(self.db, self._limits, totals := self.totals())
             complete = self.reader.notes().seeded and not totals.capped

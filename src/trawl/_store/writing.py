@@ -14,6 +14,9 @@ from .items import ItemFilter
 from .protocol import Commit, CommitResult, Limits, PageResult, State
 from .queue import RequestQueue
 
+_LARGE_RECORD = 100_000  # characters
+_SLOWEST_READING = 1_000_000  # the characters of JSON that a busy worker can still parse in a second
+
 
 def _with_chosen_items(page: PageResult, decisions: Iterator[bool]) -> PageResult:
     """Takes one decision for each of the page's items."""
@@ -148,6 +151,8 @@ class ResultWriter:
     def _filter_items(self, pages: list[PageResult]) -> list[PageResult]:
         """The pages, without their items that are duplicates, unchanged or beyond max_items."""
         texts = [record.text for page in pages for record in page.records if record.channel == ITEMS]
+        if (seconds := sum(map(len, texts)) / _SLOWEST_READING) > 1:
+            self._db.allow_pauses(seconds)
         chosen = self.items.choose(texts, self.items_left())
         self.counts.add(Count.ITEMS, given := sum(chosen))
         if given == len(texts):
@@ -164,7 +169,8 @@ class ResultWriter:
         self.counts.add(Count.SEEN_ITEMS, items)
 
     def add_records(self, records: Sequence[Record]) -> None:
-        if any(record.blob is not None for record in records):
+        # JSON cannot hold a blob, and a very large text is sent faster as a parameter of its own.
+        if any(record.blob is not None or len(record.text) > _LARGE_RECORD for record in records):
             self._db.run_many("INSERT INTO records (channel, text, blob) VALUES (?, ?, ?)", records)
         elif records:
             run_over(
