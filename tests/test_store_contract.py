@@ -733,6 +733,37 @@ def test_records_can_be_read_from_any_place(open_store, skip):
     assert [int(record.text) for record in store.reader.records(skip=skip)] == list(range(skip, 300))
 
 
+# Many hosts
+
+
+def test_every_host_is_granted_once_however_little_room_there_is(open_store):
+    store = open_store()
+    seeds = [queued("start", f"{n}.example") for n in range(25)]
+    result = store.commit(Commit(seeds=seeds, seeded=True, find_hosts=True, room=10))
+    turns = []
+    while result.granted:
+        turns.append((len(result.granted), result.more_hosts))
+        pages = [done(request) for requests in result.loaded.values() for request in requests]
+        result = store.commit(Commit(pages, release=list(result.granted), room=10))
+    assert turns == [(10, True), (10, True), (5, False)]
+    assert result.drained
+
+
+def test_a_released_host_is_granted_again_only_while_it_has_requests(open_store):
+    store = open_store()
+    start = seeded(store, queued("start"))["start"]
+    assert list(store.commit(Commit(release=["a.example"], room=1)).granted) == ["a.example"]
+    assert store.commit(Commit([done(start)], release=["a.example"], room=1)).granted == {}
+    assert list(seeded(store, queued("later"))) == ["later"]
+
+
+def test_a_host_is_granted_when_its_depth_begins(open_store):
+    store = open_store(by_depth=True)
+    deep = queued("deep", "b.example", depth=1, state=State.WAITING)
+    result = commit(store, done(seeded(store, queued("start"))["start"], deep), room=1)
+    assert list(result.granted) == ["b.example"]
+
+
 # Format 1
 
 

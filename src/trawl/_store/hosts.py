@@ -20,6 +20,56 @@ ACTIVE_HOSTS = f"""
     WHERE name IS NOT NULL"""
 
 
+def _add_free_host(name: str) -> str:
+    return f"BEGIN INSERT OR IGNORE INTO free_hosts VALUES ({name}); END"
+
+
+_BECOMES_FREE = f"""WHEN new.state = {State.PENDING}
+    AND NOT EXISTS (SELECT 1 FROM hosts WHERE name = new.host AND owner IS NOT NULL)"""
+_HAS_PENDING = f"EXISTS (SELECT 1 FROM requests WHERE state = {State.PENDING} AND host = {{}})"
+_FREE_HOSTS_SETUP = (
+    "CREATE TEMP TABLE IF NOT EXISTS free_hosts (name TEXT PRIMARY KEY) WITHOUT ROWID",
+    f"""CREATE TEMP TRIGGER IF NOT EXISTS request_added AFTER INSERT ON requests
+    {_BECOMES_FREE} {_add_free_host("new.host")}""",
+    f"""CREATE TEMP TRIGGER IF NOT EXISTS request_freed AFTER UPDATE OF state ON requests
+    {_BECOMES_FREE} {_add_free_host("new.host")}""",
+    f"""CREATE TEMP TRIGGER IF NOT EXISTS host_released AFTER UPDATE OF owner ON hosts
+    WHEN new.owner IS NULL AND {_HAS_PENDING.format("new.name")} {_add_free_host("new.name")}""",
+    "DELETE FROM free_hosts",
+    f"INSERT INTO free_hosts SELECT name FROM ({ACTIVE_HOSTS}) WHERE owner IS NULL",
+)
+
+
+class FreeHosts:
+    """The hosts that have pending requests and no owner, in a SQLite crawl.
+
+    Triggers keep them in a temporary table, so finding some costs no more when thousands are held or waiting.
+    """
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def start(self) -> None:
+        for statement in _FREE_HOSTS_SETUP:
+            self._db.run(statement)
+
+    def take(self, count: int) -> list[str]:
+        """Up to `count` hosts, which the caller must grant in this transaction."""
+        names: list[str] = []
+        while len(names) < count and self.any_left():
+            # A host may have lost its pending requests since it was listed, to max_pages for example.
+            rows = self._db.rows(
+                f"""DELETE FROM free_hosts WHERE name IN (SELECT name FROM free_hosts ORDER BY name LIMIT ?)
+                RETURNING name, {_HAS_PENDING.format("free_hosts.name")}""",
+                count - len(names),
+            )
+            names += [name for name, has_pending in rows if has_pending]
+        return names
+
+    def any_left(self) -> bool:
+        return bool(self._db.rows("SELECT 1 FROM free_hosts LIMIT 1"))
+
+
 class HostTable:
     """One worker's view of the hosts. Its methods run inside the caller's transaction."""
 

@@ -7,7 +7,7 @@ import logging
 import math
 import secrets
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -24,6 +24,7 @@ from .store import MOST_HOSTS, Store
 from .writing import ResultWriter
 
 _CONFLICTS_BORNE = 20
+_SHARE_LASTS = 2.0  # seconds
 _SLOT_LEAD = 0.02  # for the answer to reach the dispatcher
 
 log = logging.getLogger("trawl")
@@ -62,6 +63,8 @@ class SharedStore(Store):
         self._in_doubt: _InDoubt | None = None
         self._round_trip = 0.0
         self._hosts_left_free = False
+        self._share: deque[str] = deque()  # free hosts to take as soon as there is room
+        self._share_expires = 0.0
 
     def _has_crawl_to_itself(self) -> bool:
         self.db.exclude_starters()
@@ -105,8 +108,9 @@ class SharedStore(Store):
             try:
                 done = self._settled_doubt(commit) or self._commit(commit)
                 break
-            except ConflictError:
-                if attempt + 1 == _CONFLICTS_BORNE:
+            except StateError as error:
+                self._share.clear()  # The hosts that were taken from it may not have been granted.
+                if not isinstance(error, ConflictError) or attempt + 1 == _CONFLICTS_BORNE:
                     raise
         if commit.reserve_gap:
             done.result.reserved_start = self._reserve_start(commit.reserve_gap)
@@ -170,6 +174,17 @@ class SharedStore(Store):
                 log.error("%s failed. %s", urls.shown(failure.url), failure.message)
 
     def _choose_hosts(self, room: int, result: CommitResult) -> list[str]:
+        # Working out the share reads thousands of hosts, so the part that had no room is kept for a while.
+        # The last of it is never handed out from memory, since only a new look shows that no more are free.
+        if len(self._share) <= room or time.monotonic() > self._share_expires or result.lease_lost:
+            self._share = self._work_out_share(result)
+            self._share_expires = time.monotonic() + _SHARE_LASTS
+        names = [self._share.popleft() for _ in range(min(room, len(self._share)))]
+        result.more_hosts = bool(self._share)
+        return names
+
+    def _work_out_share(self, result: CommitResult) -> deque[str]:
+        """The free hosts that this worker should take. If it holds too many, `result.surplus` says so."""
         db = self.db
         live = [row[0] for row in db.rows("SELECT id FROM workers WHERE expires IS NOT NULL ORDER BY id")]
         active = db.rows(f"{ACTIVE_HOSTS} LIMIT ?", MOST_HOSTS * (len(live) + 1))
@@ -179,8 +194,7 @@ class SharedStore(Store):
         self._hosts_left_free = take < len(free)
         # Workers that look at the same moment start at different places.
         start = len(free) * live.index(self.worker) // len(live)
-        result.more_hosts = take > room
-        return (free[start:] + free[:start])[: min(take, room)]
+        return deque((free[start:] + free[:start])[:take])
 
     def _spread_news(self, commit: Commit, result: CommitResult) -> None:
         ended = result.drained or result.out_of_items

@@ -14,7 +14,7 @@ from .counts import Count, Counts
 from .crashes import MOST_CRASHES, count_crash
 from .database import Database, put
 from .finishing import clear_crawl, finish, start_crawl
-from .hosts import ACTIVE_HOSTS, HostTable
+from .hosts import FreeHosts, HostTable
 from .items import ItemFilter
 from .protocol import FORGET, SEEDING, STORE_PATIENCE, Commit, CommitResult, Limits, State
 from .reader import CrawlReader
@@ -39,6 +39,7 @@ class Store:
         self.epoch = 1
         self._limits = Limits()
         self._hosts = HostTable(database, worker)
+        self._free_hosts = FreeHosts(database)
         # Each worker stores its own counts, so that workers never wait for each other to count.
         self._own = Counts()
         self._others = Counts()
@@ -86,6 +87,8 @@ class Store:
                 clear_crawl(self.db)
                 start_crawl(self.db, identity)
             self.epoch = self._join()
+            if not self.shared:
+                self._free_hosts.start()
             own = self.db.rows("SELECT counts FROM workers WHERE id = ?", self.worker)
             self._own, self._others = Counts(json.loads(own[0][0])), self.reader.counts(but=self.worker)
             totals = self.totals()
@@ -188,10 +191,9 @@ class Store:
 
     def _choose_hosts(self, room: int, result: CommitResult) -> list[str]:
         """Up to `room` hosts that have pending requests and no owner."""
-        active = self.db.rows(f"{ACTIVE_HOSTS} LIMIT ?", 2 * MOST_HOSTS)
-        free = [name for name, owner in active if owner is None]
-        result.more_hosts = len(free) > room
-        return free[:room]
+        names = self._free_hosts.take(room)
+        result.more_hosts = self._free_hosts.any_left()
+        return names
 
     def _save(self, counts: Counts) -> Counts:
         own = self._own.copy()
