@@ -870,3 +870,68 @@ def test_items_from_before_the_upgrade_are_counted_once_and_their_keys_known(add
     commit(store, done(seeded(store)["start"], items=products(1, 2)))
     assert store.totals().seen_items == 2
     assert store.totals().filled == {"sku": 2, "price": 1}
+
+
+# PostgreSQL as administrators set it up
+
+
+@pytest.fixture
+def guest(postgres):
+    """The address for a role that has been granted nothing."""
+    administer(postgres.url, "CREATE ROLE guest LOGIN PASSWORD 'visitor'")
+    yield f"postgresql://guest:visitor@127.0.0.1:{postgres.port}/postgres"
+    administer(postgres.url, "DROP OWNED BY guest CASCADE", "DROP ROLE guest")
+
+
+@pytest.mark.parametrize("before", ["nothing", "an empty schema", "another role's crawl"])
+def test_a_role_that_lacks_rights_is_refused_with_a_remedy_that_works(postgres, guest, worker, before):
+    if before == "an empty schema":
+        administer(postgres.url, "CREATE SCHEMA trawl_test")
+    elif before == "another role's crawl":
+        worker()
+    with pytest.raises(StateError, match="The role guest may not") as refusal:
+        worker(guest)
+    administer(postgres.url, str(refusal.value).partition("to run: ")[2])
+    assert crawl_items(worker(guest, **CHANGES), products(1)) == products(1)
+
+
+def test_a_role_that_may_not_read_a_crawl_is_told_how_it_can(postgres, guest, worker):
+    from trawl._store.postgres import crawl_names
+
+    crawl_items(worker(), [1])
+    assert crawl_names(guest) == ["test"]
+    with pytest.raises(StateError, match="may not read") as refusal, reading(guest):
+        pass
+    administer(postgres.url, str(refusal.value).partition("to run: ")[2])
+    with reading(guest) as reader:
+        assert reader.counts().items == 1
+
+
+def test_only_the_owner_upgrades_a_crawl(postgres, guest, worker):
+    write_format_1(postgres.url)
+    grants = ("SCHEMA", "ALL TABLES IN SCHEMA", "ALL SEQUENCES IN SCHEMA")
+    administer(postgres.url, *(f"GRANT ALL ON {what} trawl_test TO guest" for what in grants))
+    with pytest.raises(StateError, match="Start the first worker as the role crawler"):
+        worker(guest)
+
+
+@contextlib.contextmanager
+def database_in(postgres, encoding):
+    administer(postgres.url, f"CREATE DATABASE other ENCODING '{encoding}' LOCALE 'C' TEMPLATE template0")
+    try:
+        yield postgres.url.removesuffix("postgres") + "other"
+    finally:
+        administer(postgres.url, "DROP DATABASE other WITH (FORCE)")
+
+
+def test_a_database_that_cannot_hold_all_text_is_refused(postgres):
+    with database_in(postgres, "LATIN1") as url, pytest.raises(StateError, match=r"LATIN1.*Use a UTF-8"):
+        connect(url)
+
+
+def test_a_database_without_an_encoding_keeps_all_text(postgres):
+    with database_in(postgres, "SQL_ASCII") as url, contextlib.closing(begun(connect(url))) as store:
+        page = done(seeded(store, queued("茶"))["茶"])
+        page.records = [Record(ITEMS, '"é😀\\u0000"')]
+        commit(store, page)
+        assert items(store) == ["é😀\0"]

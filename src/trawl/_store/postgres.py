@@ -11,6 +11,7 @@ from typing import Any
 from .._core.errors import ConfigError, StateError, missing_extra
 from .database import parse_columns
 from .directory import slug
+from .postgres_access import SchemaAccess
 from .protocol import FORMAT, State, UnavailableError
 from .reader import check_format
 from .schema import FORMAT_1, UPGRADE_TO_2
@@ -145,20 +146,38 @@ class PostgresDatabase(Connection):
         self.name = f"{self.where} ({name})"
         try:
             with self.transaction():
+                access = SchemaAccess(self, self.schema)
                 if create:
-                    self.exclude_starters()
-                if self.rows("SELECT 1 FROM pg_namespace WHERE nspname = ?", self.schema):
-                    self.format: int = self.rows(f'SELECT format FROM "{self.schema}".about')[0][0]
-                    check_format(self.name, self.format)
-                elif create:
-                    self._create(name)
+                    self._open_for_worker(access, name)
+                elif access.holds_crawl():
+                    access.check_read()
+                    self._read_format()
                 else:
                     raise StateError(f"There is no crawl named {name!r} in {self.where}.")
-                if create and self.format < FORMAT:
-                    self._upgrade()
         except BaseException:
             self.close()
             raise
+
+    def _open_for_worker(self, access: SchemaAccess, name: str) -> None:
+        access.check_encoding()
+        self.exclude_starters()
+        if access.holds_crawl():
+            access.check_write()
+        else:
+            if access.schema_exists():
+                access.check_create_tables()
+            else:
+                access.check_create_schema()
+                self.run(f'CREATE SCHEMA "{self.schema}"')
+            self._create_tables(name)
+        self._read_format()
+        if self.format < FORMAT:
+            access.check_upgrade()
+            self._upgrade()
+
+    def _read_format(self) -> None:
+        self.format: int = self.rows(f'SELECT format FROM "{self.schema}".about')[0][0]
+        check_format(self.name, self.format)
 
     def exclude_starters(self) -> None:
         """Until the transaction ends, no other worker gets past this point."""
@@ -184,12 +203,10 @@ class PostgresDatabase(Connection):
         self.run("UPDATE about SET format = ?", FORMAT)
         self.format = FORMAT
 
-    def _create(self, name: str) -> None:
-        self.run(f'CREATE SCHEMA "{self.schema}"')
+    def _create_tables(self, name: str) -> None:
         self.run(FORMAT_1.format(**_SCHEMA_TYPES))
-        self.format = 1
         self.run("CREATE TABLE about (format BIGINT NOT NULL, name TEXT NOT NULL)")
-        self.run("INSERT INTO about VALUES (?, ?)", self.format, name)
+        self.run("INSERT INTO about VALUES (1, ?)", name)
         # Each page leaves a dead entry at the head of the pending index, however large the table is.
         self.run("ALTER TABLE requests SET (autovacuum_vacuum_scale_factor = 0.01, fillfactor = 90)")
 
@@ -232,9 +249,16 @@ class PostgresDatabase(Connection):
 
 
 def crawl_names(address: str) -> list[str]:
+    """The names of the crawls in a database. Where the role may not read a name, the schema's stands in."""
     with contextlib.closing(Connection(address)) as connection:
         schemas = connection.rows(
-            "SELECT schemaname FROM pg_tables WHERE tablename = 'about' "
-            "AND schemaname ~ '^trawl_[A-Za-z0-9_.-]+$'"
+            """SELECT n.nspname, has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT')
+            FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+            WHERE c.relname = 'about' AND n.nspname ~ '^trawl_[A-Za-z0-9_.-]+$'"""
         )
-        return sorted(connection.rows(f'SELECT name FROM "{schema}".about')[0][0] for (schema,) in schemas)
+        return sorted(
+            connection.rows(f'SELECT name FROM "{schema}".about')[0][0]
+            if readable
+            else schema.removeprefix("trawl_")
+            for schema, readable in schemas
+        )
