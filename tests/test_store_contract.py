@@ -5,6 +5,8 @@ import json
 import os
 import pickle
 import sqlite3
+import subprocess
+import sys
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -935,3 +937,48 @@ def test_a_database_without_an_encoding_keeps_all_text(postgres):
         page.records = [Record(ITEMS, '"é😀\\u0000"')]
         commit(store, page)
         assert items(store) == ["é😀\0"]
+
+
+# The directory's lock
+
+
+def without_posix(code):
+    """Start Python without the calls that Windows lacks. `code` can use `Directory`."""
+    prelude = f"""
+import os, pathlib, sys, types
+sys.modules["fcntl"] = None
+del os.pread, os.pwrite, os.fchmod
+sys.modules["trawl"] = package = types.ModuleType("trawl")  # Only the store is under test.
+package.__path__ = {list(sys.modules["trawl"].__path__)!r}
+from trawl._store.directory import Directory
+"""
+    pipe = subprocess.PIPE
+    return subprocess.Popen([sys.executable, "-c", prelude + code], stdin=pipe, stdout=pipe)
+
+
+def test_a_directory_is_locked_without_flock_until_its_process_is_killed():
+    state = Path("state")
+    with without_posix(
+        "held = Directory(pathlib.Path('state')); held.mark(7); print(flush=True); input()"
+    ) as crawl:
+        assert crawl.stdout.readline()
+        assert is_running(state)
+        with pytest.raises(StateError, match="in use by a crawl"):
+            Directory(state)
+        crawl.kill()
+    assert not is_running(state)
+    with contextlib.closing(Directory(state)) as directory:
+        assert directory.crashed_in == 7
+
+
+def test_this_version_and_format_1_releases_lock_each_other_out():
+    fcntl = pytest.importorskip("fcntl")
+    state = Path("state")
+    Directory(state).close()
+    with open(state / "lock", "rb") as older:
+        with contextlib.closing(Directory(state)), pytest.raises(BlockingIOError):
+            fcntl.flock(older, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(older, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        assert is_running(state)
+        with pytest.raises(StateError, match="in use by a crawl"):
+            Directory(state)

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import hashlib
 import logging
 import mmap
-import os
 import re
 import shutil
 import struct
@@ -15,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 from .._core.errors import StateError
-from .._core.files import PRIVATE
+from .lock import FLOCK_FILE, LOCK_FILES, is_locked, lock_directory, open_private
 from .reader import CrawlReader
 from .sqlite import SqliteDatabase
 
@@ -23,7 +21,6 @@ HOME = Path(".trawl")
 DATABASE = "state.sqlite3"
 CHECKPOINT = "checkpoint.json"
 CACHE = "cache"
-_LOCK = "lock"
 _STATE_FILES = (CHECKPOINT, DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm")
 _MARK = struct.Struct("<q")
 
@@ -31,7 +28,7 @@ log = logging.getLogger("trawl")
 
 
 def slug(name: str) -> str:
-    """A crawl's name as a folder's or a schema's. One that had to change gets a digest."""
+    """A crawl's name, made safe for a folder or a schema. A digest keeps changed names distinct."""
     safe = re.sub(r"[^A-Za-z0-9_.-]+", "-", name).strip(".-")[:40]
     return (
         name if safe == name else f"{safe}-{hashlib.sha256(ascii(name).encode()).hexdigest()[:8]}".lstrip("-")
@@ -51,19 +48,14 @@ def is_unfinished(path: Path) -> bool:
 
 
 def is_running(path: Path) -> bool:
-    try:
-        with open(path / _LOCK, "rb") as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
+    return is_locked(path)
 
 
 class Directory:
-    """Held from construction to `close`.
+    """A crawl's directory, locked from construction to `close`. Without a path it is a temporary one.
 
-    The lock file also holds the id of the request whose callback is running. It is mapped, so marking
-    costs no system call, and it outlives the process that a callback kills.
+    The file `lock` also holds the id of the request whose callback is running, so that the next run knows
+    which page killed this one. The file is mapped into memory, so marking costs no system call.
     """
 
     def __init__(self, path: Path | None) -> None:
@@ -71,15 +63,14 @@ class Directory:
         try:
             self.path = Path(tempfile.mkdtemp(prefix="trawl-")) if path is None else path
             self.path.mkdir(0o700, parents=True, exist_ok=True)
-            self._lock = os.open(self.path / _LOCK, os.O_RDWR | os.O_CREAT, PRIVATE)
-            try:
-                fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                left = os.pread(self._lock, _MARK.size, 0).ljust(_MARK.size, b"\0")
-                os.pwrite(self._lock, left, 0)
-                self._mark = mmap.mmap(self._lock, _MARK.size)
-            except OSError:
-                os.close(self._lock)
-                raise
+            with lock_directory(self.path) as held:
+                file = held.enter_context(open_private(self.path / FLOCK_FILE))
+                # Writing the bytes now finds a full disk, which through the map would kill the process.
+                last_mark = file.read(_MARK.size).ljust(_MARK.size, b"\0")
+                file.seek(0)
+                file.write(last_mark)
+                self._mark = held.enter_context(mmap.mmap(file.fileno(), _MARK.size))
+                self._held = held.pop_all()
         except BlockingIOError:
             raise StateError(
                 f"{path} is in use by a crawl that is running. Stop it, or wait for it."
@@ -88,10 +79,11 @@ class Directory:
             raise StateError(
                 f"The crawl directory {path or ''} cannot be written: {error.strerror}."
             ) from None
-        self.crashed_in: int = _MARK.unpack(left)[0]
+        self.crashed_in: int = _MARK.unpack(last_mark)[0]  # the id that the last run left marked, or 0
 
-    def mark(self, job_id: int) -> None:
-        _MARK.pack_into(self._mark, 0, job_id)
+    def mark(self, request_id: int) -> None:
+        """Record the request whose callback is starting, or with 0 that none is running."""
+        _MARK.pack_into(self._mark, 0, request_id)
 
     def database(self) -> SqliteDatabase:
         if (self.path / CHECKPOINT).exists() and not (self.path / DATABASE).exists():
@@ -109,7 +101,7 @@ class Directory:
 
     def move_home(self, home: Path) -> None:
         """Keep a paused scratch crawl where the next run will look. Its database must be closed."""
-        self.scratch = False  # if this fails, the state must at least stay where it is
+        self.scratch = False  # If the move fails, the state must at least stay where it is.
         try:
             if is_running(home) or is_unfinished(home):
                 raise StateError(f"{home} holds another unfinished crawl.")
@@ -132,13 +124,14 @@ class Directory:
     def remove(self) -> None:
         """Leave nothing of a scratch crawl that was paused into this directory and is now finished."""
         self.discard()
-        (self.path / _LOCK).unlink(missing_ok=True)
+        self._held.close()  # Windows cannot delete a file that is open.
         with contextlib.suppress(OSError):
+            for name in LOCK_FILES:
+                (self.path / name).unlink(missing_ok=True)
             self.path.rmdir()
             self.path.parent.rmdir()
 
     def close(self) -> None:
-        self._mark.close()
-        os.close(self._lock)
+        self._held.close()
         if self.scratch:
             shutil.rmtree(self.path, ignore_errors=True)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import socket
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -122,11 +121,12 @@ class Connection:
     def cut(self) -> None:
         """From another thread: make a call that hangs on a silent server fail."""
         if self._link is not None:
-            with (
-                contextlib.suppress(OSError, psycopg.Error),
-                socket.socket(fileno=os.dup(self._link.fileno())) as own,
-            ):
-                own.shutdown(socket.SHUT_RDWR)
+            with contextlib.suppress(OSError, psycopg.Error):
+                borrowed = socket.socket(fileno=self._link.fileno())
+                try:
+                    borrowed.shutdown(socket.SHUT_RDWR)
+                finally:
+                    borrowed.detach()  # The socket is still libpq's to close.
 
     def close(self) -> None:
         if self._link is not None:

@@ -58,6 +58,8 @@ class SqliteDatabase:
             if not read_only:
                 self.run("PRAGMA journal_mode = WAL")
                 self.run(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
+                # On macOS a plain fsync leaves the data in the drive's cache. Other systems ignore this.
+                self.run("PRAGMA fullfsync = ON")
                 self.run("PRAGMA cache_size = -16000")
                 self.run("PRAGMA wal_autocheckpoint = 8000")
                 self._upgrade()
@@ -172,7 +174,8 @@ def _create(path: Path, *, durable: bool) -> None:
     os.close(os.open(part, os.O_CREAT | os.O_WRONLY, PRIVATE))
     with contextlib.closing(sqlite3.connect(part, isolation_level=None)) as connection:
         connection.executescript(
-            f"""PRAGMA journal_mode = OFF; PRAGMA synchronous = {"FULL" if durable else "OFF"}; BEGIN;
+            f"""PRAGMA journal_mode = OFF; PRAGMA synchronous = {"FULL" if durable else "OFF"};
+            PRAGMA fullfsync = ON; BEGIN;
             PRAGMA application_id = {_APPLICATION_ID};
             {FORMAT_1.format(**_TYPES)}; {_UPGRADE}; COMMIT;
             PRAGMA journal_mode = WAL;"""
