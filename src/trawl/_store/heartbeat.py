@@ -1,6 +1,6 @@
 """Renewing a worker's lease and hearing other workers' news, on a connection and a thread of their own.
 
-A callback that holds trio's thread for long then does not cost the worker its hosts.
+So a callback that blocks trio's thread for a long time does not cost the worker its hosts.
 """
 
 from __future__ import annotations
@@ -18,16 +18,18 @@ from .._core.errors import StateError
 from .postgres import Connection, PostgresDatabase
 from .protocol import STORE_PATIENCE
 
-LEASE = 10.0
+LEASE = 10.0  # seconds
 _RENEW_EVERY = 1.0
-_MARGIN = 2.0  # a worker stops fetching this long before others may take its hosts
+_MARGIN = 2.0  # A worker stops fetching this long before others may take its hosts.
 # Called in the heartbeat's thread, with the lease's epoch and until when it is safe by time.monotonic.
 Renewal: TypeAlias = Callable[[int, float], None]
-# Called in trio's thread, with whether to look for hosts.
+# Called in trio's thread, with whether there may be free hosts to look for.
 News: TypeAlias = Callable[[bool], None]
 
 
 class Heartbeat:
+    """Renews one worker's lease every second, and ends the run if the server stays silent for too long."""
+
     def __init__(self, address: str, main: PostgresDatabase, worker: str) -> None:
         self._main = main
         self._worker = worker
@@ -41,12 +43,12 @@ class Heartbeat:
     async def run(self, on_renewal: Renewal, on_news: News) -> None:
         token = trio.lowlevel.current_trio_token()
 
-        def deliver(look: bool) -> None:
+        def deliver(find_hosts: bool) -> None:
             self._silence.deadline = trio.current_time() + STORE_PATIENCE + LEASE
-            on_news(look)
+            on_news(find_hosts)
 
-        def tell(look: bool) -> None:
-            token.run_sync_soon(deliver, look)
+        def tell(find_hosts: bool) -> None:
+            token.run_sync_soon(deliver, find_hosts)
 
         stop, stopped = socket.socketpair()
         with stopped:
@@ -69,7 +71,7 @@ class Heartbeat:
         with contextlib.closing(connection):
             while True:
                 sources: list[socket.socket | int] = [stopped]
-                with contextlib.suppress(StateError):  # the committer reports an outage
+                with contextlib.suppress(StateError):  # The committer reports an outage.
                     if (now := time.monotonic()) >= due:
                         due = now + _RENEW_EVERY
                         self._renew(on_renewal, now)
@@ -92,7 +94,7 @@ class Heartbeat:
             WHERE id = ? AND expires IS NOT NULL RETURNING epoch""",
             self._worker,
         )
-        # Without a row the lease has been ended, which the next commit finds and mends.
+        # Without a row another worker has ended the lease. The next commit starts a new one.
         if rows:
             on_renewal(rows[0][0], now + LEASE - _MARGIN)
 

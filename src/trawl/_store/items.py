@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -19,6 +18,7 @@ from .protocol import Limits
 # Items may use data as field names, and the counts are written with every commit.
 MOST_FIELDS = 200
 _LONGEST_FIELD_NAME = 200
+_parse = json.JSONDecoder().raw_decode  # Stored JSON has no white space around it, so this saves time.
 _CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False)
 
 
@@ -35,9 +35,9 @@ _UNREAD = _Item(None, "", {})
 
 def is_filled(value: Any) -> bool:
     """Whether a JSON value says anything. Zero and false do."""
-    if isinstance(value, str):
-        return bool(value) and not value.isspace()
-    return bool(value) or isinstance(value, int | float)
+    if value:
+        return not (isinstance(value, str) and value.isspace())
+    return isinstance(value, (int, float))
 
 
 def _hash(value: Any) -> str:
@@ -94,7 +94,7 @@ class ItemFilter:
 
     def _read(self, text: str) -> _Item:
         limits = self._limits
-        if not (limits.item_key or limits.count_fields) or not isinstance(fields := json.loads(text), dict):
+        if not (limits.item_key or limits.count_fields) or not isinstance(fields := _parse(text)[0], dict):
             return _UNREAD
         filled = {name: is_filled(value) for name, value in fields.items()}
         # Items that lack any part of the key may still differ, so they are never taken for each other.
@@ -123,10 +123,10 @@ class ItemFilter:
         self._counts.add(Count.SEEN_ITEMS, len(items))
         if not self._limits.count_fields:
             return
-        filled: Counter[str] = Counter()
+        filled: dict[str, int] = {}
         for item in items:
             for name, has_value in item.filled.items():
-                filled[name] += has_value
+                filled[name] = filled.get(name, 0) + has_value
         for name, count in filled.items():
             if self._totals.has_field(name) or self._counts.has_field(name) or self._may_add_field(name):
                 self._counts.add_filled(name, count)

@@ -46,17 +46,17 @@ _SETTINGS = f"""
 
 
 class ConflictError(UnavailableError):
-    """Two workers' transactions met, and this one was undone."""
+    """This transaction conflicted with another worker's, and the server undid it."""
 
 
 class Connection:
-    """Connects again on the first use after a loss."""
+    """A connection to PostgreSQL. If it is lost, the next use outside a transaction connects again."""
 
     def __init__(self, address: str, setup: str = "") -> None:
         try:
             self._parameters: dict[str, Any] = {**_DEFAULTS, **psycopg.conninfo.conninfo_to_dict(address)}
         except psycopg.Error:
-            # Its message would quote the address.
+            # psycopg's message would quote the address, with its password.
             raise ConfigError(
                 "store is not a valid postgresql:// URL. Percent-encode the password."
             ) from None
@@ -207,7 +207,7 @@ class PostgresDatabase(Connection):
         self.run(FORMAT_1.format(**_SCHEMA_TYPES))
         self.run("CREATE TABLE about (format BIGINT NOT NULL, name TEXT NOT NULL)")
         self.run("INSERT INTO about VALUES (1, ?)", name)
-        # Each page leaves a dead entry at the head of the pending index, however large the table is.
+        # Each page leaves a dead entry at the head of the pending index, so vacuum often.
         self.run("ALTER TABLE requests SET (autovacuum_vacuum_scale_factor = 0.01, fillfactor = 90)")
 
     def table(self, columns: str) -> str:

@@ -88,8 +88,8 @@ class SchemaAccess:
             self._schema,
         ):
             raise StateError(
-                f"The crawl in {self._db.name} has an older format, and the role {self._role} may not upgrade "
-                f"it. Start the first worker as the role {owners[0][0]}, which owns its tables."
+                f"The crawl in {self._db.name} has an older format, and the role {self._role} may not "
+                f"upgrade it. Start the first worker as the role {owners[0][0]}, which owns its tables."
             )
         if not self._may_on_schema("CREATE"):
             raise self._refusal(

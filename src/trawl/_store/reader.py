@@ -56,7 +56,7 @@ class CrawlReader:
         return dict(self.db.rows("SELECT name, value FROM cookies"))
 
     def counts(self, but: str = "") -> Counts:
-        """The counters of all workers, or of all `but` one."""
+        """The counts of all workers, or of all except the worker named `but`."""
         total = Counts()
         for (counts,) in self.db.rows("SELECT counts FROM workers WHERE id <> ?", but):
             total.merge(Counts(json.loads(counts)))

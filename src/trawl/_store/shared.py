@@ -23,9 +23,9 @@ from .protocol import SEEDING, Commit, CommitResult, Limits, State
 from .store import MOST_HOSTS, Store
 from .writing import ResultWriter
 
-_CONFLICTS_BORNE = 20
+_MOST_CONFLICTS = 20  # in one commit
 _SHARE_LASTS = 2.0  # seconds
-_SLOT_LEAD = 0.02  # for the answer to reach the dispatcher
+_START_LEAD = 0.02  # seconds for a reserved start to reach the scheduler
 
 log = logging.getLogger("trawl")
 
@@ -35,12 +35,15 @@ class _InDoubt(NamedTuple):
 
     commit: Commit
     result: CommitResult
-    own: Counts
+    own: Counts  # this worker's counts after the transaction
     epoch: int
 
 
 def fair_share(held: Mapping[str, int], free: int, me: str) -> tuple[int, int]:
-    """How many hosts to take and to give up, from the busy hosts of each live worker and the free ones."""
+    """How many free hosts the worker `me` should take, and how many of its own it should give up.
+
+    `held` is each live worker's number of busy hosts. The aim is that no two numbers differ by more than one.
+    """
     total, mine = sum(held.values()) + free, held[me]
     least, most = total // len(held), math.ceil(total / len(held))
     owed = sum(max(0, least - count) for worker, count in held.items() if worker != me)
@@ -49,8 +52,12 @@ def fair_share(held: Mapping[str, int], free: int, me: str) -> tuple[int, int]:
 
 
 class SharedStore(Store):
-    """A worker's row is its lease. Others end a lapsed one, and each commit first locks and checks its own,
-    so a worker that has lost its hosts commits nothing for them."""
+    """One worker's connection to a crawl in PostgreSQL.
+
+    A worker's row in `workers` is its lease on all the hosts that it holds. Other workers end a lease that
+    has lapsed. Each commit first locks and checks its own lease, so a worker that has lost its hosts commits
+    nothing for them.
+    """
 
     shared = True
     db: PostgresDatabase
@@ -59,10 +66,10 @@ class SharedStore(Store):
         super().__init__(PostgresDatabase(address, name, create=True), f"trawl_{secrets.token_hex(8)}")
         self._address = address
         self._fresh = fresh
-        self._number = 0  # of the last commit
+        self._number = 0  # how many commits this worker has made
         self._in_doubt: _InDoubt | None = None
         self._round_trip = 0.0
-        self._hosts_left_free = False
+        self._hosts_left_free = False  # The present commit saw free hosts that are other workers' share.
         self._share: deque[str] = deque()  # free hosts to take as soon as there is room
         self._share_expires = 0.0
 
@@ -71,7 +78,7 @@ class SharedStore(Store):
         return self.db.has_no_workers()
 
     def check(self, identity: Mapping[str, Any]) -> bool:
-        """The first worker makes the crawl. `fresh` discards one only if no worker is at it."""
+        """The first worker makes the crawl. `fresh` discards a crawl only if no worker is running it."""
         db = self.db
         with db.transaction():
             db.exclude_starters()
@@ -101,16 +108,17 @@ class SharedStore(Store):
         return epoch
 
     async def watch(self, on_renewal: Renewal, on_news: News) -> None:
+        """Keep renewing the lease and listening to other workers, until cancelled."""
         await Heartbeat(self._address, self.db, self.worker).run(on_renewal, on_news)
 
     def commit(self, commit: Commit) -> CommitResult:
-        for attempt in range(_CONFLICTS_BORNE):
+        for attempt in range(_MOST_CONFLICTS):
             try:
-                done = self._settled_doubt(commit) or self._commit(commit)
+                done = self._already_committed(commit) or self._commit(commit)
                 break
             except StateError as error:
                 self._share.clear()  # The hosts that were taken from it may not have been granted.
-                if not isinstance(error, ConflictError) or attempt + 1 == _CONFLICTS_BORNE:
+                if not isinstance(error, ConflictError) or attempt + 1 == _MOST_CONFLICTS:
                     raise
         if commit.reserve_gap:
             done.result.reserved_start = self._reserve_start(commit.reserve_gap)
@@ -119,7 +127,8 @@ class SharedStore(Store):
         done.result.counts = self.totals()
         return done.result
 
-    def _settled_doubt(self, commit: Commit) -> _InDoubt | None:
+    def _already_committed(self, commit: Commit) -> _InDoubt | None:
+        """If this commit was tried before and its answer was lost, find out whether it went through."""
         if self._in_doubt is None or self._in_doubt.commit is not commit:
             return None
         rows = self.db.rows("SELECT last_commit FROM workers WHERE id = ? FOR UPDATE", self.worker)
@@ -135,7 +144,7 @@ class SharedStore(Store):
                 result.lease_lost, epoch = True, self._join()
                 db.run(fence, self._number + 1, self.worker, epoch)
             limited = self._limits.max_pages is not None or self._limits.max_items is not None
-            if limited:  # exact limits need the workers to take turns
+            if limited:  # To keep a limit exactly, workers must commit in turn.
                 db.run("SELECT 1 FROM notes WHERE name = 'identity' FOR UPDATE")
             if limited or commit.find_hosts or not commit.results:
                 self._others = self.reader.counts(but=self.worker)
@@ -197,6 +206,7 @@ class SharedStore(Store):
         return deque((free[start:] + free[:start])[:take])
 
     def _spread_news(self, commit: Commit, result: CommitResult) -> None:
+        """Wake the workers that this commit concerns. They hear of it when the transaction ends."""
         ended = result.drained or result.out_of_items
         released = any(name != SEEDING or not result.seeded for name in commit.release)
         new_hosts = self._hosts_left_free and bool(commit.results or commit.seeds)
@@ -208,7 +218,7 @@ class SharedStore(Store):
         ):
             self._tell_all()
             return
-        requests = [*commit.seeds, *(j for o in result.kept for j in o.successors)]
+        requests = [*commit.seeds, *(each for page in result.kept for each in page.successors)]
         own = {page.request.host for page in result.kept}
         if hosts := {request.host for request in requests if request.state == State.PENDING} - own:
             self.db.run(
@@ -221,15 +231,15 @@ class SharedStore(Store):
         self.db.run("SELECT pg_notify(?, '')", self.db.schema)
 
     def _reserve_start(self, gap: float) -> tuple[float, float]:
-        """A span in which this worker may start one request, at least `gap` from any other's span."""
+        """A span in which this worker may start one request, at least `gap` from all other spans."""
         grace, now = max(0.02, 3 * self._round_trip), self.db.now
         span = gap + grace
         # Each worker reserves one span at a time, so a later reservation means that the clock was set back.
         latest = f"{now} + {span + 1} * (SELECT count(*) + 1 FROM workers WHERE expires IS NOT NULL)"
         asked = time.monotonic()
         ((wait,),) = self.db.rows(
-            f"""INSERT INTO notes VALUES ('next_start', {now} + {_SLOT_LEAD + span}) ON CONFLICT (name)
-            DO UPDATE SET value = greatest(least(notes.value::float8, {latest}), {now} + {_SLOT_LEAD}) + ?
+            f"""INSERT INTO notes VALUES ('next_start', {now} + {_START_LEAD + span}) ON CONFLICT (name)
+            DO UPDATE SET value = greatest(least(notes.value::float8, {latest}), {now} + {_START_LEAD}) + ?
             RETURNING value::float8 - ? - {now}""",
             span,
             span,
@@ -238,7 +248,7 @@ class SharedStore(Store):
         return answered + wait, asked + wait + grace
 
     def close(self) -> None:
-        with contextlib.suppress(StateError):  # the lease then lapses by itself
+        with contextlib.suppress(StateError):  # If this fails, the lease lapses by itself.
             if self.db.is_open:
                 with self.db.transaction():
                     self.db.run("UPDATE workers SET expires = NULL WHERE id = ?", self.worker)

@@ -167,7 +167,7 @@ class SqliteDatabase:
 
 
 def _create(path: Path, *, durable: bool) -> None:
-    """The file gets its name only when it is whole, so an empty one is always damage."""
+    """Make a new database. It gets its name only when it is whole, so an empty file always means damage."""
     part = path.with_name(path.name + ".part")
     for leftover in (part, *(path.with_name(path.name + suffix) for suffix in ("-wal", "-shm"))):
         leftover.unlink(missing_ok=True)

@@ -21,7 +21,7 @@ from .reader import CrawlReader
 from .requeue import requeue_failures
 from .writing import ResultWriter
 
-MOST_HOSTS = 4096  # that one worker holds in memory
+MOST_HOSTS = 4096  # the most that one worker holds at a time
 _ITEMS_AT_ONCE = 50
 # Takes the crawl and whether it was complete. Gives records, with the key of a history to forget or None.
 Closing: TypeAlias = Callable[[CrawlReader, bool], Iterable[tuple[str | None, Sequence[Record]]]]
@@ -122,6 +122,7 @@ class Store:
         return epoch
 
     def totals(self) -> Counts:
+        """The whole crawl's counts. Other workers' parts are as this worker last read them."""
         totals = self._others.copy()
         totals.merge(self._own)
         return totals
@@ -187,7 +188,7 @@ class Store:
         return self._save(writer.counts)
 
     def _take_over_lapsed_leases(self, writer: ResultWriter) -> None:
-        """There are none where one process has the crawl to itself."""
+        """A crawl that one process has to itself has no leases, so only `SharedStore` does anything here."""
 
     def _choose_hosts(self, room: int, result: CommitResult) -> list[str]:
         """Up to `room` hosts that have pending requests and no owner."""
@@ -196,6 +197,7 @@ class Store:
         return names
 
     def _save(self, counts: Counts) -> Counts:
+        """Add to this worker's stored counts, and return the sum."""
         own = self._own.copy()
         own.merge(counts)
         if own != self._own:
@@ -216,7 +218,7 @@ class Store:
         with self.db.transaction():
             if not self.db.run("INSERT INTO notes VALUES ('closed', 'empty') ON CONFLICT DO NOTHING"):
                 return
-            self.db.allow_pauses(STORE_PATIENCE)  # `closing` may have a whole site to think through.
+            self.db.allow_pauses(STORE_PATIENCE)  # `closing` may work for a long time on a large site.
             self._others = self.reader.counts(but=self.worker)
             writer = ResultWriter(self.db, self._limits, totals := self.totals())
             complete = self.reader.notes().seeded and not totals.capped
