@@ -3,8 +3,8 @@
 import logging
 
 from ._browser.session import BrowserSession
-from ._core.config import AutoThrottle, CrawlConfig
-from ._core.errors import ConfigError, FetchError, StateError, TrawlError
+from ._core.config import AutoThrottle, CrawlConfig, Expect
+from ._core.errors import ConfigError, FetchError, Retry, StateError, TrawlError
 from ._core.request import Request
 from ._core.results import CrawlResult, Failure, Stats
 from ._core.scope import CrawlScope
@@ -37,6 +37,7 @@ __all__ = [
     "CrawlTask",
     "Crawler",
     "CrawlerEngine",
+    "Expect",
     "ExpressionError",
     "Failure",
     "FetchError",
@@ -47,6 +48,7 @@ __all__ = [
     "Page",
     "Request",
     "Response",
+    "Retry",
     "Rule",
     "Run",
     "Session",

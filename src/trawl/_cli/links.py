@@ -5,7 +5,8 @@ from __future__ import annotations
 import argparse
 
 from .._site.links import LinkCheckHandler
-from .options import add_crawling, config_from, crawl, sessions_from
+from .options import add_crawling, config_from, crawl
+from .session_options import sessions_from
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -9,16 +9,14 @@ from typing import Any
 
 import attrs
 
-from .._browser.session import BrowserSession
 from .._core.config import AutoThrottle, CrawlConfig
-from .._core.errors import ConfigError
-from .._core.request import DEFAULT_SESSION
 from .._core.scope import CrawlScope
 from .._engine.options import RunOptions
 from .._handler.protocols import Handler
-from .._http.session import Session, SessionManager
+from .._http.session import SessionManager
 from .._store.directory import home_of
 from .running import run_crawl
+from .session_options import add_session
 
 STORE_PLACEHOLDER = "--store=?"
 _SCOPES = {
@@ -45,7 +43,7 @@ def statuses(text: str) -> list[int]:
     return [int(each) for each in text.split(",")]
 
 
-def extensions(text: str) -> list[str]:
+def comma_list(text: str) -> list[str]:
     return text.split(",")
 
 
@@ -62,7 +60,7 @@ _FIELDS: dict[str, tuple[dict[str, Any], str]] = {
     "require_path_contains": (_PART, "follow only links whose path holds this"),
     "index_path_contains": (_PART, "give results only from paths that hold this"),
     "accept_extensions": (
-        {"action": "extend", "type": extensions, "metavar": "EXT,..."},
+        {"action": "extend", "type": comma_list, "metavar": "EXT,..."},
         "give results only from paths with these endings",
     ),
     "concurrency": (_COUNT, "fetches in flight (16)"),
@@ -72,7 +70,7 @@ _FIELDS: dict[str, tuple[dict[str, Any], str]] = {
     "autothrottle": (_SWITCH, "pace each host by how fast it answers (off)"),
     "timeout": (_SECONDS, "deadline for one attempt (30)"),
     "max_bytes": ({"type": size, "metavar": "SIZE"}, "largest body, or none (50M)"),
-    "max_retries": (_COUNT, "retries after a passing fault (3)"),
+    "max_retries": (_COUNT, "retries after a transient fault (3)"),
     "max_blocked_retries": (_COUNT, "retries after a blocked response (3)"),
     "allowed_response_codes": (
         {"action": "extend", "type": statuses, "metavar": "STATUS,..."},
@@ -83,6 +81,26 @@ _FIELDS: dict[str, tuple[dict[str, Any], str]] = {
     "user_agent": ({"metavar": "TEXT"}, "the User-Agent header"),
     "dev_cache": (_SWITCH, "keep responses and replay them (off)"),
     "block_private_addresses": (_SWITCH, "refuse loopback and private addresses (off)"),
+    "patience": (_SECONDS, "how long to wait for a host that has gone down (600)"),
+    "max_time": (_SECONDS, "pause the run after this long"),
+    "referer": (_SWITCH, "send Referer as a browser does (on)"),
+    "retry_posts": (_SWITCH, "send a POST again after a fault (off)"),
+    "deny": ({"action": "append", "metavar": "REGEX"}, "never request a link or redirect that matches"),
+    "ignore_params": (
+        {"action": "extend", "type": comma_list, "metavar": "NAME,..."},
+        "query parameters, by name or glob, that make no different page",
+    ),
+    "ignore_tracking_params": (
+        _SWITCH,
+        "also ignore well-known tracking and session parameters (on for site and links)",
+    ),
+    "respect_meta_robots": (_SWITCH, "obey noindex and nofollow (off)"),
+    "processes": (_COUNT, "child processes for parsing and callbacks"),
+    "callback_timeout": (_SECONDS, "fail a page whose parsing and callback take longer"),
+    "item_key": (
+        {"action": "extend", "type": comma_list, "metavar": "FIELD,..."},
+        "drop an item if these fields repeat an earlier item's",
+    ),
 }
 
 
@@ -97,17 +115,9 @@ def add_output(parser: argparse.ArgumentParser) -> None:
         "--output",
         action="append",
         metavar="FILE",
-        help="a .jsonl, .json, .csv or .xml file; repeatable (JSON Lines on standard output)",
+        help="a .jsonl, .json, .csv or .xml file (or .gz of one), a .parquet or .xlsx file, or an s3:// URL; "
+        "repeatable (JSON Lines on standard output)",
     )
-
-
-def add_session(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--header", action="append", metavar="'NAME: VALUE'", help="for the start URLs' origins"
-    )
-    parser.add_argument("--proxy", action="append", metavar="URL", help="repeat it to rotate")
-    parser.add_argument("--render", action="store_true", help="run pages in Chromium")
-    parser.add_argument("--wait-for", metavar="CSS", help="with --render, wait until this matches")
 
 
 def add_settings(parser: argparse.ArgumentParser, names: tuple[str, ...] = tuple(_FIELDS)) -> None:
@@ -136,24 +146,6 @@ def config_from(options: argparse.Namespace, base: CrawlConfig | None = None) ->
     if "autothrottle" in given:
         given["autothrottle"] = base.autothrottle or AutoThrottle() if given["autothrottle"] else None
     return attrs.evolve(base, **given)
-
-
-def sessions_from(options: argparse.Namespace, base: SessionManager | None = None) -> SessionManager:
-    sessions = base or SessionManager()
-    default = sessions[DEFAULT_SESSION]
-    fields = attrs.asdict(default, recurse=False)
-    for header in options.header or ():
-        name, colon, value = header.partition(":")
-        if not colon:
-            raise ConfigError("--header must be written 'Name: value'.")
-        fields["headers"] = {**fields["headers"], name.strip(): value}
-    fields["proxy"] = options.proxy or default.proxy
-    renders = options.render or isinstance(default, BrowserSession)
-    if options.wait_for is not None:
-        if not renders:
-            raise ConfigError("--wait-for has no meaning without --render.")
-        fields["wait_for"] = options.wait_for
-    return SessionManager(sessions, default=(BrowserSession if renders else Session)(**fields))
 
 
 def crawl(

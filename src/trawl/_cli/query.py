@@ -7,7 +7,8 @@ import argparse
 import attrs
 
 from .._core.config import CrawlConfig
-from .options import add_crawling, config_from, crawl, sessions_from
+from .options import add_crawling, config_from, crawl
+from .session_options import sessions_from
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -13,8 +13,9 @@ from .._core.errors import ConfigError
 from .._http.session import checked_sessions
 from .._spider.handler import SpiderHandler
 from .._spider.spider import Spider
-from .options import add_crawling, config_from, crawl, sessions_from
+from .options import add_crawling, config_from, crawl
 from .running import FAULTY, UNUSABLE
+from .session_options import sessions_from
 from .terminal import say
 
 _MODULE = "trawl_spider"

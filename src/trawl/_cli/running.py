@@ -142,6 +142,7 @@ def summary(result: CrawlResult[Any], noun: str, report: RunReport) -> str:
         "blocked": stats.blocked,
         "from the cache": stats.cache_hits,
         "dropped by on_scraped_item": stats.dropped,
+        "rendered": report.counts.events.get("rendered"),
         "out of scope": stats.offsite,
         "beyond --depth": report.beyond_depth,
         "refused by robots.txt": stats.robots_denied,
@@ -149,6 +150,7 @@ def summary(result: CrawlResult[Any], noun: str, report: RunReport) -> str:
     if any(others.values()):
         lines.append("  " + ", ".join(f"{count:,} {what}" for what, count in others.items() if count))
     lines += failure_lines(stats.failures, result.failures)
+    lines += report.lines
     if result.paused:
         lines.append(f"{stats.pending:,} pending. " * bool(stats.pending) + "The same command resumes.")
     return "\n".join(lines)

@@ -8,7 +8,8 @@ import sys
 from .._core.errors import ConfigError
 from .._site.handler import SiteHandler
 from .._site.products import CHUNK_SIZE, Products
-from .options import add_crawling, config_from, crawl, sessions_from
+from .options import add_crawling, config_from, crawl
+from .session_options import sessions_from
 from .terminal import say
 from .url_list import read_url_list
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping
 from datetime import timedelta
 from typing import Any, TypeVar
@@ -107,6 +108,56 @@ def _edges(value: object) -> dict[str, tuple[str, ...]]:
     }
 
 
+def _patterns(value: object) -> tuple[str, ...]:
+    given: Iterable[Any] = (
+        [value] if isinstance(value, str | re.Pattern) or not isinstance(value, Iterable) else value
+    )
+    found = []
+    for each in given:
+        try:
+            pattern = re.compile(each)
+        except (re.error, TypeError) as error:
+            raise ConfigError(f"{each!r} is not a regular expression: {error}.") from None
+        # The patterns are kept as text, since they are part of a crawl's stored identity.
+        flags = "".join(name for name in "aimsx" if pattern.flags & getattr(re, name.upper()))
+        found.append(
+            f"(?{flags}){pattern.pattern}" if flags and not isinstance(each, str) else pattern.pattern
+        )
+    return tuple(found)
+
+
+def _field_names(value: object) -> tuple[str, ...]:
+    if not (found := _strings(value)) or not all(found):
+        raise ValueError("a field's name, or a list of names")
+    return found
+
+
+def _share(value: object) -> float:
+    if (share := _number(value, wanted := "a share from 0 to 1, such as 0.9", zero=True)) > 1:
+        raise ValueError(wanted)
+    return share
+
+
+def _shares(value: object) -> dict[str, float]:
+    if not isinstance(value, Mapping) or not all(isinstance(name, str) for name in value):
+        raise ValueError("a mapping of field names to shares, such as {'price': 0.9}")
+    return {name: _share(share) for name, share in value.items()}
+
+
+@attrs.frozen
+class Expect:
+    """What a good crawl looks like. A crawl that falls short sets `result.unmet` and keeps the last output.
+
+    `filled` gives, for each field, the least share of items in which it is not empty. `max_drop` is the
+    largest share by which the number of items may fall since the last good crawl.
+    """
+
+    min_items: int | None = _setting(None, _whole(0), optional=True)
+    max_failed_share: float | None = _setting(None, _share, optional=True)
+    filled: Mapping[str, float] = _setting({}, _shares)
+    max_drop: float | None = _setting(None, _share, optional=True)
+
+
 @attrs.frozen
 class AutoThrottle:
     """Pace each host by how fast it answers, aiming at `target_concurrency` requests in flight."""
@@ -146,6 +197,18 @@ class CrawlConfig:
     known_edges: Mapping[str, Iterable[str]] = _setting({}, _edges)
     dev_cache: bool = _setting(False, _flag)
     block_private_addresses: bool = _setting(False, _flag)
+    patience: float = _setting(600.0, _seconds)
+    max_time: float | None = _setting(None, lambda value: _seconds(value, zero=False), optional=True)
+    referer: bool = _setting(True, _flag)
+    retry_posts: bool = _setting(False, _flag)
+    deny: Iterable[str] = _setting((), _patterns)
+    ignore_params: Iterable[str] = _setting((), _strings)
+    ignore_tracking_params: bool | None = _setting(None, _flag, optional=True)
+    respect_meta_robots: bool = _setting(False, _flag)
+    processes: int = _setting(1, _whole(1))
+    callback_timeout: float | None = _setting(None, lambda value: _seconds(value, zero=False), optional=True)
+    item_key: Iterable[str] | None = _setting(None, _field_names, optional=True)
+    expect: Expect | None = _setting(None, _instance(Expect, "an Expect"), optional=True)
 
     def __repr__(self) -> str:
         default = CrawlConfig()

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Literal, TypeAlias
+import math
+from datetime import timedelta
+from typing import Any, Literal, TypeAlias
 
 Cause: TypeAlias = Literal[
     "blocked",
@@ -20,7 +22,9 @@ Cause: TypeAlias = Literal[
     "proxy",
     "redirect",
     "refused",
+    "retry",
     "robots",
+    "stalled",
     "status",
     "timeout",
     "tls",
@@ -48,8 +52,34 @@ class FetchError(TrawlError):
     def __init__(self, cause: Cause, message: str, *, transient: bool = False, sent: bool = True) -> None:
         super().__init__(message)
         self.cause: Cause = cause
-        self._transient = transient  # another attempt may succeed
-        self._sent = sent  # the server may have acted on the request
+        self._transient = transient  # Another attempt may succeed.
+        self._sent = sent  # The server may have acted on the request.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FetchError, (self.cause, str(self)), vars(self)
+
+
+class Retry(TrawlError):
+    """Raise this in a callback to fetch its page again, within `max_retries`.
+
+    What the callback has yielded is discarded. `after` is the wait in seconds, in place of the back-off.
+    """
+
+    def __init__(
+        self, message: str = "The callback asked for a retry.", after: float | timedelta | None = None
+    ) -> None:
+        super().__init__(message)
+        seconds = after.total_seconds() if isinstance(after, timedelta) else after
+        if not (seconds is None or (isinstance(seconds, int | float) and 0 <= seconds < math.inf)):
+            raise ConfigError(f"after must be a number of seconds or a timedelta, 0 or more, not {after!r}.")
+        self.after = seconds
+
+
+def is_page_error(error: BaseException) -> bool:
+    """Whether an exception should cost only the page that raised it."""
+    # A panic in a Rust library arrives as a BaseException, of a class that each library makes for itself.
+    is_panic = type(error).__name__ == "PanicException"
+    return is_panic or (isinstance(error, Exception) and not isinstance(error, StateError))
 
 
 def missing_extra(feature: str, extra: str) -> ConfigError:

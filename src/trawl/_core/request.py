@@ -12,6 +12,7 @@ from urllib.parse import urlencode
 import attrs
 
 from . import urls
+from .action import Action
 from .errors import ConfigError
 from .headers import TOKEN, checked_headers
 from .serialise import check_json
@@ -25,6 +26,8 @@ FormData: TypeAlias = Mapping[str, Any] | Iterable[tuple[str, Any]]
 
 
 class RequestOptions(TypedDict, total=False):
+    """The keyword arguments of `Request` that make sense for a link."""
+
     headers: Mapping[str, str] | None
     meta: Mapping[str, Any] | None
     priority: int
@@ -32,6 +35,10 @@ class RequestOptions(TypedDict, total=False):
     dont_filter: bool
     idempotent: bool | None
     save_to: str | os.PathLike[str] | None
+    cb_kwargs: Mapping[str, Any] | None
+    errback: Callback
+    once: bool
+    actions: Iterable[Action]
 
 
 class FollowOptions(RequestOptions, total=False):
@@ -40,12 +47,20 @@ class FollowOptions(RequestOptions, total=False):
     callback: Callback
 
 
+class _Unlisted:
+    """A slot for `Request` that is not one of its fields, so that it takes no part in comparisons."""
+
+    __slots__ = ("_says_idempotent",)
+
+
 @attrs.frozen(init=False, repr=False)
-class Request:
+class Request(_Unlisted):
     """A page to fetch, and the spider's method that reads it.
 
     Give at most one of `body`, `data` (a form) and `json`; with one, the method defaults to POST.
     `idempotent=True` lets a POST be sent again after a fault. `save_to` streams the body to a file.
+    `cb_kwargs` are passed to the callback, and `errback` is called if the request fails for good. With
+    `once`, later crawls skip a request that has succeeded. `actions` are steps for a browser to take.
     """
 
     url: str
@@ -59,6 +74,10 @@ class Request:
     dont_filter: bool
     idempotent: bool
     save_to: str | None
+    cb_kwargs: dict[str, Any]
+    errback: Callback
+    once: bool
+    actions: tuple[Action, ...]
 
     def __init__(
         self,
@@ -76,6 +95,10 @@ class Request:
         dont_filter: bool = False,
         idempotent: bool | None = None,
         save_to: str | os.PathLike[str] | None = None,
+        cb_kwargs: Mapping[str, Any] | None = None,
+        errback: Callback = None,
+        once: bool = False,
+        actions: Iterable[Action] = (),
     ) -> None:
         fields = checked_headers(headers)
         content, content_type = _content(body, data, json)
@@ -85,8 +108,14 @@ class Request:
             method = "POST" if content or content_type else "GET"
         if not isinstance(method, str) or not TOKEN.fullmatch(method):
             raise ConfigError(f"method must be an HTTP method such as 'GET', not {method!r}.")
-        if not (callback is None or isinstance(callback, str) or callable(callback)):
-            raise ConfigError(f"callback must be a method of the spider or its name, not {callback!r}.")
+        for name, function in (("callback", callback), ("errback", errback)):
+            if not (function is None or isinstance(function, str) or callable(function)):
+                raise ConfigError(f"{name} must be a method of the spider or its name, not {function!r}.")
+        if not (
+            cb_kwargs is None
+            or (isinstance(cb_kwargs, Mapping) and all(isinstance(k, str) for k in cb_kwargs))
+        ):
+            raise ConfigError(f"cb_kwargs must be a dict with names as its keys, not {cb_kwargs!r:.80}.")
         if not isinstance(priority, int) or abs(priority) >= 2**53:
             raise ConfigError(f"priority must be a whole number below 2**53, not {priority!r}.")
         if not isinstance(session, str):
@@ -107,7 +136,17 @@ class Request:
             bool(dont_filter),
             method in IDEMPOTENT_METHODS if idempotent is None else bool(idempotent),
             None if save_to is None else _file(save_to),
+            dict(cb_kwargs or {}),
+            errback,
+            bool(once),
+            _actions(actions) if actions else (),
         )
+        object.__setattr__(self, "_says_idempotent", idempotent is not None)
+
+    def _may_repeat(self, retry_posts: bool) -> bool:
+        """`idempotent`, with the crawl's `retry_posts` as the default for a POST."""
+        by_setting = retry_posts and self.method == "POST" and not getattr(self, "_says_idempotent", False)
+        return self.idempotent or by_setting
 
     def __repr__(self) -> str:
         return f"<Request {self.method} {urls.bare(self.url)}>"
@@ -138,6 +177,13 @@ def _content(body: bytes | str | None, data: FormData | None, json: Any) -> tupl
     except (TypeError, ValueError) as error:
         name = "data" if data is not None else "json" if json is not None else "body"
         raise ConfigError(f"The request's {name} cannot be sent: {error}.") from None
+
+
+def _actions(given: Iterable[Action]) -> tuple[Action, ...]:
+    found = tuple(given) if isinstance(given, Iterable) else (given,)
+    if not all(isinstance(each, Action) for each in found):
+        raise ConfigError("actions must be a list of steps from trawl.actions, such as actions.click(css).")
+    return found
 
 
 def _file(path: str | os.PathLike[str]) -> str:

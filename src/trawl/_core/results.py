@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 import struct
@@ -14,13 +15,14 @@ from typing import Any, Generic, Literal, TypeAlias, TypeVar, overload
 import attrs
 
 from .errors import Cause
+from .request import Request
 from .serialise import ITEMS, Record
 
 T = TypeVar("T")
 Reason: TypeAlias = Literal["finished", "max_pages", "max_items", "robots", "paused", "login", "stopped"]
 
 
-@attrs.frozen
+@attrs.frozen(slots=False)
 class Failure:
     """A page that gave no result, and why."""
 
@@ -31,6 +33,17 @@ class Failure:
     parent: str | None = None
     depth: int = 0
     traceback: str | None = attrs.field(default=None, repr=False)
+
+    @functools.cached_property
+    def request(self) -> Request:
+        """The request that failed. It is not a field, so that the fields stay plain JSON values."""
+        make = vars(self).get("_make_request")
+        return Request(self.url) if make is None else make()
+
+    def _with_request(self, make: Callable[[], Request]) -> Failure:
+        """The request is made on first use, since its cb_kwargs may need the spider's classes."""
+        vars(self)["_make_request"] = make
+        return self
 
 
 def read_failure(record: Record) -> Failure:
@@ -56,6 +69,7 @@ class Stats:
     statuses: dict[int, int] = attrs.Factory(dict)
     failures: dict[str, int] = attrs.Factory(dict)
     elapsed: float = 0.0
+    counters: dict[str, int | float] = attrs.Factory(dict)  # from `Spider.count`
 
     @property
     def rate(self) -> float:
@@ -64,7 +78,7 @@ class Stats:
 
 
 class Spool(Sequence[T]):
-    """Records in a file that has no name, so that they outlive their crawl and leave nothing behind."""
+    """A read-only list that is kept in a temporary file, so that a large result takes little memory."""
 
     _SIZES = struct.Struct("<Iq")
     _IN_MEMORY = 2**18
@@ -110,7 +124,8 @@ class Spool(Sequence[T]):
 class CrawlResult(Generic[T]):
     """The whole crawl so far, earlier runs included. `items` and `failures` are read from disk.
 
-    `error` says what went wrong when `reason` is "login" or "robots".
+    `error` says what went wrong when `reason` is "login" or "robots". `unmet` has a sentence for each reason
+    not to trust a crawl that has ended, and is empty for a good one.
     """
 
     items: Sequence[T]
@@ -119,6 +134,7 @@ class CrawlResult(Generic[T]):
     failures: Sequence[Failure]
     reason: Reason
     error: str | None = None
+    unmet: list[str] = attrs.Factory(list)
 
 
 def read_json(record: Record) -> Any:

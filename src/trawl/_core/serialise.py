@@ -117,7 +117,9 @@ def _plain(value: Any) -> Any:
     if (fields := _fields(value)) is not None:
         return _plain(fields)
     hint = " Call .get() on a selector." if hasattr(value, "getall") else ""
-    raise ItemError(f"is of type {type(value).__name__}, which cannot be written.{hint}")
+    # A subclass that is private to trawl goes by the name of the class that users know.
+    kind = next(each for each in type(value).__mro__ if not each.__module__.startswith("trawl._page.select"))
+    raise ItemError(f"is of type {kind.__name__}, which cannot be written.{hint}")
 
 
 def _order(value: object) -> tuple[float, str]:

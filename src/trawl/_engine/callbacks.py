@@ -3,23 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Coroutine
-from typing import Any, Protocol
+from collections.abc import Callable
 
 import trio
 
 from .._fetch.attempt import Attempt, NotSent
-from .._fetch.policy import LogInAgain, Retry
+from .._fetch.policy import LogInAgain, TryAgain
 from .._scheduler.scheduler import Scheduler
 from .._store.counts import Count
 from .._store.protocol import Admission, PageResult, State
 from .coordinator import Coordinator
-
-
-class Processor(Protocol):
-    """Something that runs the handler, such as a `PageProcessor`."""
-
-    def process(self, attempt: Attempt) -> Coroutine[Any, Any, PageResult]: ...
+from .processors import Processor
 
 
 class CallbackRunner:
@@ -32,13 +26,11 @@ class CallbackRunner:
     def __init__(
         self,
         size: int,
-        processor: Processor,
         scheduler: Scheduler,
         coordinator: Coordinator,
         on_result: Callable[[PageResult], None],
     ) -> None:
         self._size = size
-        self._processor = processor
         self._scheduler = scheduler
         self._coordinator = coordinator
         self._on_result = on_result
@@ -56,35 +48,37 @@ class CallbackRunner:
             self.pages += 1
             self._send.send_nowait(attempt)
 
-    async def run(self) -> None:
+    async def run(self, processor: Processor) -> None:
         """Run callbacks, until cancelled."""
         async with trio.open_nursery() as nursery:
             for _ in range(self._size):
-                nursery.start_soon(self._work)
+                nursery.start_soon(self._work, processor)
 
-    async def _work(self) -> None:
+    async def _work(self, processor: Processor) -> None:
         async for attempt in self._receive:
             # No other task runs until the callback ends or awaits something. So after a plain callback, the
             # scheduler hears of its links before it can give the free place to another request.
             self._scheduler.leave_pool(attempt.request)
             self.running += 1
-            result = await self._result_of(attempt)
+            result = await self._result_of(attempt, processor)
             self.running -= 1
             self.pages -= 1
             self._scheduler.finished(result, trio.current_time())
             self._on_result(result)
 
-    async def _result_of(self, attempt: Attempt) -> PageResult:
+    async def _result_of(self, attempt: Attempt, processor: Processor) -> PageResult:
         request = attempt.request
         # With max_pages, the store has counted the page before it was requested.
         is_uncounted = attempt.reached_host and request.admitted == Admission.NOT_YET
         if is_uncounted:
             request.admit()
-        if isinstance(attempt.decision, Retry):
+        if isinstance(attempt.decision, TryAgain):
             request.count_retry(blocked=attempt.decision.blocked)
             result = PageResult(request, State.PENDING, wait=attempt.decision.wait)
         else:
-            result = await self._coordinator.guard_callback(request, self._processor.process(attempt))
+            result = await self._coordinator.guard_callback(request, processor.process(attempt))
+            if result.state == State.PENDING:  # The callback has raised trawl.Retry.
+                request.count_retry(blocked=False)
         if is_uncounted:
             result.counts.add(Count.PAGES)
         return result

@@ -5,22 +5,16 @@ from __future__ import annotations
 import logging
 from typing import Any
 
-import attrs
-
+from .._core import urls
 from .._core.results import CrawlResult
-from .._core.serialise import dumps
-from .._fetch.policy import Fail
-from .._handler.processor import failure_of
 from .._output.outputs import Outputs
-from .._store.counts import Count, Counts
+from .._store.crashes import MOST_CRASHES
 from .._store.directory import CHECKPOINT, Directory, is_unfinished
-from .._store.protocol import FORMAT, Commit, CommitResult, PageResult, State
+from .._store.protocol import FORMAT, Commit, CommitResult
 from .._store.store import Store
 from .checkpoint import Checkpoint, read_checkpoint, write_checkpoint
 from .coordinator import LocalCoordinator
 from .storage import CrawlStorage, Ending
-
-_MOST_CRASHES = 5
 
 log = logging.getLogger("trawl")
 
@@ -82,15 +76,11 @@ class LocalStorage(CrawlStorage):
         return self._outputs
 
     def _count_crash(self, request_id: int) -> None:
-        if (blamed := self.store.blame(request_id)) and blamed[0] >= _MOST_CRASHES:
-            crashes, request = blamed
-            message = f"The process died {crashes} times while it read this page, so the page is set aside."
-            log.error("%s failed. %s", request.url, message)
-            failure = dumps(attrs.asdict(failure_of(request, Fail("crashed", message))))
-            self._commit(
-                Commit(
-                    [PageResult(request, State.FAILED, "crashed", failure, counts=Counts({Count.GAPS: 1}))]
-                )
+        if (url := self.store.count_crash(request_id)) is not None:
+            log.error(
+                "The process died %d times while it read %s, so that page is set aside.",
+                MOST_CRASHES,
+                urls.shown(url),
             )
 
     def _commit(self, commit: Commit) -> CommitResult:
@@ -112,7 +102,7 @@ class LocalStorage(CrawlStorage):
         if ending.is_final:
             store.note(state=state)
             checkpoint.unlink(missing_ok=True)
-            store.note(finished=ending.reason)
+            store.finish(ending.reason, [])
         else:
             write_checkpoint(
                 checkpoint, Checkpoint(FORMAT, self._handler.spec.identity(), self._stats, state)

@@ -7,20 +7,23 @@ Scheduler ══► FetchPool ══► CallbackRunner ══► PageResult ═�
 
 from __future__ import annotations
 
+import functools
 import math
 
 import trio
 
+from .._browser.session import BrowserSession
 from .._core.results import Stats
 from .._core.wakeup import Wakeup
 from .._fetch.cache import DevCache
+from .._fetch.extra import ExtraFetches
 from .._fetch.fetcher import Fetcher
 from .._fetch.login import Logins
 from .._fetch.robots_policy import RobotsPolicy
 from .._fetch.trust import TrustedOrigins
 from .._fetch.unstored import UnstoredFetches
-from .._handler.fetching import login_hooks
-from .._handler.processor import PageProcessor
+from .._handler.fetching import login_hooks, page_purpose
+from .._handler.processor import request_factory
 from .._handler.protocols import Handler
 from .._http.client import Client
 from .._scheduler.scheduler import Scheduler
@@ -31,6 +34,7 @@ from .committer import Committer
 from .fetch_pool import FetchPool
 from .item_stream import MOST_AHEAD, ItemStream
 from .pause import PauseControl
+from .processors import Processor, open_processor
 from .seeder import Seeder
 from .storage import CrawlStorage
 
@@ -63,7 +67,11 @@ class RunLoop:
         self._acknowledged = 0
         self.deepest = 0
 
-        origins = TrustedOrigins(handler.spec.start_urls, {n: s.session for n, s in client.sessions.items()})
+        sessions = {name: each.session for name, each in client.sessions.items()}
+        origins = TrustedOrigins(handler.spec.start_urls, sessions)
+        rendering = frozenset(
+            name for name, session in sessions.items() if isinstance(session, BrowserSession)
+        )
         cache = DevCache(storage.cache_folder) if config.dev_cache else None
         agents = {name: session.agent for name, session in client.sessions.items()}
         self._coordinator = coordinator = storage.coordinator()
@@ -72,15 +80,20 @@ class RunLoop:
         self._scheduler = scheduler = Scheduler(config, self._robots, self._changed.set)
         self._unstored = UnstoredFetches(scheduler)
         self._fetcher = Fetcher(client, scheduler, origins, self._logins, cache)
-        self._processor = PageProcessor(handler, origins)
-        self._callbacks = CallbackRunner(
-            config.concurrency, self._processor, scheduler, coordinator, self._on_result
+        extra = ExtraFetches(page_purpose(handler), self._unstored, self._robots, self._logins)
+        keeps_items = stream is not None and not stream.raw
+        self._open_processor = functools.partial(
+            open_processor, handler, origins, rendering, extra.fetch, keeps_items=keeps_items
         )
+        self._processor: Processor | None = None
+        self._callbacks = CallbackRunner(config.concurrency, scheduler, coordinator, self._on_result)
         self._fetch_pool = FetchPool(
             handler, scheduler, self._fetcher, self._unstored, coordinator, self._callbacks.submit
         )
         self._committer = Committer(self._prepare, storage.commit, self._on_committed)
-        self._seeder = Seeder(handler, self._processor.requests, self._committer, self._reader_lags)
+        self._seeder = Seeder(
+            handler, request_factory(handler, origins, rendering), self._committer, self._reader_lags
+        )
         if stream is not None:
             stream.call_when_taken(self._changed.set)
             stream.call_when_taken(self._seeder.wake)
@@ -94,12 +107,12 @@ class RunLoop:
             with self._pause.in_flight:
                 async with trio.open_nursery() as workers:
                     workers.start_soon(self._fetch_pool.run)
-                    workers.start_soon(self._callbacks.run)
+                    workers.start_soon(self._run_callbacks)
                     workers.start_soon(self._robots.run, self._scheduler, self._unstored)
                     workers.start_soon(self._logins.run, self._unstored, self._fetch_pool.wait_until_idle)
                     with self._pause.intake:
                         async with trio.open_nursery() as intake:
-                            intake.start_soon(self._seeder.run, self._logins.first_done)
+                            intake.start_soon(self._seeder.run, self._logins.wait_until_logged_in)
                             while True:
                                 await self._dispatch()
                     # The run is pausing. The pages that have started may finish.
@@ -113,6 +126,12 @@ class RunLoop:
         """Commit what is left, and give up this run's hosts."""
         await self._committer.flush()
         return self._committer.last_result
+
+    async def _run_callbacks(self) -> None:
+        # Child processes get a copy of the spider, which must include what its first login has set.
+        await self._logins.wait_until_logged_in()
+        async with self._open_processor() as self._processor:
+            await self._callbacks.run(self._processor)
 
     async def _dispatch(self) -> None:
         """Give the fetch pool every request that may start now, and wait until that could change."""
@@ -154,8 +173,8 @@ class RunLoop:
 
     def _on_committed(self, commit: Commit, result: CommitResult) -> None:
         result.counts.fill(self._stats)
-        for page in result.kept:
-            self._processor.seen.add(page.seen_links)
+        if self._processor is not None:
+            self._processor.committed(result.kept)
         if self._stream is not None:
             self._stream.put_results(result.kept)
         self._scheduler.apply(commit, result, trio.current_time())

@@ -55,5 +55,5 @@ class PostgresStorage(CrawlStorage):
                 export_all(self._sinks, self.store.reader.records)
             result = self._gather_result(ending)
         if ending.is_final:
-            self.store.note(finished=ending.reason)
+            self.store.finish(ending.reason, [])
         return result

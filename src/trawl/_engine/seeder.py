@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 import trio
 
@@ -49,9 +49,9 @@ class Seeder:
     def wake(self) -> None:
         self._progress.set()
 
-    async def run(self, logged_in: trio.Event) -> None:
+    async def run(self, logged_in: Callable[[], Awaitable[None]]) -> None:
         await self._granted.wait()
-        await logged_in.wait()
+        await logged_in()
         count = 0
         async with contextlib.aclosing(self._handler.start_requests()) as requests:
             async for request in requests:

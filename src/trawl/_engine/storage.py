@@ -13,7 +13,7 @@ import attrs
 from .._core.results import CrawlResult, Reason, Spool, Stats, read_failure, read_json
 from .._core.serialise import ITEMS, Record
 from .._core.threads import Threads
-from .._handler.protocols import ClosesCrawl, Handler, HasOutputs, ShapesResult
+from .._handler.protocols import ClosesCrawl, Handler, HasOutputs, ShapesResult, Summarises
 from .._output.outputs import check_all, item_sinks
 from .._store.counts import Counts
 from .._store.directory import CACHE, slug
@@ -46,6 +46,7 @@ class RunReport:
 
     counts: Counts = attrs.Factory(Counts)
     beyond_depth: int = 0  # URLs that only max_depth has kept out
+    lines: Sequence[str] = ()  # the handler's own
 
 
 class CrawlStorage(abc.ABC):
@@ -174,5 +175,8 @@ class CrawlStorage(abc.ABC):
         if keeps_items and isinstance(self._handler, ShapesResult):
             result = self._handler.extend_result(result, reader)
         limits_depth = self._handler.spec.config.max_depth is not None
-        self.report = RunReport(self.store.totals(), reader.beyond_depth() if limits_depth else 0)
+        lines = []
+        if isinstance(self._handler, Summarises) and ending.wanted and not self._options.keeps_items:
+            lines = self._handler.summary_lines(reader, ending.is_final)
+        self.report = RunReport(self.store.totals(), reader.beyond_depth() if limits_depth else 0, lines)
         return result

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import attrs
 
+from .._core.request import Request
 from .._http.messages import HttpResponse
 from .._page.response import Response
 from .._store.protocol import QueuedRequest
@@ -40,14 +41,25 @@ class Attempt:
             self._response = response_for(self.request, self.http_response)
         return self._response
 
+    def response_to(self, request: Request, depth: int = 0) -> Response:
+        """The response, as the answer to a `Request` that was never queued."""
+        assert self.http_response is not None
+        return _response(self.request.url + self.request.details.route, self.http_response, request, depth)
+
 
 def response_for(request: QueuedRequest, received: HttpResponse) -> Response:
     """The `Response` that users see."""
+    asked = request.details.as_request(request.url, request.priority)
+    return _response(request.url + request.details.route, received, asked, request.depth)
+
+
+def _response(url: str, received: HttpResponse, request: Request | None, depth: int) -> Response:
     return Response(
-        request.url,
+        url,
         status=received.status,
         headers=received.headers,
         body=received.body,
-        request=request.details.as_request(request.url, request.priority),
-        depth=request.depth,
+        request=request,
+        depth=depth,
+        captured=[_response(at, each, None, depth) for at, each in received.captured],
     )

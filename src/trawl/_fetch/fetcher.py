@@ -9,7 +9,7 @@ from collections.abc import Callable
 import trio
 
 from .._core import urls
-from .._core.errors import FetchError, StateError
+from .._core.errors import FetchError, is_page_error
 from .._core.headers import Headers
 from .._http.client import Client
 from .._http.messages import HttpRequest, HttpResponse
@@ -20,7 +20,7 @@ from .attempt import Attempt, NotSent, response_for
 from .cache import DevCache
 from .login import Logins
 from .outgoing import http_request_for
-from .policy import Decision, Deliver, Fail, LogInAgain, Redirect, Retry, Signs, decide, retry_after
+from .policy import Decision, Deliver, Fail, LogInAgain, Redirect, Signs, TryAgain, decide, retry_after
 from .purpose import Purpose
 from .scheduling import Scheduling
 from .trust import TrustedOrigins
@@ -72,9 +72,9 @@ class Fetcher:
         response = response_for(request, received)
         try:
             signs = await self._read_signs(request, response, received, purpose)
-        except StateError:
-            raise
-        except Exception as error:
+        except BaseException as error:
+            if not is_page_error(error):
+                raise
             return Attempt(request, Fail.from_error(error), received, token, response=response)
         decision = self._counted(decide(request, sent, received, signs, purpose.rules), purpose)
         if isinstance(decision, LogInAgain):
@@ -133,12 +133,23 @@ class Fetcher:
         finally:
             scheduler.release_host(request)
         if purpose.is_page:
-            self._counts.add_status(received.status)
-            self._counts.add(Count.BYTES, received.size)
+            self._count_response(received)
             scheduler.observe_latency(request, received.elapsed, received.status)
         if received.status >= 400 and (wait := retry_after(received.headers)):
             scheduler.hold_host(request.host, trio.current_time() + wait)
         return received
+
+    def _count_response(self, received: HttpResponse) -> None:
+        counts = self._counts
+        counts.add_status(received.status)
+        counts.add(Count.BYTES, received.size)
+        if received.rendered:
+            counts.add_event("rendered")
+        for status, size in received.page_requests:
+            counts.add(Count.REQUESTS)
+            counts.add(Count.BYTES, size)
+            if status is not None:
+                counts.add_status(status)
 
     async def _replay(self, request: QueuedRequest, sent: HttpRequest) -> HttpResponse | None:
         assert self._cache is not None
@@ -163,7 +174,7 @@ class Fetcher:
         return Signs(blocked=True) if blocked else _NO_SIGNS
 
     def _counted(self, decision: Decision, purpose: Purpose) -> Decision:
-        if purpose.is_page and isinstance(decision, Retry):
+        if purpose.is_page and isinstance(decision, TryAgain):
             self._counts.add(Count.RETRIES)
         return decision
 

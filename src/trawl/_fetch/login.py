@@ -76,7 +76,7 @@ class Logins:
         self._purpose = Purpose(FetchRules(config.max_retries))
         # It changes with each login, so an answer that was requested before the last login can be told apart.
         self.token = secrets.token_hex(4)
-        self.first_done = trio.Event()
+        self._logged_in = trio.Event()  # replaced whenever another login becomes due
         self._login_pages: set[str] = set()  # where the login's own fetches were shown as logged out
         self._due_sessions: dict[str, None] = {}
         self._became_due = Wakeup()
@@ -95,7 +95,7 @@ class Logins:
         self._login_pages.update(earlier.get("pages", ()))
         # A resumed crawl carries on with its cookies, provided that it would notice if they had lapsed.
         if self._hooks.log_in is None or (self._hooks.is_logged_out and earlier.get("by_cookies")):
-            self.first_done.set()
+            self._logged_in.set()
             return
         if earlier:
             self._client.sessions[DEFAULT_SESSION].jar.clear()
@@ -114,8 +114,12 @@ class Logins:
             self._due_sessions.clear()
             self.token = secrets.token_hex(4)
             self._logins_without_effect += 1
-            self.first_done.set()
+            self._logged_in.set()
             self._scheduler.hold_pages(False)
+
+    async def wait_until_logged_in(self) -> None:
+        while not self._logged_in.is_set():
+            await self._logged_in.wait()
 
     def take_count(self) -> int:
         """How many logins there have been since the last call."""
@@ -192,6 +196,8 @@ class Logins:
         assert self._scheduler is not None
         if not self._due_sessions:
             self._became_due.set()
+        if self._logged_in.is_set():
+            self._logged_in = trio.Event()
         self._due_sessions[session] = None
         self._scheduler.hold_pages(True)
 
@@ -235,11 +241,7 @@ class Logins:
             credentials=urls.credentials_of(request.url),
         )
         attempt = await unstored.fetch(urls.bare(request.url), details, self._purpose)
-        url, received = attempt.request.url, attempt.http_response
-        assert received is not None
-        response = Response(
-            url, status=received.status, headers=received.headers, body=received.body, request=request
-        )
+        response = attempt.response_to(request)
         if await self.is_logged_out(response):
-            self._login_pages.add(url.partition("?")[0])
+            self._login_pages.add(response.url.partition("?")[0])
         return response

@@ -38,6 +38,8 @@ def http_request_for(request: QueuedRequest, conditions: Mapping[str, str], **fi
         details.session,
         idempotent=idempotent,
         save_to=details.save_to,
+        route=details.route,
+        actions=details.actions,
         conditional=bool(conditions),
         **fields,
     )

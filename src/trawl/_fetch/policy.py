@@ -32,7 +32,7 @@ class Deliver:
 
 
 @attrs.frozen
-class Retry:
+class TryAgain:
     """Send the same request again after `wait` seconds. `blocked` says which budget of retries it spends."""
 
     wait: float
@@ -61,16 +61,17 @@ class Fail:
     traceback: str | None = None
 
     @classmethod
-    def from_error(cls, error: Exception) -> Fail:
+    def from_error(cls, error: BaseException) -> Fail:
         """The failure for an exception from the network, or from a user's code."""
         if isinstance(error, FetchError):
-            return cls(error.cause, str(error))
+            cause = error.__cause__ if error.cause == "callback" else None
+            return cls(error.cause, str(error), None if cause is None else _user_traceback(cause))
         if isinstance(error, ItemError):
             return cls("item", str(error))
         return cls("callback", f"{type(error).__name__}: {error}", _user_traceback(error))
 
 
-Decision: TypeAlias = Deliver | Retry | Redirect | LogInAgain | Fail
+Decision: TypeAlias = Deliver | TryAgain | Redirect | LogInAgain | Fail
 
 
 @attrs.frozen
@@ -116,7 +117,7 @@ def decide(
     has_retries = request.retries < rules.max_retries
     if isinstance(answer, FetchError):
         if answer._transient and (sent.idempotent or not answer._sent) and has_retries:
-            return Retry(_wait(request, None))
+            return TryAgain(_wait(request, None))
         return Fail.from_error(answer)
     status, accepted = answer.status, rules.accepted_statuses
     if rules.is_redirect(status, answer.headers):
@@ -127,12 +128,12 @@ def decide(
     may_repeat = sent.idempotent or 400 <= status < 500
     if signs.blocked:
         if may_repeat and request.blocked < rules.max_blocked_retries:
-            return Retry(_wait(request, answer), blocked=True)
+            return TryAgain(_wait(request, answer), blocked=True)
         return Fail("blocked", f"The response counts as blocked: {_named(status)}.")
     if accepted is not None and (status in accepted or (status == 304 and sent.conditional)):
         return Deliver()
     if is_transient(status) and may_repeat and has_retries:
-        return Retry(_wait(request, answer))
+        return TryAgain(_wait(request, answer))
     if accepted is None:
         return Deliver()
     hint = ", which allowed_response_codes leaves out" if status < 300 else ""

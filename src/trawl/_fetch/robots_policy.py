@@ -45,6 +45,14 @@ class _Entry(NamedTuple):
     expires: float
 
 
+class _Wanted(NamedTuple):
+    """A robots.txt that must be fetched before `request` can be judged."""
+
+    request: QueuedRequest
+    expired: _Entry | None
+    urgent: bool = False
+
+
 class RobotsPolicy:
     """The scheduler's `Screen`. It never waits: a file that it lacks is fetched by a task of `run`."""
 
@@ -66,13 +74,14 @@ class RobotsPolicy:
             first_bytes=robots_txt.MAX_BYTES,
         )
         self._entries: dict[str, dict[str, _Entry]] = {}  # by host, and then by origin
-        self._wanted, self._to_fetch = trio.open_memory_channel[tuple[QueuedRequest, _Entry | None]](math.inf)
+        self._wanted, self._to_fetch = trio.open_memory_channel[_Wanted](math.inf)
+        self._urgent: dict[str, trio.Event] = {}  # by origin
 
     async def run(self, scheduler: Scheduling, unstored: UnstoredFetches) -> None:
         """Fetch the files that are needed, until cancelled."""
         async with trio.open_nursery() as nursery:
-            async for request, expired in self._to_fetch:
-                nursery.start_soon(self._learn, request, expired, scheduler, unstored)
+            async for wanted in self._to_fetch:
+                nursery.start_soon(self._learn, wanted, scheduler, unstored)
 
     def can_tell(self, request: QueuedRequest, now: float) -> bool:
         if not self._applies_to(request):
@@ -84,7 +93,7 @@ class RobotsPolicy:
         if self._unsendable(request):
             return True
         entries[origin] = _Entry(None, math.inf)
-        self._wanted.send_nowait((request, entry))
+        self._wanted.send_nowait(_Wanted(request, entry))
         return False
 
     def refusal(self, request: QueuedRequest) -> FetchError | None:
@@ -95,6 +104,22 @@ class RobotsPolicy:
             return rules
         agent = self._agents[request.details.session]
         return None if rules.allows(request.url, agent) else DisallowedError(agent)
+
+    async def check(self, request: QueuedRequest) -> None:
+        """Raise the refusal, if any, for a request that a running callback needs."""
+        origin = urls.origin_of(request.url)
+        while self._applies_to(request) and not self._unsendable(request):
+            entries = self._entries.setdefault(request.host, {})
+            entry = entries.get(origin)
+            if entry is not None and entry.rules is not None and entry.expires > trio.current_time():
+                break
+            # A fetch that `can_tell` began is not urgent, so it may never start while callbacks wait for it.
+            if (fetching := self._urgent.get(origin)) is None:
+                fetching = self._urgent[origin] = trio.Event()
+                self._wanted.send_nowait(_Wanted(request, entry, urgent=True))
+            await fetching.wait()
+        if error := self.refusal(request):
+            raise FetchError(error.cause, str(error))
 
     def forget(self, host: str) -> None:
         self._entries.pop(host, None)
@@ -110,13 +135,12 @@ class RobotsPolicy:
             return FetchError("url", f"It was not fetched, since {problem}.")
         return None
 
-    async def _learn(
-        self, request: QueuedRequest, expired: _Entry | None, scheduler: Scheduling, unstored: UnstoredFetches
-    ) -> None:
+    async def _learn(self, wanted: _Wanted, scheduler: Scheduling, unstored: UnstoredFetches) -> None:
+        request, expired, urgent = wanted
         origin = urls.origin_of(request.url)
         rules: RobotsRules | FetchError
         try:
-            rules = RobotsRules(await self._read(f"{origin}/robots.txt", request, unstored))
+            rules = RobotsRules(await self._read(f"{origin}/robots.txt", wanted, unstored))
         except FetchError as error:
             cause = "robots" if error.cause in ("status", "decode") else error.cause
             message = f"{origin}/robots.txt could not be read, so nothing there is fetched. {error}"
@@ -131,14 +155,19 @@ class RobotsPolicy:
             scheduler.set_crawl_delay(request.host, delay, trio.current_time())
         self._entries.setdefault(request.host, {})[origin] = _Entry(rules, trio.current_time() + lifetime)
         scheduler.recheck(request.host)
+        if urgent:
+            self._urgent.pop(origin).set()
 
-    async def _read(self, url: str, page: QueuedRequest, unstored: UnstoredFetches) -> bytes:
+    async def _read(self, url: str, wanted: _Wanted, unstored: UnstoredFetches) -> bytes:
         key = f"robots-{fingerprint(url)}"
         if self._cache is not None and (cached := await self._cache.get(key)) is not None:
             return cached.body
+        page = wanted.request
         details = RequestDetails(session=page.details.session, trusted_origin=page.details.trusted_origin)
         try:
-            response = (await unstored.fetch(url, details, self._purpose, ranked_as=page)).http_response
+            response = (
+                await unstored.fetch(url, details, self._purpose, ranked_as=None if wanted.urgent else page)
+            ).http_response
         except FetchError as error:
             if error.cause != "redirect":
                 raise

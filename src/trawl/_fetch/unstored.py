@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Awaitable, Callable
+
 import attrs
 import trio
 
@@ -10,8 +12,8 @@ from .._core.errors import FetchError
 from .._store.details import RequestDetails, pack
 from .._store.protocol import Admission, QueuedRequest
 from .attempt import Attempt
-from .outgoing import after_redirect
-from .policy import Deliver, Fail, Redirect, Retry
+from .outgoing import after_new_login, after_redirect
+from .policy import Deliver, Fail, LogInAgain, Redirect, TryAgain
 from .purpose import Purpose
 from .scheduling import Scheduling
 
@@ -47,13 +49,17 @@ class UnstoredFetches:
         purpose: Purpose,
         *,
         ranked_as: QueuedRequest | None = None,
+        screen: Callable[[QueuedRequest], Awaitable[None]] | None = None,
     ) -> Attempt:
         """The attempt that was delivered, after any retries and redirects. Raises `FetchError` otherwise.
 
         The request takes the place of `ranked_as` in the order of the crawl. Without that, it is urgent.
+        `screen` is called for each URL on the way, and may raise.
         """
         request, wait = _unstored(url, details, ranked_as), 0.0
         while True:
+            if screen is not None:
+                await screen(request)
             attempt = await self._attempt(request, purpose, wait, urgent=ranked_as is None)
             wait = 0.0
             match attempt.decision:
@@ -61,12 +67,14 @@ class UnstoredFetches:
                     return attempt
                 case Fail(cause, message):
                     raise FetchError(cause, message)
-                case Retry(wait, blocked):
+                case TryAgain(wait, blocked):
                     request.count_retry(blocked=blocked)
                 case Redirect(target):
                     assert attempt.http_response is not None
                     details = after_redirect(request, attempt.http_response.status, attempt.login_token)
                     request = _unstored(target, details, ranked_as)
+                case LogInAgain() if request.details.redirected_from:
+                    request = _unstored(url, after_new_login(request.details), ranked_as)
 
     def purpose_of(self, request: QueuedRequest) -> Purpose | None:
         """For the fetch task that was assigned `request`. It is None if nobody waits for it any more."""

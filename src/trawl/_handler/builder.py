@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, TypeAlias
 
 import attrs
 
 from .._core import urls
 from .._core.request import DEFAULT_SESSION, Request
 from .._core.serialise import ITEMS, Record, item_json
-from .._http.messages import HttpResponse
+from .._fetch.attempt import Attempt
+from .._page.response import Response
 from .._store.counts import Counts
 from .._store.details import RequestDetails
 from .._store.protocol import PageResult, QueuedRequest, Skip, State
 from .requests import RequestFactory
 from .seen_links import SeenLinks
 from .url_filter import gives_results
+
+# Fetches a URL with these details for a callback. It gives the delivered attempt, or raises FetchError.
+ExtraFetch: TypeAlias = Callable[[str, RequestDetails], Awaitable[Attempt]]
+# The options of a Request that make it a different request from a plain GET of the same URL.
+_DISTINGUISHING = ("dont_filter", "method", "body", "data", "json", "save_to", "actions")
 
 
 class PageBuilder:
@@ -25,17 +31,12 @@ class PageBuilder:
     Nothing takes effect until that result is committed, so a handler that raises leaves no trace.
     """
 
-    def __init__(
-        self,
-        factory: RequestFactory,
-        seen: SeenLinks,
-        request: QueuedRequest,
-        http_response: HttpResponse | None,
-    ) -> None:
-        self.request = request
-        self.http_response = http_response
+    def __init__(self, factory: RequestFactory, seen: SeenLinks, attempt: Attempt, fetch: ExtraFetch) -> None:
+        self.request = request = attempt.request
+        self.http_response = attempt.http_response
         self.callback = request.details.callback
         self.gives_results = gives_results(request.url, factory.spec.config)
+        self._fetch = fetch
         self.counts = Counts()
         self._factory = factory
         self._seen = seen
@@ -81,7 +82,8 @@ class PageBuilder:
         if scope_root is not None:
             parent = attrs.evolve(parent, scope_root=scope_root)
         session = options.setdefault("session", parent.session)
-        if session == DEFAULT_SESSION and not (same_depth or options.get("dont_filter")):
+        is_plain = session == DEFAULT_SESSION and all(options.get(name) is None for name in _DISTINGUISHING)
+        if is_plain and not same_depth:
             links = self._unseen(links, parent.scope_root)
         if only is not None:
             links = list(filter(only, links))
@@ -92,6 +94,12 @@ class PageBuilder:
             request = Request(group[0], **options)
             details = self._factory.details(request, parent)
             self._add(group, details, request.priority, self.request.depth + (not same_depth))
+
+    async def fetch(self, request: Request) -> Response:
+        """Fetch another page now. It is as polite as any other, but is neither deduplicated nor stored."""
+        details = self._factory.details(request, self.request.details)
+        attempt = await self._fetch(urls.bare(request.url), details)
+        return attempt.response_to(request, self.request.depth)
 
     def build(
         self, state: State, cause: str = "", detail: str = "", redirect: QueuedRequest | None = None

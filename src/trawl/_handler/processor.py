@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import functools
 import logging
+from collections.abc import Iterable
 
 import attrs
 
 from .._core import urls
-from .._core.errors import StateError
+from .._core.errors import Retry, is_page_error
 from .._core.request import Callback
 from .._core.results import Failure
 from .._core.serialise import dumps
 from .._fetch.attempt import Attempt, Disallowed
-from .._fetch.policy import Deliver, Fail, LogInAgain, Redirect
+from .._fetch.policy import Deliver, Fail, LogInAgain, Redirect, back_off
 from .._fetch.trust import TrustedOrigins
-from .._store.counts import Count
+from .._store.counts import Count, Counts
 from .._store.protocol import Admission, PageResult, QueuedRequest, State
-from .builder import PageBuilder
+from .builder import ExtraFetch, PageBuilder
 from .fetching import login_hooks
 from .protocols import Handler, HandlesDisallowed, HandlesRedirects, NamesCallbacks
 from .requests import RequestFactory
@@ -28,17 +30,18 @@ log = logging.getLogger("trawl")
 class PageProcessor:
     """Calls the handler's method that fits an attempt's decision, and turns any exception into a failure."""
 
-    def __init__(self, handler: Handler, origins: TrustedOrigins) -> None:
+    def __init__(self, handler: Handler, requests: RequestFactory, fetch: ExtraFetch) -> None:
         self._handler = handler
-        self.seen = SeenLinks()
-        self.requests = RequestFactory(
-            handler.spec,
-            origins,
-            handler.callback_name if isinstance(handler, NamesCallbacks) else _name_of_string,
-            login_may_lapse=login_hooks(handler).is_logged_out is not None,
-        )
+        self._requests = requests
+        self._fetch = fetch
+        self._seen = SeenLinks()
         self._on_redirect = handler.handle_redirect if isinstance(handler, HandlesRedirects) else None
         self._on_disallowed = handler.handle_disallowed if isinstance(handler, HandlesDisallowed) else None
+
+    def committed(self, results: Iterable[PageResult]) -> None:
+        """The store has these results, so later pages need not report their links again."""
+        for result in results:
+            self._seen.add(result.seen_links)
 
     async def process(self, attempt: Attempt) -> PageResult:
         match attempt.decision:
@@ -47,9 +50,11 @@ class PageProcessor:
                     if isinstance(decision, Redirect):
                         return await self._redirected(attempt, decision)
                     return await self._delivered(attempt)
-                except StateError:
-                    raise
-                except Exception as error:
+                except Retry as retry:
+                    return await self._retry(attempt, retry)
+                except BaseException as error:
+                    if not is_page_error(error):
+                        raise
                     return await self._failed(attempt, Fail.from_error(error))
             case Fail() as fail:
                 return await self._failed(attempt, fail)
@@ -57,11 +62,11 @@ class PageProcessor:
                 return await self._disallowed(attempt, message)
             case LogInAgain():
                 request = attempt.request
-                return PageResult(request, State.REDIRECTED, redirect=self.requests.restart(request))
+                return PageResult(request, State.REDIRECTED, redirect=self._requests.restart(request))
         raise AssertionError(f"{attempt.decision} gives no result")
 
     def _builder(self, attempt: Attempt) -> PageBuilder:
-        return PageBuilder(self.requests, self.seen, attempt.request, attempt.http_response)
+        return PageBuilder(self._requests, self._seen, attempt, self._fetch)
 
     async def _delivered(self, attempt: Attempt) -> PageResult:
         page, response = self._builder(attempt), attempt.response
@@ -76,18 +81,29 @@ class PageProcessor:
         page, target, status = self._builder(attempt), redirect.target, attempt.http_response.status
         if self._on_redirect is not None:
             await self._on_redirect(target, page)
-        following = self.requests.redirect(attempt.request, target, status, attempt.login_token)
+        following = self._requests.redirect(attempt.request, target, status, attempt.login_token)
         # A login form may be on another host, and must still be fetched to show that the login has lapsed.
-        must_be_on_site = self.requests.spec.is_page(page.callback) and not redirect.to_login_page
-        if must_be_on_site and not self.requests.url_filter.is_on_site(target, following.details.scope_root):
+        must_be_on_site = self._requests.spec.is_page(page.callback) and not redirect.to_login_page
+        if must_be_on_site and not self._requests.url_filter.is_on_site(target, following.details.scope_root):
             page.counts.add(Count.OFFSITE)
             return page.build(State.SKIPPED, "offsite", target)
         return page.build(State.REDIRECTED, str(status), target, following)
 
+    async def _retry(self, attempt: Attempt, retry: Retry) -> PageResult:
+        request, retries = attempt.request, self._requests.spec.config.max_retries
+        if request.retries >= retries:
+            return await self._failed(
+                attempt, Fail("retry", f"The callback still asks for a retry after {retries}: {retry}")
+            )
+        wait = (
+            back_off(request.retries + request.blocked, request.key) if retry.after is None else retry.after
+        )
+        return PageResult(request, State.PENDING, wait=wait, counts=Counts({Count.RETRIES: 1}))
+
     async def _disallowed(self, attempt: Attempt, message: str) -> PageResult:
         """A disallowed start URL is a failure, and any other is only skipped."""
         page = self._builder(attempt)
-        if attempt.request.parent is None and self.requests.spec.is_page(page.callback):
+        if attempt.request.parent is None and self._requests.spec.is_page(page.callback):
             result = await self._failed(attempt, Fail("robots", message))
         else:
             if self._on_disallowed is not None:
@@ -112,7 +128,22 @@ def failure_of(request: QueuedRequest, fail: Fail, status: int | None = None) ->
     if details.redirected_from:
         message = f"{message} (After a redirect to {urls.shown(request.url)}.)"
     url = details.first_url(request.url)
-    return Failure(url, fail.cause, message, status, request.parent, request.depth, fail.traceback)
+    failure = Failure(url, fail.cause, message, status, request.parent, request.depth, fail.traceback)
+    return failure._with_request(functools.partial(details.as_request, request.url, request.priority))
+
+
+def request_factory(
+    handler: Handler, origins: TrustedOrigins, rendering_sessions: frozenset[str]
+) -> RequestFactory:
+    names = handler if isinstance(handler, NamesCallbacks) else None
+    return RequestFactory(
+        handler.spec,
+        origins,
+        _name_of_string if names is None else names.callback_name,
+        _name_of_string if names is None else names.errback_name,
+        login_may_lapse=login_hooks(handler).is_logged_out is not None,
+        rendering_sessions=rendering_sessions,
+    )
 
 
 def _name_of_string(callback: Callback) -> str:

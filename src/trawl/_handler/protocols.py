@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import Any, Protocol, runtime_checkable
 
 from .._core.headers import Headers
@@ -55,6 +55,9 @@ class NamesCallbacks(Protocol):
 
     def callback_name(self, callback: Callback) -> str:
         """The name under which a callback is stored."""
+
+    def errback_name(self, errback: Callback) -> str:
+        """The name under which an errback is stored."""
 
     def check_callback(self, name: str) -> None:
         """Raise StateError if a stored request could not be handled. It is called before the fetch."""
@@ -115,6 +118,29 @@ class ShapesResult(Protocol):
 
     def extend_result(self, result: CrawlResult[Any], reader: CrawlReader) -> CrawlResult[Any]:
         """Runs in a thread."""
+
+
+@runtime_checkable
+class Summarises(Protocol):
+    """A handler that adds to the command line's summary."""
+
+    def summary_lines(self, reader: CrawlReader, finished: bool) -> list[str]:
+        """Whole sentences. Runs in a thread, at the end of every run of the command line."""
+
+
+@runtime_checkable
+class WatchesCommits(Protocol):
+    """A handler that is given the items after they are committed."""
+
+    def commit_hook(self) -> Callable[[list[Any]], Awaitable[None]] | None:
+        """The function to call with each batch of items, in their JSON form."""
+
+
+@runtime_checkable
+class EntersChildProcess(Protocol):
+    """A handler that must adapt when its pickled copy runs in a child process."""
+
+    def entered_child_process(self) -> None: ...
 
 
 @runtime_checkable

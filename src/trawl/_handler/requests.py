@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
+from typing import Any
 
 import attrs
 
 from .._core import urls
+from .._core.errors import ConfigError
 from .._core.request import SAFE_METHODS, Callback, Request
 from .._core.serialise import check_json
+from .._core.typed_json import encode_kwargs
 from .._fetch.outgoing import after_new_login, after_redirect
 from .._fetch.trust import TrustedOrigins
 from .._http.session_client import basic_header
@@ -23,8 +26,8 @@ from .url_filter import UrlFilter
 class RequestFactory:
     """Gives each new request its key, depth and details, or the reason why it is skipped.
 
-    `name_callback` gives the name under which a callback is stored. `login_may_lapse` says that the front
-    end can tell from a page that it is logged out.
+    `name_callback` and `name_errback` give the name under which a function is stored. `login_may_lapse` says
+    that the front end can tell from a page that it is logged out.
     """
 
     def __init__(
@@ -32,14 +35,18 @@ class RequestFactory:
         spec: CrawlSpec,
         origins: TrustedOrigins,
         name_callback: Callable[[Callback], str],
+        name_errback: Callable[[Callback], str],
         *,
         login_may_lapse: bool,
+        rendering_sessions: Container[str],
     ) -> None:
         self.spec = spec
         self.url_filter = UrlFilter(spec)
         self._origins = origins
         self._name_callback = name_callback
+        self._name_errback = name_errback
         self._login_may_lapse = login_may_lapse
+        self._rendering_sessions = rendering_sessions
 
     def details(self, request: Request, parent: RequestDetails | None) -> RequestDetails:
         """The stored form of a user's request. `parent` is None for a start request."""
@@ -59,6 +66,11 @@ class RequestFactory:
         else:
             is_page = self.spec.is_page(callback)
             scope_root = self.url_filter.scope_root_for(urls.bare(request.url)) if is_page else None
+        renders = request.session in self._rendering_sessions
+        if request.actions and not renders:
+            raise ConfigError(
+                f"actions need a BrowserSession, and the session {request.session!r} is not one."
+            )
         return RequestDetails(
             callback=callback,
             method=request.method,
@@ -67,8 +79,13 @@ class RequestFactory:
             meta=request.meta or None,
             session=request.session,
             dont_filter=request.dont_filter,
-            idempotent=request.idempotent,
+            idempotent=request._may_repeat(self.spec.config.retry_posts),
             save_to=request.save_to,
+            cb_kwargs=encode_kwargs(request.cb_kwargs) if request.cb_kwargs else {},
+            errback="" if request.errback is None else self._name_errback(request.errback),
+            once=request.once,
+            actions=request.actions,
+            route=route_of(request.url) if renders else "",
             trusted_origin=trusted_origin,
             credentials=credentials,
             scope_root=scope_root,
@@ -84,7 +101,10 @@ class RequestFactory:
             # The start requests are read again after a pause, and must then get the same keys.
             key = key[:16] + hashlib.blake2b(f"{key}{position}".encode(), digest_size=8).hexdigest()
         admitted = Admission.NOT_YET if is_page else Admission.EXEMPT
-        return QueuedRequest(key, urls.host_of(url), url, 0, request.priority, None, pack(details), admitted)
+        host, extra = urls.host_of(url), pack(details)
+        return QueuedRequest(
+            key, host, url, 0, request.priority, None, extra, admitted, **_once(url, details)
+        )
 
     def links(
         self, parent: QueuedRequest, links: Sequence[str], details: RequestDetails, priority: int, depth: int
@@ -103,7 +123,19 @@ class RequestFactory:
             else:
                 key = unique_key(details.key(url)) if details.dont_filter else details.key(url)
                 host = urls.host_of(url)
-                yield QueuedRequest(key, host, url, depth, priority, parent.url, extra, admitted, None, state)
+                yield QueuedRequest(
+                    key,
+                    host,
+                    url,
+                    depth,
+                    priority,
+                    parent.url,
+                    extra,
+                    admitted,
+                    None,
+                    state,
+                    **_once(url, details),
+                )
 
     def redirect(self, request: QueuedRequest, target: str, status: int, login_token: str) -> QueuedRequest:
         """The request that a redirect asks for."""
@@ -131,3 +163,14 @@ class RequestFactory:
         return QueuedRequest(
             key, host, url, request.depth, priority, request.parent, extra, request.admitted, target
         )
+
+
+def route_of(url: str) -> str:
+    """A URL's fragment if it is a route for the page's scripts, such as #/prices, and not an anchor."""
+    fragment = url.partition("#")[2]
+    return f"#{fragment}" if fragment.startswith(("/", "!/")) else ""
+
+
+def _once(url: str, details: RequestDetails) -> dict[str, Any]:
+    """The fields by which the store recognises a `once` request in a later crawl."""
+    return {"once": True, "once_key": details.key(url)} if details.once else {}

@@ -32,6 +32,13 @@ class CrawlSpec:
     items_are_faults: bool = False
     # Requests for these callbacks, such as a sitemap's, lie outside the scope and do not count as pages.
     non_page_callbacks: frozenset[str] = frozenset()
+    # Whether hosts other than those of the start URLs are waited for when they go down.
+    waits_for_other_hosts: bool = True
+    # With item_key, give only the items that are new or differ from the last good crawl.
+    changes_only: bool = False
+    # A digest of each plain-data argument that the front end was made with. If they differ from the stored
+    # crawl's, it is resumed only if its first start requests are still the same.
+    arguments: Mapping[str, str] | None = None
     # The front end's own additions to `bounds` and `identity`.
     extra_bounds: Sequence[object] = ()
     extra_identity: Mapping[str, Any] = attrs.Factory(dict)
@@ -47,7 +54,14 @@ class CrawlSpec:
         """The settings that decide which pages are in the crawl. Their digest is stored."""
         config = self.config
         filters = (config.require_path_contains, config.index_path_contains, config.accept_extensions)
-        return [self.scope, config.max_depth, *map(sorted, filters), *self.extra_bounds]
+        bounds = [self.scope, config.max_depth, *map(sorted, filters), *self.extra_bounds]
+        # These count only when they are set, so that a crawl which was stored without them still resumes.
+        optional = {
+            "deny": sorted(config.deny),
+            "ignore_params": sorted(config.ignore_params),
+            "respect_meta_robots": config.respect_meta_robots,
+        }
+        return bounds + [{name: value} for name, value in optional.items() if value]
 
     def identity(self) -> dict[str, Any]:
         """What must be the same for a run to resume a crawl.

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import attrs
 
+from .._core.action import Action
 from .._core.headers import Headers
 from .._core.request import DEFAULT_SESSION
 from .proxies import Proxy
@@ -27,6 +28,8 @@ class HttpRequest:
     on_sent: Callable[[], None] | None = None
     first_bytes: int | None = None  # cut the body here, whatever max_bytes is
     render: bool = False
+    route: str = ""  # the fragment that a browser shows the page's scripts
+    actions: Sequence[Action] = ()
     conditional: bool = False
     cookies: bool = True  # the jar is read and written
 
@@ -44,3 +47,8 @@ class HttpResponse:
     status_line: str = ""
     proxy: Proxy | None = None
     cached: bool = False
+    rendered: bool = False
+    # Of a rendered page: the responses that BrowserSession(capture=...) matched, each with its URL,
+    captured: Sequence[tuple[str, HttpResponse]] = ()
+    # and the status and size of each request that the page made. The status is None if no answer came.
+    page_requests: Sequence[tuple[int | None, int]] = ()

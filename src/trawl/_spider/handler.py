@@ -89,6 +89,9 @@ class SpiderHandler:
         name = "" if callback is None else method_name(self._spider, callback)
         return "" if name == self._default_callback else name
 
+    def errback_name(self, errback: Callback) -> str:
+        return method_name(self._spider, errback)
+
     def check_callback(self, name: str) -> None:
         if name and not hasattr(self._spider, name):
             raise StateError(

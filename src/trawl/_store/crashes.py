@@ -44,7 +44,7 @@ def count_crash(
 
 def _failure(request: QueuedRequest, message: str) -> Failure:
     url = request.url
-    if chain := request.details.chain:
+    if chain := request.details.redirected_from:
         url, message = chain[0], f"{message} (After a redirect to {urls.shown(url)}.)"
     return Failure(url, "crashed", message, None, request.parent, request.depth)
 

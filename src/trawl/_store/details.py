@@ -8,8 +8,10 @@ from typing import Any
 
 import attrs
 
+from .._core.action import Action
 from .._core.request import DEFAULT_SESSION, Request
 from .._core.serialise import dumps
+from .._core.typed_json import decode_kwargs
 from .keys import fingerprint
 
 
@@ -29,6 +31,11 @@ class RequestDetails:
     dont_filter: bool = False
     idempotent: bool = True
     save_to: str | None = None
+    cb_kwargs: dict[str, Any] = attrs.Factory(dict)  # in their encoded form
+    errback: str = ""
+    once: bool = False
+    actions: tuple[Action, ...] = ()
+    route: str = ""  # a fragment such as "#/prices", which makes a different page in a browser
 
     # A request inherits the next three from the page that it was found on.
     # The origin that may have the session's secrets. None stands for the origins of the start URLs.
@@ -46,9 +53,11 @@ class RequestDetails:
 
     def key(self, url: str) -> str:
         """The fingerprint by which duplicates of this request are recognised."""
-        if self.as_get:
-            return fingerprint(url, session=self.session)
-        return fingerprint(url, self.method, self.session, self.body)
+        method, body = ("GET", b"") if self.as_get else (self.method, self.body)
+        if self.save_to or self.actions or self.route:
+            actions = [(action.name, sorted(action.arguments.items())) for action in self.actions]
+            body += b"\0" + dumps([self.save_to, actions, self.route]).encode()
+        return fingerprint(url, method, self.session, body)
 
     def first_url(self, url: str) -> str:
         """The URL that was requested before any redirect led to `url`."""
@@ -58,7 +67,7 @@ class RequestDetails:
         """The `Request` that the user made. It was checked then, so the checks are skipped here."""
         request = object.__new__(Request)
         request.__attrs_init__(
-            self.first_url(url),
+            self.first_url(url) + self.route,
             self.callback or None,
             self.method,
             dict(self.headers),
@@ -69,6 +78,10 @@ class RequestDetails:
             self.dont_filter,
             self.idempotent,
             self.save_to,
+            decode_kwargs(self.cb_kwargs) if self.cb_kwargs else {},
+            self.errback or None,
+            self.once,
+            self.actions,
         )
         return request
 

@@ -219,7 +219,7 @@ class CrawlReader:
             QueuedRequest(key, host, url, priority=priority, extra=extra, id=request_id)
             for request_id, extra, key, host, url, priority in rows
         )
-        starts = (each for each in requests if not (each.details.chain or each.details.replayed))
+        starts = (each for each in requests if not (each.details.redirected_from or each.details.replayed))
         return list(itertools.islice(starts, count))
 
     def live_workers(self) -> int:

@@ -1,0 +1,33 @@
+"""Fetches that a callback makes while it runs."""
+
+from __future__ import annotations
+
+import attrs
+
+from .._store.details import RequestDetails
+from .._store.protocol import QueuedRequest
+from .attempt import Attempt
+from .login import Logins
+from .purpose import Purpose
+from .robots_policy import RobotsPolicy
+from .unstored import UnstoredFetches
+
+
+class ExtraFetches:
+    """Fetches a URL under the same rules as a page, robots.txt included, but does not store it."""
+
+    def __init__(
+        self, page_purpose: Purpose, unstored: UnstoredFetches, robots: RobotsPolicy, logins: Logins
+    ) -> None:
+        self._purpose = attrs.evolve(page_purpose, wants_body=None, conditional_headers=None)
+        self._unstored = unstored
+        self._robots = robots
+        self._logins = logins
+
+    async def fetch(self, url: str, details: RequestDetails) -> Attempt:
+        """Raises `FetchError` if the URL gives no page."""
+        return await self._unstored.fetch(url, details, self._purpose, screen=self._screen)
+
+    async def _screen(self, request: QueuedRequest) -> None:
+        await self._robots.check(request)
+        await self._logins.wait_until_logged_in()
