@@ -15,6 +15,9 @@ from .shape import reshape, tree_to_reshape
 from .source import NeedsLxmlError, Source
 from .xpath import Query
 
+# For `following-sibling::tr[1]`, turbohtml visits every later row and lxml stops at the first. In a loop
+# over the rows of a long table, turbohtml's time would grow with the square of their number.
+_MAX_SIDEWAYS_QUERIES = 1000
 _HAS_INSTRUCTION = turbohtml.XPath("boolean(//processing-instruction())")
 
 
@@ -36,12 +39,17 @@ class PageTrees:
         self._url = url
         self._pairs: dict[Node, Any] = {}
         self._named_booleans: set[str] = set()
+        self._sideways_queries = 0
         self._has_instruction: bool | None = None
 
     def can_answer(self, query: Query, context: Node) -> bool:
         """Whether the turbohtml tree gives the right answer to `query`. This prepares the tree for it."""
         if query.run is None or self.has_counterpart(context):
             return False
+        if query.looks_sideways:
+            self._sideways_queries += 1
+            if self._sideways_queries > _MAX_SIDEWAYS_QUERIES:
+                return False
         if query.sees_comments:
             # A browser keeps `<?php ... ?>` as a processing instruction, and lxml as a comment.
             if self._has_instruction is None:

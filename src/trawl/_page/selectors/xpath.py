@@ -96,6 +96,8 @@ class Query(NamedTuple):
     # The attributes of `BOOLEAN_ATTRIBUTES` that the query may read.
     booleans: frozenset[str] = frozenset()
     sees_comments: bool = False
+    # Whether it has a `following` or `preceding` axis, or one of their sibling axes.
+    looks_sideways: bool = False
 
 
 @functools.lru_cache(maxsize=2048)
@@ -108,7 +110,7 @@ def compile_xpath(xpath: str, variables: Variables = ()) -> Query:
     except (NeedsLxmlError, etree.XPathError, ValueError, TypeError, RecursionError):
         # If the query is wrong, parsel raises its own error when it is given the query.
         return Query(xpath)
-    return Query(xpath, run, frozenset(translator.booleans), translator.sees_comments)
+    return Query(xpath, run, frozenset(translator.booleans), translator.sees_comments, translator.looks_sideways)
 
 
 def _has_one_spelling(name: str) -> bool:
@@ -131,6 +133,7 @@ class _Translator:
     def __init__(self, xpath: str, variables: dict[str, Type]) -> None:
         self.booleans: set[str] = set()
         self.sees_comments = False
+        self.looks_sideways = False
         self._variables = variables
         self._predicate_depth = 0
         self._tokens: list[str] = []
@@ -239,6 +242,7 @@ class _Translator:
             self._expect("::")
         if axis not in (_AXES_OF_AN_ATTRIBUTE if context == "attributes" else _AXES):
             raise NeedsLxmlError
+        self.looks_sideways |= axis.startswith(("following", "preceding"))
         test = self._tokens.pop()
         if test in _NODE_TESTS and self._take("("):
             self._expect(")")
