@@ -1,5 +1,6 @@
 """Generated expressions: the two evaluators agree, and no text gets an unplanned error from the parser."""
 
+import generated_selectors
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -138,9 +139,9 @@ def _lineage(element):
         element = parent
 
 
-async def by_page(web, xpath):
+async def by_page(web, xpath, hooks=()):
     seeds = ", ".join(map(repr, web.pages))
-    engine = trawl.WXPathEngine(session_manager=web.sessions(), respect_robots=False)
+    engine = trawl.WXPathEngine(session_manager=web.sessions(), respect_robots=False, hooks=hooks)
     expression = f"({seeds}) ! url(.) ! map{{'page': wx:current-url(), 'found': ({xpath})}}"
     async with engine.run(expression, 0, yield_errors=True) as values:
         return {value.get("page") or value["url"]: comparable(value) async for value in values}
@@ -153,6 +154,22 @@ def test_an_xpath_gives_the_same_whichever_evaluator_runs_it(random):
     xpath = XPaths(random).whole()
     # `let` is beyond XPath 1.0, so elementpath runs the second.
     assert run(by_page, web, xpath) == run(by_page, web, f"let $unused := 0 return ({xpath})"), xpath
+
+
+class SeesEveryTree:
+    """With such a hook, every page gets an lxml tree."""
+
+    def post_parse(self, ctx, elem):
+        return elem
+
+
+@settings(max_examples=settings().max_examples // 4)
+@given(st.randoms(use_true_random=True))
+def test_an_xpath_gives_the_same_on_either_tree(random):
+    web = FakeWeb({f"https://site.test/{number}": generated_selectors.page(random) for number in range(3)})
+    paths = XPaths(random)
+    xpath = f"{paths.nodes(2)} ! {paths.one_of('string(.)', lambda: paths.string(1))}"
+    assert run(by_page, web, xpath) == run(by_page, web, xpath, [SeesEveryTree()]), xpath
 
 
 PIECES = """

@@ -13,6 +13,8 @@ _CLOCK_EVERY = 128
 
 
 class Budget:
+    """Counts the work of one XPath on one page, and raises EvaluationError past a limit."""
+
     def __init__(self) -> None:
         self._numbers = 0
         self._steps = 0

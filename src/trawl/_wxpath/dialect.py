@@ -29,6 +29,8 @@ from .page import FACTS, Page
 
 
 class Context(XPathContext):
+    """elementpath's context, with the page that the wx: functions read and the budget for the work."""
+
     def __init__(self, page: Page | None, item: Any, budget: Budget) -> None:
         super().__init__(None if page is None else document_of(page), item="")
         self.item = item if page is None else to_item(page, item)
@@ -42,6 +44,8 @@ class Context(XPathContext):
 
 
 class Dialect(XPath31Parser):
+    """The parser of XPath 3.1 as expressions have it. The rest of this file adds to its symbols."""
+
     DEFAULT_NAMESPACES = {**XPath31Parser.DEFAULT_NAMESPACES, "wx": "http://wxpath.dev/ns"}
     PATH_STEP_SYMBOLS = {*XPath31Parser.PATH_STEP_SYMBOLS, "["}
     function_signatures = dict(XPath31Parser.function_signatures)

@@ -1,26 +1,27 @@
-"""Common XPaths as Python functions over lxml, which needs no second tree and no interpreter.
+"""Common XPaths as Python functions, which are many times as fast as elementpath's interpreter.
 
-lxml runs the paths. Maps, `!`, string functions and the wx: functions are a few lines each here.
+lxml or turbohtml runs the paths. Maps, `!`, string functions and the wx: functions are written here.
 Anything else raises UnsureError, as it is compiled or as it runs, and elementpath then decides.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, Literal, NamedTuple
 
 from lxml import etree
 
+from .._page.selectors.xpath import Functions, compile_xpath
 from .dialect import members
 from .nodes import text_of
-from .page import FACTS, Page, squeezed
+from .page import FACTS, Page, Path, squeezed
 from .paths import Kind, UnsureError, path
 from .values import collapsed
 
 __all__ = ["Fast", "UnsureError", "compiled"]
 
 _TEXTUAL = ("element", "leaf", "string")
-_ON_STRINGS: dict[str, tuple[int, Kind, Callable[..., Any]]] = {
+_ON_STRINGS: dict[str, tuple[int, Literal["string", "integer", "boolean"], Callable[..., Any]]] = {
     "string": (1, "string", str),
     "normalize-space": (1, "string", squeezed),
     "lower-case": (1, "string", str.lower),
@@ -39,10 +40,13 @@ _TEXTUAL_FACTS = ("current-url", "backlink", "internal-links", "external-links",
 
 
 class Fast(NamedTuple):
-    """`run` takes the page and the context item. It gives an attribute or a text node as its string."""
+    """A compiled XPath, and the kind of item that it gives."""
 
+    # Takes the page and the context item. It gives an attribute or a text node as its string.
     run: Callable[[Page, Any], list[Any]]
     kind: Kind
+    # Set if it reads what only lxml's tree has, or gives elements inside other values.
+    needs_lxml: bool = False
 
 
 def compiled(tree: Any) -> Fast | None:
@@ -84,15 +88,28 @@ def _path(token: Any, on: Kind) -> Fast:
     term = path(token, on if on == "element" else "other", rooted=on in ("element", "leaf"))
     if term.kind == "document":
         raise UnsureError
-    extensions = {
-        (None, f"py-{name}"): lambda _, *strings, function=function: function(*strings)
-        for name, (_, _, function) in _ON_STRINGS.items()
+    functions: Functions = tuple(
+        (f"py-{name}", function, kind)
+        for name, (_, kind, function) in _ON_STRINGS.items()
         if f"py-{name}(" in term.text
+    )
+    extensions = {
+        (None, name): lambda _, *strings, function=function: function(*strings)
+        for name, function, _ in functions
     }
-    xpath = etree.XPath(term.text, extensions=extensions, regexp=False, smart_strings=False)
+    both = Path(
+        etree.XPath(term.text, extensions=extensions, regexp=False, smart_strings=False),
+        compile_xpath(term.text, (), functions),
+    )
+    needs_lxml = both.by_turbohtml.run is None
     if on == "element":
-        return Fast(lambda page, item: xpath(item), term.kind)
-    return Fast(lambda page, item: xpath(page.root), term.kind)
+        return Fast(lambda page, item: page.select(both, item), term.kind, needs_lxml)
+    return Fast(lambda page, item: page.select(both, page.root), term.kind, needs_lxml)
+
+
+def _any_needs_lxml(parts: Iterable[Fast], *, as_results: bool = False) -> bool:
+    """An element that is a result must be lxml's."""
+    return any(part.needs_lxml or (as_results and part.kind == "element") for part in parts)
 
 
 def _for_each(token: Any, on: Kind) -> Fast:
@@ -111,21 +128,29 @@ def _for_each(token: Any, on: Kind) -> Fast:
             page.budget.step(len(found))
         return found
 
-    return Fast(run, right.kind)
+    return Fast(run, right.kind, _any_needs_lxml([left, right]))
 
 
 def _sequence(parts: list[Fast]) -> Fast:
     kind = parts[0].kind if len({part.kind for part in parts}) == 1 else "other"
-    return Fast(lambda page, item: [value for part in parts for value in part.run(page, item)], kind)
+    return Fast(
+        lambda page, item: [value for part in parts for value in part.run(page, item)],
+        kind,
+        _any_needs_lxml(parts, as_results=kind == "other"),
+    )
 
 
 def _map(token: Any, on: Kind) -> Fast:
     if any(key.symbol != "(string)" for key in token):
         raise UnsureError
-    entries = {key.value: _compile(value, on).run for key, value in zip(token, token._values, strict=True)}
+    entries = {key.value: _compile(value, on) for key, value in zip(token, token._values, strict=True)}
     if len(entries) < len(token):
         raise UnsureError
-    return Fast(lambda page, item: [{k: collapsed(run(page, item)) for k, run in entries.items()}], "other")
+    return Fast(
+        lambda page, item: [{key: collapsed(value.run(page, item)) for key, value in entries.items()}],
+        "other",
+        _any_needs_lxml(entries.values(), as_results=True),
+    )
 
 
 def _fact(token: Any, on: Kind) -> Fast:
@@ -133,13 +158,14 @@ def _fact(token: Any, on: Kind) -> Fast:
         return Fast(lambda page, item: [item], on)
     if (fact := FACTS.get(token.symbol)) is None:
         raise UnsureError
-    return Fast(lambda page, item: fact(page), "string" if token.symbol in _TEXTUAL_FACTS else "other")
+    kind: Kind = "string" if token.symbol in _TEXTUAL_FACTS else "other"
+    return Fast(lambda page, item: fact(page), kind, needs_lxml=token.symbol == "main-article-text")
 
 
 def _call(name: str, arguments: list[Fast], on: Kind) -> Fast:
     if name in _ON_SEQUENCES and len(arguments) == 1:
         kind, measure = _ON_SEQUENCES[name]
-        return Fast(lambda page, item: [measure(arguments[0].run(page, item))], kind)
+        return Fast(lambda page, item: [measure(arguments[0].run(page, item))], kind, arguments[0].needs_lxml)
     arguments = arguments or [Fast(lambda page, item: [item], on)]
     if any(each.kind not in _TEXTUAL for each in arguments):
         raise UnsureError
@@ -154,7 +180,11 @@ def _call(name: str, arguments: list[Fast], on: Kind) -> Fast:
         raise UnsureError
     if len(arguments) != count:
         raise UnsureError
-    return Fast(lambda page, item: [function(*[_one(each.run(page, item)) for each in arguments])], kind)
+    return Fast(
+        lambda page, item: [function(*[_one(each.run(page, item)) for each in arguments])],
+        kind,
+        _any_needs_lxml(arguments),
+    )
 
 
 def _joined(parts: Fast, separator: Fast) -> Fast:
@@ -163,10 +193,10 @@ def _joined(parts: Fast, separator: Fast) -> Fast:
             raise UnsureError
         return [between[0].join([_one([part]) for part in parts.run(page, item)])]
 
-    return Fast(run, "string")
+    return Fast(run, "string", _any_needs_lxml([parts, separator]))
 
 
 def _one(items: list[Any]) -> str:
     if len(items) > 1:
-        raise UnsureError  # an error, which elementpath words
+        raise UnsureError  # This is an error, and elementpath has the message for it.
     return "" if not items else items[0] if isinstance(items[0], str) else text_of(items[0])

@@ -6,8 +6,8 @@ lxml and elementpath take long to import, so the modules that need them are impo
 from __future__ import annotations
 
 import copy
-from collections.abc import AsyncGenerator
-from typing import Any
+from collections.abc import AsyncGenerator, Iterable
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import trio
@@ -20,13 +20,17 @@ from .._core.results import Failure
 from .._handler.builder import PageBuilder
 from .._handler.spec import CrawlSpec, digest, refuse_recrawl_settings
 from .._page.response import Response
+from .._page.selectors.source import NeedsLxmlError
 from .._store.counts import Count
 from .errors import EvaluationError, fault
 from .hooks import CrawlTask, HookedEngineBase
-from .page import Page
+from .page import Page, TurbohtmlPage, unlink_templates
 from .values import placed, record_of
 
-_BREATHE_EVERY = 256
+if TYPE_CHECKING:
+    from .intents import Effect
+
+_SEEDS_AT_A_TIME = 256
 _REASONS = {"status": "bad_status", "blocked": "bad_status", "callback": "page_error", "item": "page_error"}
 
 
@@ -71,7 +75,7 @@ class ExpressionHandler:
         if self._computed is None:
             return
         try:
-            for _, address in zip(range(_BREATHE_EVERY), self._computed.seeds(), strict=False):
+            for _, address in zip(range(_SEEDS_AT_A_TIME), self._computed.seeds(), strict=False):
                 if address.strip():
                     urls.absolute(address)
         except (EvaluationError, ConfigError) as error:
@@ -83,21 +87,22 @@ class ExpressionHandler:
             for count, address in enumerate(addresses, 1):
                 if address.strip():
                     yield Request(address, callback=str(self._parsed.entry))
-                if not count % _BREATHE_EVERY:
+                if not count % _SEEDS_AT_A_TIME:
                     await trio.lowlevel.checkpoint()
         except EvaluationError as error:
             raise ConfigError(f"A start URL could not be computed. {error}") from None
 
     async def handle_response(self, response: Response, builder: PageBuilder) -> None:
-        from .intents import CrawlIntent, effects
+        from .intents import CrawlIntent
 
         self._note(response.request.url, response.url)
-        segments, position = self._parsed.segments, int(builder.callback)
-        task = CrawlTask(response.url, response.depth, builder.request.parent, segments[position + 1 :])
-        if (page := await self._read(response, task, builder)) is None:
+        rest = self._parsed.segments[int(builder.callback) + 1 :]
+        task = CrawlTask(response.url, response.depth, builder.request.parent, rest)
+        if (hooked := await self._after_fetch(response, task)) is None:
             return
         try:
-            for intent in effects(segments, position, page, gives_results=builder.gives_results):
+            intents = self._on_turbohtml(hooked, task, builder)
+            for intent in await self._on_lxml(hooked, task, builder) if intents is None else intents:
                 if isinstance(intent, CrawlIntent):
                     builder.follow(intent.urls, callback=str(intent.position))
                 else:
@@ -106,22 +111,45 @@ class ExpressionHandler:
             # The fault is in the expression, so a traceback would tell nothing.
             raise FetchError("callback", str(error)) from None
 
-    async def _read(self, response: Response, task: CrawlTask, builder: PageBuilder) -> Page | None:
-        from .._page.trees import html_tree
-
+    async def _after_fetch(self, response: Response, task: CrawlTask) -> Response | None:
         body = await self._hooks.post_fetch_hooks(response.body, task)
         if body is None:
             return None
         if not isinstance(body, bytes):
             raise FetchError("callback", f"post_fetch must return bytes or None, not {type(body).__name__}.")
-        if body is not response.body:
-            response = Response(response.url, status=response.status, headers=response.headers, body=body)
-        encoding, text = response._markup()
-        root = await self._hooks.post_parse_hooks(html_tree(text, response.url), task)
-        if root is None:
+        if body is response.body:
+            return response
+        return Response(response.url, status=response.status, headers=response.headers, body=body)
+
+    def _on_turbohtml(self, response: Response, task: CrawlTask, builder: PageBuilder) -> list[Effect] | None:
+        """What the expression does on the page, or None if that takes lxml's tree."""
+        from .intents import effects, needs_lxml
+        from .trees import turbohtml_trees
+
+        segments, position = self._parsed.segments, int(builder.callback)
+        if self._hooks._sees_trees or needs_lxml(segments, position):
             return None
-        elapsed = 0.0 if builder.http_response is None else builder.http_response.elapsed
-        return Page(_rooted(root, response.url), task, response.status, elapsed, encoding)
+        if (trees := turbohtml_trees(response)) is None:
+            return None
+        page = TurbohtmlPage(trees, response, task, _elapsed(builder))
+        try:
+            return list(effects(segments, position, page, gives_results=builder.gives_results))
+        except NeedsLxmlError:
+            return None
+
+    async def _on_lxml(self, response: Response, task: CrawlTask, builder: PageBuilder) -> Iterable[Effect]:
+        from .intents import effects
+        from .trees import lxml_root
+
+        root = await self._hooks.post_parse_hooks(lxml_root(response), task)
+        if root is None:
+            return ()
+        root = _rooted(root, response.url)
+        unlink_templates(root)
+        page = Page(root, task, response.status, _elapsed(builder), response._markup()[0])
+        return effects(
+            self._parsed.segments, int(builder.callback), page, gives_results=builder.gives_results
+        )
 
     async def _give(self, values: list[Any], response: Response, builder: PageBuilder) -> None:
         for found in values:
@@ -151,8 +179,12 @@ class ExpressionHandler:
             self._seen.update(urls.key_of(urls.bare(url)) for url in requested)
 
 
+def _elapsed(builder: PageBuilder) -> float:
+    return 0.0 if builder.http_response is None else builder.http_response.elapsed
+
+
 def _with_depth(config: CrawlConfig, max_depth: int | None, written: int | None) -> CrawlConfig:
-    asked = attrs.evolve(config, max_depth=max_depth)  # which checks it
+    asked = attrs.evolve(config, max_depth=max_depth)  # This validates the value.
     name, depth = ("max_depth", asked.max_depth) if written is None else ("the expression's depth=", written)
     if depth is None:
         return config
@@ -169,7 +201,7 @@ def _rooted(element: Any, url: str) -> Any:
         kind = type(element).__name__
         raise FetchError("callback", f"post_parse must return an lxml element or None, not {kind}.")
     if element.getroottree().getroot() not in (element, *element.iterancestors()):
-        element = copy.deepcopy(element)  # it was cut out, and lxml would still search its old document
+        element = copy.deepcopy(element)  # It was cut out, and lxml would still search its old document.
     if (about := element.getroottree().docinfo).URL is None:
         about.URL = url
     return element

@@ -55,6 +55,12 @@ class HookedEngineBase:
     async def post_extract_hooks(self, value: Any) -> Any:
         return await self._chain("post_extract", value)
 
+    @property
+    def _sees_trees(self) -> bool:
+        """Whether a hook, or a subclass, is given each page's lxml tree."""
+        overridden = getattr(self.post_parse_hooks, "__func__", None) is not HookedEngineBase.post_parse_hooks
+        return overridden or any(getattr(hook, "post_parse", None) is not None for hook in self._hooks)
+
     async def _chain(self, name: str, value: Any, *leading: CrawlTask) -> Any:
         for hook in self._hooks:
             if value is not None and (method := getattr(hook, name, None)) is not None:

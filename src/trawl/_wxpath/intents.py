@@ -1,4 +1,4 @@
-"""Running the segments on one page. Each kind has a handler, which only says what should happen."""
+"""Running the segments on one page. Each kind of segment has a function that says what should happen."""
 
 from __future__ import annotations
 
@@ -41,10 +41,14 @@ class InfiniteCrawlIntent(NamedTuple):
     position: int
 
 
-Intent: TypeAlias = CrawlIntent | DataIntent | ExtractIntent | ProcessIntent | InfiniteCrawlIntent
+# The intents that reach beyond the page.
+Effect: TypeAlias = CrawlIntent | DataIntent
+Intent: TypeAlias = Effect | ExtractIntent | ProcessIntent | InfiniteCrawlIntent
 
 
 class _Place(NamedTuple):
+    """Where a segment runs: the page, the items chosen so far, and the segment's place in the expression."""
+
     page: Page
     chosen: list[Any]
     position: int
@@ -65,14 +69,29 @@ _HANDLERS: Mapping[type, Callable[[Any, _Place], list[Intent]]] = {Select: _sele
 
 
 def _arrival(segment: Segment, position: int) -> list[Intent]:
-    """What a page owes to the segment that fetched it."""
+    """What to do first on a page that `segment` fetched."""
     again = [InfiniteCrawlIntent(position)] if isinstance(segment, Deep) else []
     return [ExtractIntent(position + 1), *again]
 
 
+def needs_lxml(segments: Sequence[Segment], fetched_by: int) -> bool:
+    """Whether `effects` needs lxml's tree of the page, as it does when elements are among the results."""
+    last = len(segments) - 1
+    if isinstance(deep := segments[fetched_by], Deep) and deep.links.needs_lxml:
+        return True
+    for position, segment in enumerate(segments[fetched_by + 1 :], fetched_by + 1):
+        if isinstance(segment, Hop | Deep):
+            return segment.links.needs_lxml
+        assert isinstance(segment, Select)
+        # A segment before the last must choose elements, since only elementpath goes on from other items.
+        if segment.query.needs_lxml or segment.query.gives_elements == (position == last):
+            return True
+    return fetched_by == last
+
+
 def effects(
     segments: Sequence[Segment], fetched_by: int, page: Page, *, gives_results: bool
-) -> Iterator[CrawlIntent | DataIntent]:
+) -> Iterator[Effect]:
     """Follow the intents that stay in the page, depth first, and give those that leave it."""
     waiting = _arrival(segments[fetched_by], fetched_by)
     while waiting:

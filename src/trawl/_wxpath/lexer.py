@@ -25,10 +25,13 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
 class Token(NamedTuple):
+    """One token of an expression, and its offset in the text."""
+
     kind: str
     text: str
     start: int
-    level: int  # of brackets around it; a bracket is outside itself
+    # How many pairs of brackets are around it. A bracket does not count its own pair.
+    level: int
 
     @property
     def end(self) -> int:

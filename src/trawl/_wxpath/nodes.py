@@ -7,6 +7,7 @@ import decimal
 from collections.abc import Iterator
 from typing import Any
 
+import turbohtml
 from elementpath import DocumentNode, ElementNode, XPathNode, datatypes, get_node_tree
 from elementpath.xpath_nodes import EtreeElementNode
 from elementpath.xpath_tokens import XPathArray, XPathFunction, XPathMap
@@ -24,6 +25,9 @@ _MOMENTS: tuple[tuple[Any, Any], ...] = (
 
 
 def text_of(element: Any) -> str:
+    """The string value of an element of either tree."""
+    if isinstance(element, turbohtml.Element):
+        return element.text
     text: str = etree.tostring(element, method="text", encoding="unicode", with_tail=False)
     return text
 
@@ -77,7 +81,7 @@ def to_python(item: Any) -> Any:
     if isinstance(item, XPathArray):
         return [to_python(member) for member in item.items()]
     if isinstance(item, XPathFunction):
-        raise EvaluationError("A function cannot be a result. HttpRequest it.")
+        raise EvaluationError("A function cannot be a result. Call it.")
     if item is None or isinstance(item, list):
         return collapsed([to_python(inner) for inner in item or ()])
     return _atom(item)

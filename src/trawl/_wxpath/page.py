@@ -5,16 +5,29 @@ from __future__ import annotations
 import collections
 import functools
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._core import urls
 from .._core.suffixes import registrable_domain
 from .._page.document import HIDE_BASE, LINK_ATTRIBUTES
+from .._page.response import Response
+from .._page.selectors.source import NeedsLxmlError
 from .budget import Budget
 from .hooks import CrawlTask
 
+if TYPE_CHECKING:
+    from .._page.selectors.trees import PageTrees
+    from .._page.selectors.xpath import Query
+
 _NOT_PROSE = frozenset({"script", "noscript", "style", "i", "b", "strong", "span", "a"})
 _LONG_TEXT = 20
+
+
+class Path(NamedTuple):
+    """One XPath 1.0 path, compiled for each of the two trees."""
+
+    by_lxml: Callable[[Any], Any]
+    by_turbohtml: Query
 
 
 def squeezed(text: str) -> str:
@@ -22,7 +35,7 @@ def squeezed(text: str) -> str:
     return " ".join(text.split())
 
 
-def _unlink_templates(root: Any) -> None:
+def unlink_templates(root: Any) -> None:
     """A template is inert, unless it declares a shadow tree. Its text is kept for those who want it."""
     for template in root.iter("template"):
         if template.get("shadowrootmode") is None:
@@ -32,15 +45,21 @@ def _unlink_templates(root: Any) -> None:
 
 
 class Page:
+    """A page as the queries of an expression see it. `root` is its `html` element in lxml's tree."""
+
     def __init__(self, root: Any, task: CrawlTask, status: int, elapsed: float, encoding: str) -> None:
-        _unlink_templates(root)
         self.root = root
         self.task = task
         self.status = status
         self.elapsed = elapsed
         self._encoding = encoding
-        self.budget = Budget()  # of the query that is running
-        self.nodes: Any = None  # elementpath's tree, once a query has needed it
+        # The budget of the query that is running.
+        self.budget = Budget()
+        # elementpath's tree, once a query has needed it.
+        self.nodes: Any = None
+
+    def select(self, path: Path, context: Any) -> Any:
+        return path.by_lxml(context)
 
     @functools.cached_property
     def _base(self) -> str:
@@ -73,6 +92,21 @@ class Page:
                 prose[element.getparent()].append(element)
         most: list[Any] = max(prose.values(), key=len, default=[])
         return " ".join(element.xpath("string()") for element in most)
+
+
+class TurbohtmlPage(Page):
+    """A page in turbohtml's tree, which is faster. It suits only the queries that do not need lxml's."""
+
+    def __init__(self, trees: PageTrees, response: Response, task: CrawlTask, elapsed: float) -> None:
+        super().__init__(trees.root, task, response.status, elapsed, response._document.encoding)
+        self._trees = trees
+        self._base = response._document.base
+
+    def select(self, path: Path, context: Any) -> Any:
+        query = path.by_turbohtml
+        if query.run is None or not self._trees.can_answer(query, context):
+            raise NeedsLxmlError
+        return query.run(context)
 
 
 # wx:elem() is not here, since it alone depends on the context item.

@@ -42,9 +42,12 @@ class UnsureError(Exception):
 
 
 class Term(NamedTuple):
+    """Part of a path as XPath 1.0 text, and the kind of item that it gives."""
+
     text: str
     kind: Kind
-    single: bool = False  # at most one item
+    # Set if it gives at most one item.
+    single: bool = False
 
 
 def is_step(token: Any) -> bool:

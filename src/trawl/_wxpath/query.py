@@ -1,4 +1,4 @@
-"""One XPath of an expression, compiled. lxml runs it if it can, and elementpath otherwise."""
+"""One XPath of an expression, compiled. `fast` runs it if it can, and elementpath otherwise."""
 
 from __future__ import annotations
 
@@ -6,22 +6,28 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
+import turbohtml
 from elementpath import ElementPathError
 from lxml import etree
 
 from .._core import urls
+from .._page.selectors.source import NeedsLxmlError
 from . import checks, fast
 from .budget import Budget
 from .dialect import Context, Dialect
 from .errors import EvaluationError, fault
 from .lexer import Token, spelled
 from .nodes import from_item, text_of, to_python
-from .page import Page
+from .page import Page, TurbohtmlPage
 from .paths import is_step
 from .seeds import lazily
 
+_ELEMENTS = (etree._Element, turbohtml.Element)
+
 
 class Query:
+    """An XPath 3.1 that has been parsed and checked. A fault in it raises ExpressionError."""
+
     def __init__(
         self, expression: str, tokens: list[Token], *, descend: bool = False, has_page: bool = True
     ) -> None:
@@ -44,6 +50,16 @@ class Query:
     def __repr__(self) -> str:
         return f"<XPath {self.source}>"
 
+    @property
+    def needs_lxml(self) -> bool:
+        """Whether it cannot run on a `TurbohtmlPage`."""
+        return self._fast is None or self._fast.needs_lxml
+
+    @property
+    def gives_elements(self) -> bool:
+        """Whether it is known to give elements and nothing else."""
+        return self._fast is not None and self._fast.kind == "element"
+
     def _place_of(self, error: Exception) -> int:
         token = getattr(error, "token", None)
         return 0 if token is None else len(self.source) if token.symbol == "(end)" else int(token.span[0])
@@ -52,7 +68,7 @@ class Query:
         """What it gives on each of `contexts`, as Python values."""
         page.budget = Budget()
         with self._evaluating():
-            if (found := self._by_lxml(page, contexts)) is not None:
+            if (found := self._quickly(page, contexts)) is not None:
                 return found
             return [to_python(item) for item in self._by_elementpath(page, contexts)]
 
@@ -60,22 +76,21 @@ class Query:
         return [each if type(each) is str else self._string(each) for each in self.values(page, contexts)]
 
     def choose(self, page: Page, contexts: list[Any]) -> list[Any]:
-        """What it gives, as contexts for another query. Of other nodes than elements lxml keeps only text."""
-        gives_elements = self._fast is not None and self._fast.kind == "element"
+        """What it gives, as contexts for another query."""
         page.budget = Budget()
         with self._evaluating():
-            if gives_elements and (found := self._by_lxml(page, contexts)) is not None:
+            if self.gives_elements and (found := self._quickly(page, contexts)) is not None:
                 return found
             return [from_item(item) for item in self._by_elementpath(page, contexts)]
 
     def seeds(self) -> Iterator[str]:
-        """The strings that it gives with no page, one at a time. An empty one is a chance to breathe."""
+        """The strings that it gives with no page, one at a time. An empty one lets other tasks run."""
         with self._evaluating():
             for item in lazily(self._tree, Context(None, "", Budget())):
                 yield "" if item is None else self._string(to_python(item))
 
-    def _by_lxml(self, page: Page, contexts: list[Any]) -> list[Any] | None:
-        if self._fast is None or not all(isinstance(each, etree._Element) for each in contexts):
+    def _quickly(self, page: Page, contexts: list[Any]) -> list[Any] | None:
+        if self._fast is None or not all(isinstance(each, _ELEMENTS) for each in contexts):
             return None
         try:
             return [value for each in contexts for value in self._fast.run(page, each)]
@@ -83,13 +98,15 @@ class Query:
             return None
 
     def _by_elementpath(self, page: Page, contexts: list[Any]) -> Iterator[Any]:
+        if isinstance(page, TurbohtmlPage):
+            raise NeedsLxmlError
         for each in contexts:
             yield from self._tree.select(Context(page, each, page.budget))
 
     def _string(self, value: Any) -> str:
         if isinstance(value, dict | list):
             raise EvaluationError(f"{self._named} gave a map or an array, where url() needs strings.")
-        return text_of(value) if isinstance(value, etree._Element) else str(value)
+        return text_of(value) if isinstance(value, _ELEMENTS) else str(value)
 
     @property
     def _named(self) -> str:
@@ -99,6 +116,8 @@ class Query:
     def _evaluating(self) -> Iterator[None]:
         try:
             yield
+        except NeedsLxmlError:
+            raise
         except RecursionError:
             raise EvaluationError(f"{self._named} failed. It recurses too deeply.") from None
         except Exception as error:

@@ -89,6 +89,8 @@ def _is_dot(argument: list[Token]) -> bool:
 
 
 class _Parser:
+    """Splits an expression at each `url()`, and compiles the XPaths between them."""
+
     def __init__(self, expression: str) -> None:
         self._text = expression
         self._tokens = tokens_of(expression)

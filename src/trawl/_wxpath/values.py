@@ -7,6 +7,24 @@ from typing import Any
 
 from .._core.serialise import ITEMS, Record, item_json
 
+_EMPTY_IN_HTML = (
+    *(
+        "area",
+        "base",
+        "basefont",
+        "br",
+        "col",
+        "frame",
+        "hr",
+        "img",
+        "input",
+        "isindex",
+        "link",
+        "meta",
+        "param",
+    ),
+)
+
 
 class WxStr(str):
     """A string that knows the URL and the depth of the page that it came from."""
@@ -50,5 +68,7 @@ def _written(value: Any) -> Any:
     from lxml import etree
 
     if isinstance(value, etree._Element):
-        return etree.tostring(value, method="html", encoding="unicode", with_tail=False)
+        # As HTML, a feed's `link` would be written without its text.
+        is_xml = any(each.text or len(each) for each in value.iter(_EMPTY_IN_HTML))
+        return etree.tostring(value, method="xml" if is_xml else "html", encoding="unicode", with_tail=False)
     return value

@@ -11,13 +11,7 @@ from .source import NeedsLxmlError
 from .trees import PageTrees
 
 
-def suits_turbohtml(body: bytes) -> bool:
-    """A browser and lxml differ on NUL, and on whether a form feed separates class names."""
-    return b"\0" not in body and b"\f" not in body
-
-
 def of_document(document: Document, url: str) -> Selector:
-    """This changes the document's tree, but only in ways that leave its links and its text as they are."""
     try:
         trees = PageTrees(document, url)
     except NeedsLxmlError:

@@ -50,6 +50,11 @@ _EMPTY_TO_A_BROWSER = ("bgsound", "embed", "keygen", "track", "wbr")
 _SPECIAL = (*_EMPTY_TO_A_BROWSER, "colgroup", "pre", "svg", "tbody", "template", "textarea")
 
 
+def suits_turbohtml(body: bytes) -> bool:
+    """A browser and lxml differ on NUL, and on whether a form feed separates class names."""
+    return b"\0" not in body and b"\f" not in body
+
+
 def tree_to_reshape(document: Document) -> turbohtml.Document:
     """The document's own tree if that has all that lxml's would, or else a second one."""
     text = document.markup

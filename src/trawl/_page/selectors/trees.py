@@ -29,7 +29,10 @@ class PageTrees:
     """
 
     def __init__(self, document: Document, url: str) -> None:
-        """Raises `NeedsLxmlError` if only lxml can answer for this page."""
+        """Raises `NeedsLxmlError` if only lxml can answer for this page.
+
+        This changes the document's tree, in ways that leave its links as they are. Do it once a document.
+        """
         tree, text = tree_to_reshape(document), document.markup
         self.source = Source(text)
         self.root = reshape(tree, text, self.source)

@@ -21,6 +21,8 @@ from .source import BOOLEAN_ATTRIBUTES, NeedsLxmlError
 # "attributes" is a node-set that may hold attributes. An "integer" is a small whole number.
 Type: TypeAlias = Literal["nodes", "attributes", "string", "number", "integer", "boolean"]
 Variables: TypeAlias = tuple[tuple[str, Type], ...]
+# Python functions of strings that a query may call: the name, the function and the type of its result.
+Functions: TypeAlias = tuple[tuple[str, Callable[..., Any], Type], ...]
 
 _NODE_SETS = ("nodes", "attributes")
 _NUMBERS = ("number", "integer")
@@ -37,11 +39,12 @@ _AXES = (
     *(*_AXES_OF_AN_ATTRIBUTE, "ancestor-or-self", "attribute", "child", "descendant", "descendant-or-self"),
     *("following", "following-sibling", "preceding", "preceding-sibling", "self"),
 )
+_STRINGS: tuple[Type, ...] = ("string",) * 64
 # The types of each function's parameters, and of its result. lxml checks the number of arguments.
 _FUNCTIONS: dict[str, tuple[tuple[Type, ...], Type]] = {
     "boolean": (("boolean",), "boolean"),
     "ceiling": (("number",), "number"),
-    "concat": (("string",) * 64, "string"),
+    "concat": (_STRINGS, "string"),
     "contains": (("string", "string"), "boolean"),
     "count": (("nodes",), "integer"),
     "false": ((), "boolean"),
@@ -101,16 +104,24 @@ class Query(NamedTuple):
 
 
 @functools.lru_cache(maxsize=2048)
-def compile_xpath(xpath: str, variables: Variables = ()) -> Query:
+def compile_xpath(xpath: str, variables: Variables = (), functions: Functions = ()) -> Query:
     try:
         etree.XPath(xpath)
-        translator = _Translator(xpath, dict(variables))
+        translator = _Translator(xpath, dict(variables), functions)
         translated = translator.translate()
-        run = turbohtml.XPath(translated, extensions=_EXTENSIONS if "lxml-" in translated else None)
+        extensions = _EXTENSIONS | {(None, name): _without_context(call) for name, call, _ in functions}
+        used = {key: call for key, call in extensions.items() if key[1] in translated}
+        run = turbohtml.XPath(translated, extensions=used or None)
     except (NeedsLxmlError, etree.XPathError, ValueError, TypeError, RecursionError):
         # If the query is wrong, parsel raises its own error when it is given the query.
         return Query(xpath)
-    return Query(xpath, run, frozenset(translator.booleans), translator.sees_comments, translator.looks_sideways)
+    return Query(
+        xpath, run, frozenset(translator.booleans), translator.sees_comments, translator.looks_sideways
+    )
+
+
+def _without_context(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda _context, *arguments: function(*arguments)
 
 
 def _has_one_spelling(name: str) -> bool:
@@ -130,11 +141,12 @@ class _Term(NamedTuple):
 class _Translator:
     """A recursive-descent parser of one expression. `context` is the type of the context node."""
 
-    def __init__(self, xpath: str, variables: dict[str, Type]) -> None:
+    def __init__(self, xpath: str, variables: dict[str, Type], functions: Functions) -> None:
         self.booleans: set[str] = set()
         self.sees_comments = False
         self.looks_sideways = False
         self._variables = variables
+        self._functions = _FUNCTIONS | {name: (_STRINGS, result) for name, _, result in functions}
         self._predicate_depth = 0
         self._tokens: list[str] = []
         offset = 0
@@ -205,13 +217,13 @@ class _Translator:
             return _Term(f"lxml-number('{self._tokens.pop()}')", "number", is_constant=True)
         if token.startswith("$") and token[1:] in self._variables:
             return _Term(self._tokens.pop(), self._variables[token[1:]], is_constant=True)
-        if token in _FUNCTIONS and self._tokens[-2] == "(":
+        if token in self._functions and self._tokens[-2] == "(":
             return self._call(context)
         return None
 
     def _call(self, context: Type) -> _Term:
         name = self._tokens.pop()
-        parameters, result = _FUNCTIONS[name]
+        parameters, result = self._functions[name]
         self._expect("(")
         arguments: list[_Term] = []
         while not self._take(")"):

@@ -1,0 +1,111 @@
+"""The tree in which an expression sees a response.
+
+Whatever the format, it is an `html` element around a `body`, with names in lower case and no namespaces.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import html
+import html.entities
+import json
+import re
+from typing import Any
+
+from lxml import etree
+
+from .._page.kinds import is_xml
+from .._page.response import Response
+from .._page.selectors.shape import suits_turbohtml
+from .._page.selectors.source import NeedsLxmlError
+from .._page.selectors.trees import PageTrees
+from .._page.trees import html_tree, xml_tree
+
+_FIRST_TAG = re.compile(r"(?:\s++|<!--.*?-->|<![^-][^>\[]*+(?:\[.*?]\s*)?>|<\?.*?>)*+<([\w:.-]+)", re.S)
+_FEED_ROOTS = ("rss", "feed", "rdf:rdf", "urlset", "sitemapindex")
+_NAMED_REFERENCE = re.compile(r"<!\[CDATA\[.*?(?:]]>|\Z)|&([A-Za-z]\w*+;)", re.S)
+_JSON_START = re.compile(r"\s*[\[{]")
+_XML_NAMESPACE = "http://www.w3.org/XML/1998/namespace"
+
+
+def lxml_root(response: Response) -> Any:
+    text = response._markup()[1]
+    if _is_json(response, text):
+        return html_tree(f"<body>{html.escape(text.lstrip(), quote=False)}", response.url)
+    if _is_xml(response, text):
+        return _from_xml(text, response.url)
+    return html_tree(text, response.url)
+
+
+def turbohtml_trees(response: Response) -> PageTrees | None:
+    """The faster tree, if it is HTML that reads the same there."""
+    text = response._markup()[1]
+    if response._kind != "html" or _is_json(response, text) or _is_xml(response, text):
+        return None
+    if suits_turbohtml(response.body) and not response._document.lacks_templates:
+        with contextlib.suppress(NeedsLxmlError):
+            return PageTrees(response._document, response.url)
+    return None
+
+
+def _is_json(response: Response, text: str) -> bool:
+    if response._kind == "json":
+        return _FIRST_TAG.match(text) is None
+    if not _JSON_START.match(text):
+        return False
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _is_xml(response: Response, text: str) -> bool:
+    """Feeds are often served as HTML or as plain text, and HTML is sometimes served as XML."""
+    if (first := _FIRST_TAG.match(text)) is None or (name := first[1].lower()) == "html":
+        return False
+    declares_xml = response._kind != "html" and text.startswith("<?xml")
+    return name in _FEED_ROOTS or declares_xml or is_xml(response._media)
+
+
+def _from_xml(text: str, url: str) -> Any:
+    """Parse by XML's rules, and copy the result into HTML elements. A prefix stays part of a name."""
+    root = html_tree("<body>", url)
+    source = xml_tree(_NAMED_REFERENCE.sub(_resolved, text), url)
+    waiting = [(source, root[0])]
+    while waiting:
+        node, parent = waiting.pop()
+        if isinstance(node.tag, str):
+            copy = etree.SubElement(parent, _name(node.tag, node.prefix), _attributes(node))
+            copy.text, copy.tail = node.text, node.tail
+            waiting += ((child, copy) for child in reversed(node))
+        else:
+            # This leaves the source tree, and takes the text after it along.
+            parent.append(node)
+    return root
+
+
+def _resolved(match: re.Match[str]) -> str:
+    """Feeds use HTML's entities, such as `&nbsp;`, although XML does not define them."""
+    characters = html.entities.html5.get(match[1] or "")
+    return match[0] if characters is None else "".join(f"&#{ord(each)};" for each in characters)
+
+
+def _name(tag: str, prefix: str | None) -> str:
+    local = tag.rpartition("}")[2]
+    return (f"{prefix}:{local}" if prefix else local).lower()
+
+
+def _attributes(element: Any) -> dict[str, str]:
+    """To HTML, a namespace declaration is an attribute like any other."""
+    declared, parent = element.nsmap, element.getparent()
+    inherited = {} if parent is None else parent.nsmap
+    attributes = {
+        _name(prefix, "xmlns") if prefix else "xmlns": uri
+        for prefix, uri in declared.items()
+        if inherited.get(prefix) != uri
+    }
+    prefixes = {uri: prefix for prefix, uri in declared.items() if prefix} | {_XML_NAMESPACE: "xml"}
+    for name, value in element.items():
+        attributes.setdefault(_name(name, prefixes.get(name[1:].rpartition("}")[0])), value)
+    return attributes
