@@ -19,7 +19,8 @@ class CrawlerEngine:
     """Runs a spider. With `crawl_dir`, every page is durable, and an unfinished crawl there is resumed.
 
     `output` is one path or several, ending in .jsonl, .json, .csv or .xml. `store` is a postgresql://
-    URL that several workers share. `fresh` discards the stored crawl before the first run.
+    URL that several workers share. `fresh` discards the stored crawl before the first run. With
+    `changes`, only the items that are new or differ from the last good crawl are given.
     """
 
     def __init__(
@@ -32,8 +33,10 @@ class CrawlerEngine:
         store: str | None = None,
         progress: bool = False,
         fresh: bool = False,
+        changes: bool = False,
     ) -> None:
-        SpiderHandler(spider)  # so that a bad spider fails here
+        SpiderHandler(spider, changes=changes)  # so that a bad spider fails here
+        self._changes = changes
         self._spider = spider
         self._runner = Runner(
             session_manager or spider.sessions, RunOptions.checked(crawl_dir, output, store, fresh)
@@ -42,11 +45,11 @@ class CrawlerEngine:
 
     async def crawl(self) -> CrawlResult[Any]:
         """Run to the end or to a pause. The result's items are in their JSON form."""
-        return await self._runner.crawl(SpiderHandler(self._spider), self._progress)
+        return await self._runner.crawl(SpiderHandler(self._spider, changes=self._changes), self._progress)
 
     def stream(self) -> Run[Any]:
         """For `async with`. A slow reader slows the crawl, and leaving the block stops it."""
-        return self._runner.stream(SpiderHandler(self._spider), self._progress)
+        return self._runner.stream(SpiderHandler(self._spider, changes=self._changes), self._progress)
 
     def request_pause(self) -> None:
         """Let the fetches in flight finish, and write the checkpoint. A second call cancels them."""

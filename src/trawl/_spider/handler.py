@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import copy
 import logging
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from typing import Any
 
 from .._core import urls
@@ -21,7 +21,7 @@ from .._page.response import Links, Response
 from .._store.counts import Count
 from .callbacks import flattened, method_name, produced
 from .crawlers import SITEMAP_CALLBACK, LinkSpider, SitemapSpider
-from .spider import Spider, listed
+from .spider import Spider, argument_digests, keep_argument_digests, listed
 
 # A spider that is brought over with these would otherwise lose its delays without a word.
 _SCRAPY_NAMES = {
@@ -42,13 +42,20 @@ def name_of(spider: Spider) -> str:
 class SpiderHandler:
     """Calls a spider's methods for the engine."""
 
-    def __init__(self, spider: Spider, arguments: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, spider: Spider, arguments: Mapping[str, str] | None = None, *, changes: bool = False
+    ) -> None:
         if not isinstance(spider, Spider):
             hint = f" Write {spider.__name__}()." if isinstance(spider, type) else ""
             raise ConfigError(f"CrawlerEngine needs an instance of a Spider, not {spider!r}.{hint}")
         self._spider = spider
         name, config = name_of(spider), checked_config(spider.config)
         refuse_recrawl_settings(config, "a Spider")
+        if changes and not config.item_key:
+            raise ConfigError(
+                "changes needs item_key, the field that identifies an item from one crawl to the next. "
+                'Set it as in CrawlConfig(item_key="url"), or pass --item-key.'
+            )
         allowed_domains = frozenset(map(urls.domain, listed(spider, "allowed_domains")))
         start_urls = [urls.absolute(url) for url in listed(spider, "start_urls")]
         lazy_start = self._overrides("start_requests")
@@ -69,6 +76,8 @@ class SpiderHandler:
             allowed_domains=allowed_domains,
             lazy_start=lazy_start,
             non_page_callbacks=frozenset({SITEMAP_CALLBACK}),
+            changes_only=bool(changes),
+            arguments=argument_digests(spider),
             extra_bounds=sorted(allowed_domains),
             extra_identity={"arguments": digest(sorted((arguments or {}).items()))},
         )
@@ -138,11 +147,18 @@ class SpiderHandler:
     async def _is_logged_out(self, response: Response) -> bool:
         return bool(await call_hook(self._spider.is_logged_out, response))
 
+    def commit_hook(self) -> Callable[[list[Any]], Awaitable[None]] | None:
+        return self._on_commit if self._overrides("on_commit") else None
+
+    async def _on_commit(self, items: list[Any]) -> None:
+        await call_hook(self._spider.on_commit, items)
+
     def state_to_save(self) -> dict[str, Any]:
         return self._spider.state
 
     async def run_started(self, resuming: bool, state: dict[str, Any] | None) -> None:
         spider = self._spider
+        keep_argument_digests(spider, self.spec.arguments or {})
         for name in filter(_SCRAPY_NAMES.__contains__, dir(spider)):
             log.warning("trawl does not read %s. Use %s.", name, _SCRAPY_NAMES[name])
         if state is not None:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Self
 
 from .._core.config import CrawlConfig, checked_config
 from .._core.errors import ConfigError
@@ -13,6 +13,11 @@ from .._fetch.login import LoginSession
 from .._fetch.policy import is_blocked_status
 from .._http.session import SessionManager
 from .._page.response import Response
+from .attributes import digests, instance_attributes
+
+# Keys in a spider's __dict__, each for a dict of digests.
+_GIVEN = "_trawl_given"  # the arguments of the call that made the spider
+_AT_FIRST_RUN = "_trawl_at_first_run"
 
 
 class Spider:
@@ -27,6 +32,13 @@ class Spider:
     allowed_domains: str | Iterable[str] = ()
     config: CrawlConfig = CrawlConfig()
     sessions: SessionManager | None = None  # unless the engine is given a session_manager
+
+    def __new__(cls, /, *positional: Any, **named: Any) -> Self:
+        # A subclass's own __init__ need not call ours, so this is the only place that sees every argument.
+        spider = super().__new__(cls)
+        numbered = {f"argument {number}": value for number, value in enumerate(positional, 1)}
+        vars(spider)[_GIVEN] = digests(numbered | named)
+        return spider
 
     def __init__(self, **attributes: Any) -> None:
         for name, value in attributes.items():
@@ -66,8 +78,24 @@ class Spider:
     def on_error(self, failure: Failure) -> Any:
         """Runs for each page that has failed for good."""
 
+    def on_commit(self, items: list[Any]) -> Any:
+        """Is given each batch of items after it is committed, in order and in their JSON form."""
+
     def on_close(self, result: CrawlResult[Any]) -> Any:
         """Runs when a run finishes, pauses or is left, but not when it is cancelled."""
+
+
+def argument_digests(spider: Spider) -> dict[str, str]:
+    """The plain data that the spider was made with, as it was before its first run."""
+    own = vars(spider)
+    if _AT_FIRST_RUN in own:
+        return dict(own[_AT_FIRST_RUN])
+    return {**own.get(_GIVEN, {}), **digests(instance_attributes(spider))}
+
+
+def keep_argument_digests(spider: Spider, found: Mapping[str, str]) -> None:
+    """Hooks are about to change the spider's attributes, and that must not make it another spider."""
+    vars(spider)[_AT_FIRST_RUN] = found
 
 
 def listed(spider: Spider, name: str, single: type = str) -> list[Any]:
