@@ -191,3 +191,9 @@ async def test_a_users_context_still_decides_whom_to_trust(site):
     assert (await fetch_once(f"{site.url}/", http2(mine))).cause == "tls"
     mine.check_hostname, mine.verify_mode = False, ssl.CERT_NONE
     assert (await fetch_once(f"{site.url}/", http2(mine))).status == 200
+
+
+async def test_a_server_that_wants_a_client_certificate_is_not_asked_again(site):
+    site.tls.verify_mode = ssl.CERT_REQUIRED
+    assert "HTTP/2" not in str(await fetch_once(f"{site.url}/", http2()))
+    assert site.connections == 1

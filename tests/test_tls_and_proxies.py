@@ -396,3 +396,10 @@ async def test_all_proxy_may_name_a_socks_proxy_with_a_password(
     site = serve({"/": "tea"})
     monkeypatch.setenv("all_proxy", f"socks://ann:{password}@127.0.0.1:{await listen(nursery, socks)}/")
     assert outcome in repr(await fetch_once("http://shop.test/"))
+
+
+async def test_a_request_larger_than_the_sockets_buffer_is_sent_whole(serve, authority):
+    server, body = serve({"/": "tea"}, tls=context(authority)), bytes(range(256)) * 40_000
+    async with client(trawl.Session(verify="ca.pem")) as fetch:
+        await fetch(f"{server.url}/", method="PUT", body=body)
+    assert server.hit("/").body == body

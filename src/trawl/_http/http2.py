@@ -130,6 +130,7 @@ class Http2Connection:
         self._h2 = _Protocol()
         self._responses: dict[int, _Response] = {}
         self._has_settings = False
+        self._failure: FetchError | None = None
         self._reading: trio.Event | None = None  # Present while a task reads, and set when it stops.
         self._draining = trio.Lock()
 
@@ -144,6 +145,8 @@ class Http2Connection:
         self._flush()
         while not (self._has_settings or self.retired):
             await self.receive_frames()
+        if (error := self._failure) is not None:
+            raise FetchError(error.cause, str(error), transient=error._transient, sent=False)
 
     async def send(self, request: HttpRequest, fields: Fields) -> tuple[Head, Body]:
         if not self.has_room:
@@ -238,7 +241,7 @@ class Http2Connection:
             addressed.handle(event, self._host)
 
     def _fail(self, error: FetchError) -> None:
-        self.retired = True
+        self.retired, self._failure = True, error
         for response in self._responses.values():
             response.end(FetchError(error.cause, str(error), transient=error._transient))
 
