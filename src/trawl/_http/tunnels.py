@@ -36,7 +36,7 @@ async def open_http_tunnel(stream: Stream, proxy: Proxy, name: str, port: int) -
     reader = ResponseReader("HEAD")
     while (head := reader.read_head(await stream.receive())) is None:
         pass
-    # Some proxies, tinyproxy among them, send 401 for 407 and 500 for 502.
+    # Some proxies send 401 for 407 and 500 for 502.
     if head.status in (401, 407):
         raise CredentialsRefusedError(proxy, f"HTTP {head.status}")
     if head.status in (500, 502, 503, 504):
