@@ -1,4 +1,6 @@
 import json
+import re
+import socket
 
 import pytest
 from web import Answer, cli, page, redirect, text
@@ -100,3 +102,162 @@ def test_a_srcset_is_split_as_a_browser_splits_it(serve):
     assert list(check(server.url, "--depth", "0")[1]) == [
         f"{server.url}/{name}" for name in ("a", "b,1", "c")
     ]
+
+
+def css(body):
+    return Answer(body, content_type="text/css")
+
+
+# Each plants one fault, at the URL that is its key.
+FAULTS_IN_HEAD = {
+    "canonical": ("canonical", "<link rel=Canonical href={}>"),
+    "hreflang": ("hreflang", "<link rel=alternate hreflang=de href={}>"),
+    "feed": ("link", "<link rel=alternate type=application/rss+xml href={}>"),
+    "next": ("link", "<link rel=next href={}>"),
+    "preload": ("preload", "<link rel=preload as=fetch href={}>"),
+    "preloaded-font": ("font", "<link rel=preload as=font href={}>"),
+    "imagesrcset": ("image", "<link rel=preload as=image imagesrcset='/ok.png 1x, {} 2x'>"),
+    "module": ("script", "<link rel=modulepreload href={}>"),
+    "icon": ("image", "<link rel='shortcut icon' href={}>"),
+    "touch-icon": ("image", "<link rel=apple-touch-icon href={}>"),
+    "manifest": ("manifest", "<link rel=manifest href={}>"),
+    "og-image": ("image", "<meta property=og:image content={}>"),
+    "twitter-image": ("image", "<meta name=twitter:image content={}>"),
+    "sheet": ("stylesheet", "<link rel=stylesheet href={}>"),
+    "script": ("script", "<script src={}></script>"),
+    "style-import": ("stylesheet", "<style>@import '{}';</style>"),
+    "style-url": ("image", "<style>p {{ background: url({}) }}</style>"),
+}
+FAULTS_IN_BODY = {
+    "a": ("link", "<a href={}>a</a>"),
+    "area": ("link", "<map><area href={}></map>"),
+    "iframe": ("link", "<iframe src={}></iframe>"),
+    "img": ("image", "<img src={}>"),
+    "srcset": ("image", "<img src=/ok.png srcset='{} 2x'>"),
+    "picture": ("image", "<picture><source srcset='/ok.png 400w, {} 800w'></picture>"),
+    "noscript": ("image", "<noscript><img src={}></noscript>"),
+    "button": ("image", "<input type=image src={}>"),
+    "sprite": ("image", "<svg><use href='{}#star'/></svg>"),
+    "style-attribute": ("image", "<p style='background: url(&quot;{}&quot;)'>"),
+    "poster": ("image", "<video poster={}></video>"),
+    "video": ("media", "<video><source src={}></video>"),
+    "track": ("media", "<video><track src={}></video>"),
+    "object": ("media", "<object data={}></object>"),
+}
+FAULTS_IN_CSS = {
+    "css-import": ("stylesheet", "@import url({}) print;"),
+    "css-url": ("image", "a {{ background: URL( '{}' ) }}"),
+    "css-font": ("font", "@font-face {{ src: local('A'), url({}) format('woff2') }}"),
+    "css-image-set": ("image", "a {{ background: image-set('{}' 1x type('image/avif')) }}"),
+}
+
+
+def planted(faults):
+    return "".join(markup.format(f"/no/{name}") for name, (_, markup) in faults.items())
+
+
+@pytest.mark.parametrize("limit", [(), ("--depth", "0")])
+def test_a_fault_of_every_kind_of_reference_is_found(serve, limit):
+    head = planted(FAULTS_IN_HEAD) + "<link rel=stylesheet href=/static/a.css>"
+    server = serve(
+        {
+            "/docs/": page("home", head=head, tail=planted(FAULTS_IN_BODY)),
+            "/ok.png": Answer(b"png", content_type="image/png"),
+            "/static/a.css": css("@import 'parts/b.css';"),
+            "/static/parts/b.css": css("@import '../a.css';" + planted(FAULTS_IN_CSS)),
+        }
+    )
+    _, found = check(f"{server.url}/docs/", *limit)
+    faults = FAULTS_IN_HEAD | FAULTS_IN_BODY | FAULTS_IN_CSS
+    assert {url: item["kind"] for url, item in found.items()} == {
+        f"{server.url}/no/{name}": kind for name, (kind, _) in faults.items()
+    }
+    assert found[f"{server.url}/no/css-url"]["referrers"] == [f"{server.url}/static/parts/b.css"]
+
+
+def test_what_no_browser_requests_is_not_requested(serve):
+    head = (
+        "<link rel=preconnect href=/no><link rel=dns-prefetch href=/no><link rel=pingback href=/no>"
+        "<link rel=stylesheet href=/a.css><style type=text/less>a { b: url(/no) }</style>"
+    )
+    tail = "<template><img src=/no></template><form action=/no></form><p style='fill: url(#shade)'>"
+    sheet = (
+        "@namespace url(/no); /* url(/no) */ a { content: 'url(/no)'; b: url(); c: url(data:,x) }"
+        "a { b: url(n o) } @supports (background: url(/no)) { a { b: my-url(/no) } }"
+    )
+    protected = "/cdn-cgi/l/email-protection#0a6b4a68"
+    server = serve({"/": page("home", protected, head=head, tail=tail), "/a.css": css(sheet)})
+    assert check(server.url) == (0, {})
+    assert server.fetched == ["/", "/a.css"]
+
+
+def test_a_style_sheet_is_decoded_as_a_browser_decodes_it(serve):
+    sheet = '@charset "iso-8859-1"; a { b: url(é.png); c: u\\72l(a\\ \\28 1\\).png); d: url("x\\\ny") }'
+    server = serve({"/": "<link rel=stylesheet href=/a.css>", "/a.css": css(sheet.encode("latin-1"))})
+    assert list(check(server.url)[1]) == [
+        f"{server.url}/{name}" for name in ("%C3%A9.png", "a%20(1).png", "xy")
+    ]
+
+
+def test_the_style_sheets_of_other_hosts_are_checked_but_not_read(serve):
+    other = serve({"/a.css": css("a { b: url(no.png) }")}, "127.0.0.2")
+    server = serve({"/": f"<link rel=stylesheet href={other.url}/a.css>"})
+    assert check(server.url, "--external") == (0, {})
+    assert other.fetched == ["/a.css"]
+
+
+def test_an_answer_that_says_nothing_of_the_link_is_reported_as_not_checked(serve):
+    routes = {
+        "/busy": text("", 429),
+        "/later": Answer(status=503, headers=["Retry-After: 0"]),
+        "/challenge": Answer(status=403, headers=["cf-mitigated: challenge"]),
+        "/profile": text("", 999),
+        "/app": "<div id=root></div><noscript>Enable scripts.</noscript><script src=/app.js></script>",
+        "/private": redirect("/login"),
+        "/closed": page("closed"),
+    }
+    other = serve(
+        {
+            **routes,
+            "/login": "<input type=password>",
+            "/robots.txt": text("User-agent: *\nDisallow: /closed"),
+        },
+        "127.0.0.2",
+    )
+    server = serve({"/": page("home", *(f"{other.url}{path}#part" for path in routes))})
+    done = cli("links", server.url, "--external", "--max-retries", "0", "--max-blocked-retries", "0")
+    assert done.stdout == ""
+    assert done.returncode == 0
+    assert re.findall(r"(\d) links? w\w+ not checked, because .*; first http://[^/]*(.*)", done.stderr) == [
+        ("1", "/closed"),
+        ("1", "/app#part"),
+        ("1", "/private#part"),
+        ("2", "/challenge"),
+        ("1", "/later"),
+        ("1", "/busy"),
+    ]
+
+
+def test_the_summary_counts_the_links_that_were_never_requested(serve):
+    other = serve({}, "127.0.0.2")
+    server = serve({"/": page("home", other.url, "/a", "/b", "/c"), "*": page("leaf")})
+    summary = cli("links", server.url, "--max-pages", "2").stderr
+    assert "1 link was not checked, because other hosts need --external" in summary
+    assert "2 links were not checked, because of a limit or a filter" in summary
+
+
+def test_a_host_that_is_gone_is_a_broken_link(serve):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.2", 0))
+        gone = f"http://127.0.0.2:{unused.getsockname()[1]}/"
+        assert list(check(serve({"/": page("home", gone)}).url, "--external")[1]) == [gone]
+
+
+def test_an_anchor_is_reported_only_if_a_visitor_would_miss_it(serve):
+    fine = ["/repo#setup", "/repo#Setup", "/repo#tab=2", "/repo#0", "/o/r/blob/main/a.py#L3-L9", "/wall#part"]
+    missing = ["/o/r/blob/main/a.py#gone", "/repo#L3", "/repo#gone"]
+    readme = page("repo", tail="Text<a id=user-content-setup></a><script src=/app.js></script>")
+    routes = {"/wall": Answer("<p>Go away", 403), "/write": redirect("mailto:a@b.example"), "*": readme}
+    server = serve({"/": page("home", *fine, *missing, "/write"), **routes})
+    _, found = check(server.url, "--allowed-response-codes", "200,403")
+    assert list(found) == [server.url + link for link in missing]
