@@ -1,6 +1,7 @@
 """The command line."""
 
 import argparse
+import math
 import signal
 import sys
 from collections.abc import Sequence
@@ -9,19 +10,23 @@ from pathlib import Path
 
 from . import installs, report
 from .errors import BenchmarkError
-from .rounds import Outcome, run_rounds
+from .rounds import WorkloadResult, run_rounds
 from .workloads import WORKLOADS
 from .workloads.base import Workload
 
+HEADLINE = ["small", "large", "frontier"]
 CONTESTANTS = sorted({entry.contestant for workload in WORKLOADS.values() for entry in workload.entries})
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Race trawl and its peers.")
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Time trawl and its peers.")
     add = parser.add_argument
     add("workloads", nargs="*", metavar="WORKLOAD", help=f"{', '.join(WORKLOADS)} (default: all)")
     add("--quick", action="store_true", help="small and large, trawl only, one round")
-    add("--rounds", type=int, metavar="N", help="rounds to take the median of (default: 3)")
+    add("--headline", action="store_true", help="small, large and frontier, with --seconds-each 30")
+    add("--rounds", type=int, metavar="N", help="rounds to take the median of (default: 5)")
+    add("--seconds-each", type=float, metavar="S", help="stop repeating a row before its rounds take longer")
+    add("--update-docs", action="store_true", help="put the tables and the chart into docs/benchmarks.md")
     add(
         "--only",
         nargs="+",
@@ -35,9 +40,11 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"no workload is named {unknown[0]}; choose from {', '.join(WORKLOADS)}")
     if options.rounds is not None and options.rounds < 1:
         parser.error("--rounds must be at least 1")
-    options.workloads = options.workloads or (["small", "large"] if options.quick else list(WORKLOADS))
+    chosen = ["small", "large"] if options.quick else HEADLINE if options.headline else list(WORKLOADS)
+    options.workloads = options.workloads or chosen
+    options.seconds_each = options.seconds_each or (30 if options.headline else math.inf)
     options.only = options.only or (["trawl"] if options.quick else CONTESTANTS)
-    options.rounds = options.rounds or (1 if options.quick else 3)
+    options.rounds = options.rounds or (1 if options.quick else 5)
     return options
 
 
@@ -70,15 +77,17 @@ def main() -> int:
     # Unwind as for Ctrl-C, so that no server or contestant is left running.
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
-    outcomes: list[Outcome] = []
+    results: list[WorkloadResult] = []
     try:
         workloads = select(options.workloads, options.only)
         install(workloads)
         options.out.mkdir(parents=True, exist_ok=True)
         for workload in workloads:
-            outcomes.append(run_rounds(workload, options.rounds))
+            results.append(run_rounds(workload, options.rounds, options.seconds_each))
             # After each workload, so that an interruption keeps what is finished.
-            markdown = report.write(outcomes, options.rounds, options.out)
+            markdown = report.write(results, options.out)
+            if options.update_docs:
+                report.update_manual(results, options.out)
     except (BenchmarkError, OSError) as error:
         print(error, file=sys.stderr)
         return 2
@@ -86,7 +95,7 @@ def main() -> int:
         return 130
     print(markdown)
     print(f"Results are in {options.out}", file=sys.stderr)
-    if failed := [f"{entry} ({each.workload.name})" for each in outcomes for entry in each.failures]:
+    if failed := [f"{entry} ({each.workload.name})" for each in results for entry in each.failures]:
         print(f"FAILED: {'; '.join(failed)}", file=sys.stderr)
         return 1
     return 0

@@ -5,12 +5,12 @@ from html import escape
 from .figures import Figures, Results
 
 _WIDTH, _MARGIN, _LEFT, _LONGEST, _ROW = 780, 20, 220, 430, 24
-_TRAWL, _PEER = ("#1565c0", "#a6c8f0"), ("#6b7280", "#d1d5db")
+_TRAWL, _PEER = "#1565c0", "#9ca3af"
 
 
 def draw(results: Results, caption: str) -> str:
     shapes = [
-        _text(_MARGIN, 26, "Dark: the whole process, start-up included. Light: the crawl alone."),
+        _text(_MARGIN, 26, "From the first request to the last. trawl site and wget2 extract no fields."),
         _text(_MARGIN, 44, caption),
     ]
     y = 52
@@ -33,22 +33,18 @@ def draw(results: Results, caption: str) -> str:
 
 
 def _panel(workload: str, entries: dict[str, Figures], top: int) -> list[str]:
-    rates = all("rate" in figures for figures in entries.values())
-    names, unit = (("rate", "crawl_rate"), "pages per second") if rates else (("peak_mib",), "peak MiB")
-    scale = _LONGEST / max(figures[name] for figures in entries.values() for name in names)
-    shapes = [_text(_MARGIN, top + 28, f"{workload}: {unit}", 'font-weight="bold" font-size="14"')]
+    scale = _LONGEST / max(figures["crawl_rate"] for figures in entries.values())
+    shapes = [
+        _text(_MARGIN, top + 28, f"{workload.title()} pages, per second", 'font-weight="bold" font-size="14"')
+    ]
     for row, (entry, figures) in enumerate(entries.items()):
         y = top + 40 + row * _ROW
-        values = [figures[name] for name in names]
-        bars = zip(values, _TRAWL if entry.startswith("trawl") else _PEER, strict=False)
-        shapes.append(_text(_LEFT - 8, y + 13, entry, 'text-anchor="end"'))
-        # The crawl alone is the higher rate, so it goes behind.
-        for value, colour in reversed(list(bars)):
-            shapes.append(
-                f'<rect x="{_LEFT}" y="{y}" width="{value * scale:.1f}" height="18" fill="{colour}"/>'
-            )
-        label = " / ".join(f"{value:,.0f}" for value in values)
-        shapes.append(_text(_LEFT + round(max(values) * scale) + 6, y + 13, label))
+        rate, colour = figures["crawl_rate"], _TRAWL if entry.startswith("trawl") else _PEER
+        shapes += [
+            _text(_LEFT - 8, y + 13, entry, 'text-anchor="end"'),
+            f'<rect x="{_LEFT}" y="{y}" width="{rate * scale:.1f}" height="18" fill="{colour}"/>',
+            _text(_LEFT + round(rate * scale) + 6, y + 13, f"{rate:,.0f}"),
+        ]
     return shapes
 
 

@@ -49,3 +49,13 @@ def items(
     for url, title in rows:
         if str(title).split() != expected[url].split():
             raise BenchmarkError(f"{url} has the title {expected[url]!r}, but {file.name} says {title!r}")
+
+
+def fields(file: Path, expected: Mapping[str, Mapping[str, object]]) -> None:
+    """Each item in the file must have exactly the expected fields for its URL."""
+    with file.open(encoding="utf-8") as lines:
+        for item in map(json.loads, lines):
+            url = urldefrag(item["url"]).url
+            for name, value in expected[url].items():
+                if item.get(name) != value:
+                    raise BenchmarkError(f"parsel reads {name} of {url} as {value!r}, not {item.get(name)!r}")

@@ -11,7 +11,7 @@ IN_FLIGHT = 16
 ITEMS = "items.jsonl"
 SCRIPTS = Path(__file__).resolve().parent / "contestants"
 TRAWL = (sys.executable, "-m", "trawl")
-SPIDER_NAME = "titles"
+SPIDER_NAME = "bench"
 
 
 def write_start_urls(directory: Path, urls: Sequence[str]) -> None:
@@ -25,11 +25,11 @@ def trawl(*arguments: str | Path, in_flight: int = IN_FLIGHT, store: str | None 
 
 
 def trawl_spider(*, in_flight: int = IN_FLIGHT, store: str | None = None) -> Command:
-    return trawl("run", SCRIPTS / "trawl_titles.py", in_flight=in_flight, store=store)
+    return trawl("run", SCRIPTS / "trawl_crawl.py", in_flight=in_flight, store=store)
 
 
 def peer(name: str, *arguments: str, in_flight: int = IN_FLIGHT) -> Command:
-    return [peer_python(name), SCRIPTS / f"{name}_titles.py", str(in_flight), *arguments]
+    return [peer_python(name), SCRIPTS / f"{name}_crawl.py", str(in_flight), *arguments]
 
 
 def wget2(urls: Sequence[str], ca_file: Path | None) -> Command:

@@ -10,13 +10,12 @@ Results = dict[str, dict[str, Figures]]  # by workload, then by entry
 
 # Each figure's heading and format, in the order of the report's columns.
 COLUMNS = {
-    "pages": ("Pages", ",.0f"),
     "requests": ("Requests", ",.0f"),
     "queued": ("URLs queued", ",.0f"),
-    "rate": ("Pages/s, whole process", ",.0f"),
-    "crawl_rate": ("Pages/s, crawl alone", ",.0f"),
+    "crawl_rate": ("Pages/s", ",.0f"),
+    "rate": ("With start-up", ",.0f"),
     "bound": ("Bound, pages/s", ",.0f"),
-    "of_bound": ("Crawl alone / bound", ".0%"),
+    "of_bound": ("Share of the bound", ".0%"),
     "fill_seconds": ("Seconds to queue", ".1f"),
     "cpu_ms": ("CPU ms a page", ".2f"),
     "peak_mib": ("Peak MiB", ".0f"),

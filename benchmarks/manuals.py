@@ -1,10 +1,12 @@
-"""The pages and titles that a crawl of a manual must find, worked out from its files."""
+"""The pages, titles and fields that a crawl of a manual must find, worked out from its files."""
 
 import html
 import re
 from functools import cache
+from typing import Any
 from urllib.parse import urljoin, urlsplit
 
+from .contestants import jobs
 from .installs import DEBIAN
 
 # The manuals are generated and regular. Patterns suffice, and share no parser with any contestant.
@@ -30,3 +32,14 @@ def titles(package: str) -> dict[str, str]:
             if not link.scheme and not link.netloc:
                 pending.append(link.path)
     return found
+
+
+@cache
+def fields(package: str) -> dict[str, dict[str, Any]]:
+    """Map the path of each page to the fields that plain parsel extracts from it."""
+    import parsel  # The command line works without it.
+
+    texts = {
+        path: (DEBIAN[package] / path.lstrip("/")).read_text(encoding="utf-8") for path in titles(package)
+    }
+    return {path: jobs.fields(parsel.Selector(text, type="html")) for path, text in texts.items()}

@@ -19,6 +19,8 @@ Command = Sequence[str | Path]
 
 @dataclass(frozen=True)
 class Usage:
+    """When a process ran, the CPU time of it and its children, and the memory of the largest of them."""
+
     started: float
     ended: float
     cpu_seconds: float
@@ -53,6 +55,8 @@ def started(
 
 
 class Process:
+    """A running contestant, in a process group of its own."""
+
     def __init__(self, command: Command, directory: Path, env: Mapping[str, str]) -> None:
         self._command = " ".join(map(str, command))
         self._log = directory / "process.log"

@@ -1,42 +1,57 @@
-"""Write the results as Markdown, JSON and a chart."""
+"""Write the results as Markdown, JSON and a chart, and put them into the manual."""
 
 import json
 import os
 import platform
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+import re
+import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from . import chart
-from .figures import COLUMNS
+from .figures import COLUMNS, Figures
 from .installs import PEERS
-from .rounds import Outcome
-from .targets import RATES, Verdict, verdicts
+from .rounds import WorkloadResult
+
+MANUAL_PAGE = Path(__file__).resolve().parent.parent / "docs" / "benchmarks.md"
+CHARTED = ("small", "large")
 
 
-def write(outcomes: Sequence[Outcome], rounds: int, directory: Path) -> str:
+def write(results: Sequence[WorkloadResult], directory: Path) -> str:
     """Write the three files and return the Markdown."""
-    results = {outcome.workload.name: outcome.medians for outcome in outcomes}
-    judged = list(verdicts(results))
-    method = "One round" if rounds == 1 else f"Median of {rounds} interleaved rounds"
-    setting = f"{method} on {machine()}."
-    sections = [f"# Benchmark\n\n{setting}", *map(workload_section, outcomes)]
-    if any(verdict.measured is not None for verdict in judged):
-        sections.append(targets_section(judged))
-    markdown = "\n\n".join(sections) + "\n"
+    medians = {result.workload.name: result.medians for result in results}
+    sections = [
+        f"## {each.workload.name}\n\n{each.workload.description}\n\n{figures_of(each)}" for each in results
+    ]
+    markdown = "\n\n".join(["# Benchmark", *sections]) + "\n"
     document = {
         "machine": machine(),
-        "rounds": rounds,
         "pins": PEERS,
-        "medians": results,
-        "samples": {outcome.workload.name: outcome.samples for outcome in outcomes},
-        "failures": {outcome.workload.name: outcome.failures for outcome in outcomes if outcome.failures},
-        "targets": [asdict(verdict) for verdict in judged],
+        "medians": medians,
+        "samples": {result.workload.name: result.samples for result in results},
+        "failures": {result.workload.name: result.failures for result in results if result.failures},
     }
+    drawn = chart.draw(
+        {name: medians[name] for name in CHARTED if name in medians}, f"Medians on {machine()}."
+    )
     (directory / "results.md").write_text(markdown, encoding="utf-8")
     (directory / "results.json").write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")
-    (directory / "results.svg").write_text(chart.draw(results, setting), encoding="utf-8")
+    (directory / "results.svg").write_text(drawn, encoding="utf-8")
     return markdown
+
+
+def update_manual(results: Sequence[WorkloadResult], directory: Path) -> None:
+    """Replace the table of each workload that had no failure, and the chart if all of its workloads ran."""
+    page = MANUAL_PAGE.read_text(encoding="utf-8")
+    complete = {result.workload.name: result for result in results if not result.failures}
+
+    def replaced(block: re.Match[str]) -> str:
+        result = complete.get(block[1])
+        return block[0] if result is None else f"<!-- {block[1]} -->\n{figures_of(result)}\n<!-- end -->"
+
+    MANUAL_PAGE.write_text(re.sub(r"(?s)<!-- (\w+) -->.*?<!-- end -->", replaced, page), encoding="utf-8")
+    if complete.keys() >= set(CHARTED):
+        shutil.copy(directory / "results.svg", MANUAL_PAGE.with_suffix(".svg"))
 
 
 def machine() -> str:
@@ -46,50 +61,43 @@ def machine() -> str:
     return f"{cores} cores of {next(models, platform.machine())}, Python {platform.python_version()}"
 
 
-def workload_section(outcome: Outcome) -> str:
-    workload, medians = outcome.workload, outcome.medians
-    parts = [f"## {workload.name}", workload.description]
-    if medians:
-        names = [name for name in COLUMNS if any(name in figures for figures in medians.values())]
-        head = ["", *(COLUMNS[name][0] for name in names)]
-        rows = [
-            [entry, *(format(figures[name], COLUMNS[name][1]) if name in figures else "" for name in names)]
-            for entry, figures in medians.items()
-        ]
-        if all(len(samples) > 1 and "rate" in samples[0] for samples in outcome.samples.values()):
-            head.append("Slowest and fastest round")
-            for row, samples in zip(rows, outcome.samples.values(), strict=True):
-                rates = [sample["rate"] for sample in samples]
-                row.append(f"{min(rates):,.0f} to {max(rates):,.0f}")
-        leader, first = next(iter(medians.items()))
-        if workload.ratios and len(medians) > 1 and "rate" in first:
-            head.append(f"{leader} / this (whole, alone)")
-            for row, figures in zip(rows, medians.values(), strict=True):
-                row.append(", ".join(f"{first[name] / figures[name]:.2f}x" for name in RATES))
-        parts.append(table(head, rows, text_columns=1))
-    parts += [f"**{entry} FAILED**\n\n```\n{cause}\n```" for entry, cause in outcome.failures.items()]
+def figures_of(result: WorkloadResult) -> str:
+    """A workload's table, the line that says how it was measured, and any failures."""
+    parts = [table_of(result), f"Medians of interleaved rounds on {machine()}."] if result.samples else []
+    parts += [f"**{entry} FAILED**\n\n```\n{cause}\n```" for entry, cause in result.failures.items()]
     return "\n\n".join(parts)
 
 
-def targets_section(judged: Iterable[Verdict]) -> str:
-    rows = []
-    for verdict in judged:
-        unit = "x" if verdict.is_ratio else ""
-        measured = "" if verdict.measured is None else f"{verdict.measured:.2f}{unit}"
-        rows.append([verdict.target, verdict.figure, measured, verdict.result])
-    return "## Targets\n\n" + table(["Target", "By", "Measured", "Result"], rows, text_columns=2)
+def table_of(result: WorkloadResult) -> str:
+    medians = result.medians
+    columns = {"": list(medians)}
+    for name, (heading, style) in COLUMNS.items():
+        if any(name in figures for figures in medians.values()):
+            columns[heading] = [
+                format(each[name], style) if name in each else "" for each in medians.values()
+            ]
+    leader, first = next(iter(medians.items()))
+    if "crawl_rate" in first:
+        columns["Slowest to fastest round"] = [spread(samples) for samples in result.samples.values()]
+        if result.workload.ratios and len(medians) > 1:
+            ratios = (first["crawl_rate"] / figures["crawl_rate"] for figures in medians.values())
+            columns[f"{leader} / this"] = [f"{ratio:.2f}" for ratio in ratios]
+    columns["Rounds"] = [str(len(samples)) for samples in result.samples.values()]
+    return table(columns)
 
 
-def table(head: list[str], rows: list[list[str]], *, text_columns: int) -> str:
-    """Padded, so that it reads on a terminal too. Columns after the text ones are aligned right."""
-    widths = [max(3, *map(len, column)) for column in zip(head, *rows, strict=True)]
-    rule = ["-" * (width - 1) + ("-" if at < text_columns else ":") for at, width in enumerate(widths)]
+def spread(samples: Sequence[Figures]) -> str:
+    rates = [sample["crawl_rate"] for sample in samples]
+    return f"{min(rates):,.0f} to {max(rates):,.0f}" if len(rates) > 1 else ""
 
-    def line(cells: list[str]) -> str:
-        padded = (
-            cell.ljust(widths[at]) if at < text_columns else cell.rjust(widths[at])
-            for at, cell in enumerate(cells)
+
+def table(columns: dict[str, list[str]]) -> str:
+    """Padded, so that it reads on a terminal too. Every column but the first is aligned right."""
+    padded = []
+    for heading, cells in columns.items():
+        width = max(3, *map(len, [heading, *cells]))
+        align, end = (str.rjust, ":") if padded else (str.ljust, "-")
+        padded.append(
+            [align(heading, width), "-" * (width - 1) + end, *(align(cell, width) for cell in cells)]
         )
-        return f"| {' | '.join(padded)} |"
-
-    return "\n".join(map(line, [head, rule, *rows]))
+    return "\n".join(f"| {' | '.join(row)} |" for row in zip(*padded, strict=True))

@@ -2,6 +2,7 @@
 
 import statistics
 import sys
+import time
 from dataclasses import dataclass, field
 
 from .errors import BenchmarkError
@@ -11,8 +12,8 @@ from .workloads.base import Workload
 
 
 @dataclass
-class Outcome:
-    """An entry that fails in any round has a failure and no samples."""
+class WorkloadResult:
+    """The figures of each entry in each round. An entry that fails has a failure and no samples."""
 
     workload: Workload
     samples: dict[str, list[Figures]] = field(default_factory=dict)
@@ -26,23 +27,31 @@ class Outcome:
         }
 
 
-def run_rounds(workload: Workload, rounds: int) -> Outcome:
-    outcome = Outcome(workload)
+def run_rounds(workload: Workload, rounds: int, seconds_each: float) -> WorkloadResult:
+    """An entry sits out the rounds that would take its total time past `seconds_each`."""
+    result = WorkloadResult(workload)
+    durations: dict[str, list[float]] = {entry.name: [] for entry in workload.entries}
     with scratch_directory() as scratch:
         site = workload.prepare(scratch)
         for number in range(1, rounds + 1):
             for entry in workload.entries:
-                if entry.name in outcome.failures:
+                earlier = durations[entry.name]
+                if entry.name in result.failures or (earlier and sum(earlier) + min(earlier) > seconds_each):
                     continue
+                started = time.monotonic()
                 print(f"{workload.name} {number}/{rounds}: {entry.name}", end="", file=sys.stderr, flush=True)
                 try:
                     with scratch_directory() as directory:
                         figures = entry.run(site, directory)
                 except BenchmarkError as error:
                     print(f" FAILED\n{error}", file=sys.stderr)
-                    outcome.failures[entry.name] = str(error)
-                    outcome.samples.pop(entry.name, None)
+                    result.failures[entry.name] = str(error)
+                    result.samples.pop(entry.name, None)
                 else:
-                    print(f": {figures['rate']:,.0f} pages/s" if "rate" in figures else "", file=sys.stderr)
-                    outcome.samples.setdefault(entry.name, []).append(figures)
-    return outcome
+                    print(
+                        f": {figures['crawl_rate']:,.0f} pages/s" if "rate" in figures else "",
+                        file=sys.stderr,
+                    )
+                    earlier.append(time.monotonic() - started)
+                    result.samples.setdefault(entry.name, []).append(figures)
+    return result

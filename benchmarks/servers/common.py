@@ -18,6 +18,8 @@ HOST = "127.0.0.1"
 
 @dataclass(frozen=True, slots=True)
 class Hit:
+    """One line of a server's access log."""
+
     started: float
     ended: float
     status: int

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from .. import manuals
 from ..installs import DEBIAN
@@ -47,6 +48,7 @@ class Manual:
     """A copy of a manual's pages under each prefix, at an origin that stays the same from run to run."""
 
     def __init__(self, scratch: Path, package: str, prefixes: Sequence[str], *, tls: bool = False) -> None:
+        self._package, self._prefixes = package, prefixes
         self._directory = Path(tempfile.mkdtemp(dir=scratch))
         self._address = f"{HOST}:{free_port()}"
         self._origin = f"{'https' if tls else 'http'}://{self._address}"
@@ -62,6 +64,14 @@ class Manual:
                 if tls:
                     # Compressed ahead, so that the server is not the one being measured.
                     Path(f"{copy}.gz").write_bytes(gzip.compress(copy.read_bytes(), 6))
+
+    @property
+    def fields(self) -> dict[str, dict[str, Any]]:
+        """What parsel extracts from each page, by URL."""
+        by_path = manuals.fields(self._package).items()
+        return {
+            f"{self._origin}{prefix}{path}": found for prefix in self._prefixes for path, found in by_path
+        }
 
     @contextmanager
     def serve(self, *, etags: bool = True) -> Iterator[list[Hit]]:

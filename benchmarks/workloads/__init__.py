@@ -1,13 +1,13 @@
 """Every workload, in the order of the report."""
 
-from . import broad, fleet, frontier, query, recrawl, titles
+from . import broad, fleet, frontier, one_host, query, recrawl
 
 WORKLOADS = {
     workload.name: workload
     for workload in (
-        titles.SMALL,
-        titles.LARGE,
-        titles.HTTPS,
+        one_host.SMALL,
+        one_host.LARGE,
+        one_host.HTTPS,
         broad.WORKLOAD,
         frontier.WORKLOAD,
         recrawl.WORKLOAD,

@@ -37,12 +37,21 @@ def small_manual(scratch: Path, *, tls: bool = False) -> Manual:
     return Manual(scratch, "postgresql-doc-15", ["/a", "/b", "/c"], tls=tls)
 
 
-def checked_crawl(command: processes.Command, site: Manual | Hosts, directory: Path) -> Figures:
-    """Run the command, which must fetch each of the site's pages once and write each title once."""
+def checked_crawl(
+    command: processes.Command, site: Manual | Hosts, directory: Path, *, job: str = "title"
+) -> Figures:
+    """Run the command, which must fetch each of the site's pages once and write each item once.
+
+    `job` names what a spider extracts, from `contestants/jobs.py`.
+    """
     ca_file = site.ca_file if isinstance(site, Manual) else None
     commands.write_start_urls(directory, site.start_urls)
+    env = {"BENCH_JOB": job} | ({"SSL_CERT_FILE": str(ca_file)} if ca_file else {})
     with site.serve() as hits:
-        usage = processes.run(command, directory, env={"SSL_CERT_FILE": str(ca_file)} if ca_file else None)
+        usage = processes.run(command, directory, env=env)
     checks.items(directory / commands.ITEMS, site.titles)
+    if job == "fields":
+        assert isinstance(site, Manual)
+        checks.fields(directory / commands.ITEMS, site.fields)
     checks.served(hits, site.titles, encoding="gzip" if ca_file else None)
     return crawl_figures(len(site.titles), [usage], hits)

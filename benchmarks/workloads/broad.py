@@ -14,6 +14,8 @@ HOSTS, PAGES_PER_HOST, LATENCY = 1000, 30, 0.1
 
 
 class Sites(NamedTuple):
+    """The same pages on many hosts, and on one."""
+
     spread: Hosts
     together: Hosts
 

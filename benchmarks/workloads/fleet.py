@@ -19,6 +19,8 @@ HOSTS, PAGES_PER_HOST, LATENCY = 48, 66, 0.2
 
 
 class Sites(NamedTuple):
+    """Hosts that answer slowly, and the small pages."""
+
     slow: Hosts
     manual: Manual
 

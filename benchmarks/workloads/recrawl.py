@@ -6,7 +6,7 @@ from .. import checks, commands, processes
 from ..figures import Figures, crawl_figures
 from ..servers.nginx import Manual
 from .base import Entry, Workload, small_manual
-from .titles import trawl_site
+from .one_host import trawl_site
 
 
 def again(site: Manual, directory: Path) -> Figures:

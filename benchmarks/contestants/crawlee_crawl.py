@@ -1,4 +1,4 @@
-"""The titles job in Crawlee, with its fastest storage."""
+"""The crawl in Crawlee, with its fastest storage."""
 
 import asyncio
 import json
@@ -9,6 +9,7 @@ from crawlee import ConcurrencySettings
 from crawlee.configuration import Configuration
 from crawlee.crawlers import ParselCrawler, ParselCrawlingContext
 from crawlee.storage_clients import MemoryStorageClient
+from jobs import extract
 
 
 async def main(in_flight: int) -> None:
@@ -23,8 +24,7 @@ async def main(in_flight: int) -> None:
 
     @crawler.router.default_handler
     async def handle(context: ParselCrawlingContext) -> None:
-        title = context.selector.css("title::text").get()
-        await context.push_data({"url": context.request.url, "title": title})
+        await context.push_data({"url": context.request.url, **extract(context.selector)})
         # Unlike same-domain, this needs no download of the public suffix list.
         await context.enqueue_links(strategy="same-origin")
 

@@ -1,4 +1,4 @@
-"""The titles job in Scrapling."""
+"""The crawl in Scrapling."""
 
 import logging
 import re
@@ -7,14 +7,15 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from urllib.parse import urljoin
 
+from jobs import extract
 from scrapling.spiders import LinkExtractor, Response, Spider
 
 START_URLS = Path("start_urls.txt").read_text().split()
 LINKS = LinkExtractor(allow="^" + re.escape(urljoin(START_URLS[0], "/")))
 
 
-class Titles(Spider):
-    name = "titles"
+class Bench(Spider):
+    name = "bench"
     start_urls = START_URLS
     concurrent_requests = int(sys.argv[1])
     logging_level = logging.ERROR
@@ -22,10 +23,10 @@ class Titles(Spider):
     async def parse(self, response: Response) -> AsyncIterator[object]:
         if response.status != 200:
             return
-        yield {"url": response.url, "title": response.css("title::text").get()}
+        yield {"url": response.url, **extract(response)}
         for url in LINKS.extract(response):
             yield response.follow(url)
 
 
 if __name__ == "__main__":
-    Titles().start().items.to_jsonl("items.jsonl")
+    Bench().start().items.to_jsonl("items.jsonl")

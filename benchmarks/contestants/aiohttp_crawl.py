@@ -1,4 +1,4 @@
-"""The titles job by hand, with aiohttp, uvloop and parsel: no robots.txt, retries or saved state."""
+"""The crawl by hand, with aiohttp, uvloop and parsel: no robots.txt, retries or saved state."""
 
 import asyncio
 import json
@@ -11,6 +11,7 @@ from urllib.parse import urljoin
 import aiohttp
 import parsel
 import uvloop
+from jobs import extract
 
 
 async def crawl(start_urls: list[str], in_flight: int, output: TextIO) -> None:
@@ -25,7 +26,7 @@ async def crawl(start_urls: list[str], in_flight: int, output: TextIO) -> None:
         if response.status != 200:
             return
         page = parsel.Selector(text, type="html")
-        output.write(json.dumps({"url": url, "title": page.css("title::text").get()}) + "\n")
+        output.write(json.dumps({"url": url, **extract(page)}) + "\n")
         origin = urljoin(url, "/")
         for href in dict.fromkeys(href.partition("#")[0] for href in page.xpath("//a/@href").getall()):
             link = urljoin(url, href)

@@ -1,4 +1,4 @@
-"""The titles job in Scrapy."""
+"""The crawl in Scrapy."""
 
 import sys
 from collections.abc import AsyncIterator, Iterator
@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import urljoin
 
 import scrapy
+from jobs import extract
 from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.http import Response
 
@@ -26,8 +27,8 @@ SETTINGS = {
 }
 
 
-class Titles(scrapy.Spider):
-    name = "titles"
+class Bench(scrapy.Spider):
+    name = "bench"
 
     async def start(self) -> AsyncIterator[scrapy.Request]:
         # Plain start_urls bypass the duplicate filter, and would be fetched twice.
@@ -35,7 +36,7 @@ class Titles(scrapy.Spider):
             yield scrapy.Request(url)
 
     def parse(self, response: Response) -> Iterator[object]:
-        yield {"url": response.url, "title": response.css("title::text").get()}
+        yield {"url": response.url, **extract(response)}
         # Faster on these pages than a LinkExtractor.
         for href in dict.fromkeys(response.css("a::attr(href)").getall()):
             if (url := response.urljoin(href)).startswith(ORIGIN):
@@ -44,5 +45,5 @@ class Titles(scrapy.Spider):
 
 if __name__ == "__main__":
     process = AsyncCrawlerProcess(SETTINGS)
-    process.crawl(Titles)
+    process.crawl(Bench)
     process.start()
