@@ -12,6 +12,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+import attrs
 import turbohtml
 from cssselect import parser
 from parsel.csstranslator import HTMLTranslator
@@ -24,6 +25,7 @@ _NAME = re.compile(r"[a-z][a-z0-9_-]*")
 _ESCAPED = re.compile(r"[^\w -]")
 _POSITIONS = [f"{which}-{among}" for which in ("first", "last", "only") for among in ("child", "of-type")]
 _SERIES = ("nth-child", "nth-last-child", "nth-of-type", "nth-last-of-type")
+_ONLY_NAMES = re.compile(r"[\w >-]+")
 _ONE_ATTRIBUTE = re.compile(r"/@([\w.-]+)")
 
 
@@ -38,7 +40,7 @@ def compile_css(css: str) -> Query:
     if query.run is None:
         return query
     try:
-        return query._replace(run=_by_css_engine(parser.parse(css), query.run))
+        return attrs.evolve(query, run=_by_css_engine(parser.parse(css), query.run))
     except (_NeedsXPathError, ValueError):
         return query
 
@@ -57,12 +59,14 @@ def _by_css_engine(
     Element("any").select(below)
     if first == anywhere:
         below = anywhere
+    # Below the root, one call of XPath is quicker for these than the calls that follow.
+    has_only_names = _ONLY_NAMES.fullmatch(anywhere) is not None
 
     def run(context: Element) -> Any:
         # To parsel, a selector starts at the context or below it. To a CSS engine, it ends below it.
         if context.tag == "html" and isinstance(document := context.parent, turbohtml.Document):
             found = document.select(anywhere)
-        elif context.matches(first):
+        elif has_only_names or context.matches(first):
             return by_xpath(context)
         else:
             found = context.select(below)

@@ -19,6 +19,7 @@ from .trees import PageTrees
 from .xpath import Query, Type, Variables, compile_xpath
 
 _VARIABLE_TYPES: dict[type, Type] = {str: "string", bool: "boolean", int: "number", float: "number"}
+_NO_VARIABLES: Mapping[str, Any] = {}
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -134,13 +135,13 @@ class ElementSelector(_NodeSelector):
     __slots__ = ()
 
     def css(self, query: str) -> Any:
-        return self._select(compile_css(query), {})
+        return self._select(compile_css(query), _NO_VARIABLES)
 
     def xpath(self, query: str, namespaces: Mapping[str, str] | None = None, **kwargs: Any) -> Any:
         variables = _types_of(kwargs) if kwargs else ()
         if namespaces or variables is None or not isinstance(query, str):
             return self.plain().xpath(query, namespaces, **kwargs)
-        return self._select(compile_xpath(query, variables), kwargs)
+        return self._select(compile_xpath(query, variables) if kwargs else compile_xpath(query), kwargs)
 
     def get(self) -> Any:
         if not self._is_in_lxml():
@@ -173,13 +174,15 @@ class ElementSelector(_NodeSelector):
             return self.plain().jmespath(query, **kwargs)
         return Selector(root=self._node.text, type="html").jmespath(query, **kwargs)
 
-    def _select(self, query: Query, variables: dict[str, Any]) -> SelectorList[Selector]:
+    def _select(self, query: Query, variables: Mapping[str, Any]) -> SelectorList[Selector]:
         trees, xpath = self._trees, query.xpath
-        if self._plain is not None or not trees.can_answer(query, self._node):
+        if (trees.uses_lxml or not query.is_simple) and (
+            self._plain is not None or not trees.can_answer(query, self._node)
+        ):
             return self.plain().xpath(xpath, **variables)
         assert query.run is not None
         try:
-            found = query.run(self._node, **variables)
+            found = query.run(self._node, **variables) if variables else query.run(self._node)
         except NeedsLxmlError:
             return self.plain().xpath(xpath, **variables)
         results = Results()

@@ -77,21 +77,24 @@ def reshape(tree: turbohtml.Document, text: str, source: Source) -> Element:
     root = tree.root
     assert root is not None
     head, body = _head_and_body(root)
-    special = list(tree.iter_elements(_SPECIAL))
     pictures = []
-    for element in special:
+    preformatted: dict[str, list[Element]] = {"pre": [], "textarea": []}
+    for element in list(tree.iter_elements(_SPECIAL)):
         tag = element.tag
         if tag == "svg":
             pictures.append(element)
         elif tag in ("tbody", "colgroup"):
             if element.source_line is None:
                 element.unwrap()
-        elif tag in ("pre", "textarea"):
-            _restore_newline(element, source)
+        elif tag in preformatted:
+            preformatted[tag].append(element)
         elif tag == "template":
             _open_template(element, source)
         elif element.next_sibling is not None and not source.is_self_closed(element):
             raise NeedsLxmlError
+    for elements in preformatted.values():
+        if not all(map(_starts_with_tag, elements)):
+            _restore_newlines(elements, source)
     if any(map(tree.select_one, _ENDS_ITS_PARENT)):
         raise NeedsLxmlError
     if pictures:
@@ -124,13 +127,15 @@ def _open_template(template: Element, source: Source) -> None:
             template.extend(children)
 
 
-def _restore_newline(element: Element, source: Source) -> None:
-    """A browser drops a newline that comes straight after the start tag."""
-    first = element[0] if len(element) else None
-    if isinstance(first, Element) and first.source_line == element.source_line:
-        return
-    if source.starts_with_newline(element):
-        if isinstance(first, Text):
+def _starts_with_tag(element: Element) -> bool:
+    """Whether another start tag follows the element's own, on the same line."""
+    return bool(len(element)) and element[0].source_line == element.source_line
+
+
+def _restore_newlines(elements: list[Element], source: Source) -> None:
+    """A browser drops a newline that comes straight after the start tag of a `pre` or a `textarea`."""
+    for element in itertools.compress(elements, source.start_with_newline(elements)):
+        if len(element) and isinstance(first := element[0], Text):
             first.data = "\n" + first.data
         else:
             element.insert(0, Text("\n"))
@@ -172,7 +177,7 @@ def _restore_start(root: Element, head: Element, text: str) -> None:
 def _restore_end(root: Element, body: Element, text: str) -> None:
     """A browser moves the white space after `</body>` into the body. lxml leaves it where it is."""
     start = max(0, len(text) - _LONGEST_END)
-    if (end_tag := _END_TAG.search(text, start)) is None:
+    if (end_tag := _END_TAG.search(text, max(start, text.rfind("</body", start)))) is None:
         if start:
             raise NeedsLxmlError
         return

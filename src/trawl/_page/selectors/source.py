@@ -14,6 +14,7 @@ BOOLEAN_ATTRIBUTES = frozenset(
     checked compact declare defer disabled ismap multiple nohref noresize noshade nowrap readonly selected
     """.split()  # noqa: SIM905
 )
+_REST_OF_TAG = r"""(?:[^<>"']++|"[^"]*+"|'[^']*+')*+"""
 _TAG_NAME = re.compile(r"<([^\t\n\f />]+)")
 _ATTRIBUTE = re.compile(
     r"""[\t\n\f /]*+ ([^\t\n\f />][^\t\n\f />=]*+)
@@ -36,9 +37,13 @@ class Source:
         """The names of the attributes that the start tag writes without `=`."""
         return self._start_tag(element)[0]
 
-    def starts_with_newline(self, element: Element) -> bool:
-        end = self._start_tag(element)[1]
-        return self._text.startswith("\n", end)
+    def start_with_newline(self, elements: list[Element]) -> list[bool]:
+        """For all the elements of one name, whether a newline follows each one's start tag."""
+        newlines = re.findall(rf"<{elements[0].tag}(?:\s{_REST_OF_TAG})?>([\r\n]?)", self._written)
+        # The search is quicker than going by positions, but it also finds tags in comments and scripts.
+        if len(newlines) == len(elements):
+            return list(map(bool, newlines))
+        return [self._text.startswith("\n", self._start_tag(element)[1]) for element in elements]
 
     def tag_name(self, element: Element) -> str:
         return self._tag_at(element)[1].lower()

@@ -13,6 +13,7 @@ import string
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+import attrs
 import turbohtml
 from lxml import etree
 
@@ -89,7 +90,8 @@ _EXTENSIONS: dict[tuple[str | None, str], Callable[..., Any]] = {
 }
 
 
-class Query(NamedTuple):
+@attrs.frozen
+class Query:
     """A compiled selector."""
 
     # The XPath that parsel would run.
@@ -101,6 +103,12 @@ class Query(NamedTuple):
     sees_comments: bool = False
     # Whether it has a `following` or `preceding` axis, or one of their sibling axes.
     looks_sideways: bool = False
+    # Set if turbohtml can run it on any page, with nothing to check or prepare first.
+    is_simple: bool = attrs.field(init=False)
+
+    @is_simple.default
+    def _is_simple(self) -> bool:
+        return self.run is not None and not (self.booleans or self.sees_comments or self.looks_sideways)
 
 
 @functools.lru_cache(maxsize=2048)
