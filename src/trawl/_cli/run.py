@@ -26,6 +26,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-a", "--argument", action="append", metavar="NAME=VALUE", help="a keyword argument for the spider"
     )
+    parser.add_argument(
+        "--changes",
+        action="store_true",
+        help="with --item-key, give only the items that are new or differ from the last good crawl",
+    )
     add_crawling(parser)
 
 
@@ -43,30 +48,37 @@ def main(options: argparse.Namespace) -> int:
     except Exception as error:
         raise ConfigError(f"{kind.__name__} could not be made. {_described(error, Path(file))}") from None
     spider.config = config_from(options, checked_config(spider.config))
-    handler, sessions = (
-        SpiderHandler(spider, arguments),
-        sessions_from(options, checked_sessions(spider.sessions)),
-    )
+    handler = SpiderHandler(spider, arguments, changes=options.changes)
+    sessions = sessions_from(options, checked_sessions(spider.sessions))
     try:
         return crawl(options, handler, sessions)
     except Exception as error:
-        # A hook that runs outside any page has raised.
+        # If the spider's file is in the traceback, a hook that runs outside any page has raised.
         if not (frames := _own_frames(error, Path(file))):
             raise
         say(f"trawl: {frames[0].name} in {file} failed. {_described(error, Path(file))}")
         return FAULTY if frames[0].name == "on_close" else UNUSABLE
 
 
-def _spider_class(path: Path, wanted: str) -> type[Spider]:
+def _load_module(path: Path) -> types.ModuleType:
     if not path.is_file():
         raise ConfigError(f"There is no spider file {path}.")
     module = sys.modules[_MODULE] = types.ModuleType(_MODULE)
     module.__file__ = str(path.absolute())
-    sys.path.insert(0, str(path.resolve().parent))  # as for a script, so that it can import its neighbours
+    # The file can import its neighbours, as a script can, and also the packages in the current folder. That
+    # folder goes last, so that a stray file in it cannot replace an installed module.
+    sys.path.insert(0, str(path.resolve().parent))
+    sys.path.append(str(Path.cwd()))
     try:
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
     except Exception as error:
         raise ConfigError(f"{path} could not be loaded. {_described(error, path)}") from None
+    return module
+
+
+def _spider_class(path: Path, wanted: str) -> type[Spider]:
+    """The spider in a file whose class or name is `wanted`, or else the only one that has no subclass."""
+    module = _load_module(path)
     classes = {each for each in vars(module).values() if isinstance(each, type) and issubclass(each, Spider)}
     own = [each for each in classes if each.__module__ == _MODULE]
     if wanted:

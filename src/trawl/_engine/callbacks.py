@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 import trio
 
 from .._fetch.attempt import Attempt, NotSent
 from .._fetch.policy import LogInAgain, TryAgain
+from .._handler.processor import PageProcessor
 from .._scheduler.scheduler import Scheduler
 from .._store.counts import Count
 from .._store.protocol import Admission, PageResult, State
@@ -76,9 +77,15 @@ class CallbackRunner:
             request.count_retry(blocked=attempt.decision.blocked)
             result = PageResult(request, State.PENDING, wait=attempt.decision.wait)
         else:
-            result = await self._coordinator.guard_callback(request, processor.process(attempt))
+            result = await self._process(attempt, processor)
             if result.state == State.PENDING:  # The callback has raised trawl.Retry.
                 request.count_retry(blocked=False)
         if is_uncounted:
             result.counts.add(Count.PAGES)
         return result
+
+    def _process(self, attempt: Attempt, processor: Processor) -> Awaitable[PageResult]:
+        if isinstance(processor, PageProcessor):
+            return self._coordinator.guard_callback(attempt.request, processor.process(attempt))
+        # A page that runs in a child cannot crash this process, so it must not be blamed for a crash.
+        return processor.process(attempt)

@@ -6,6 +6,11 @@ import contextlib
 from collections.abc import AsyncIterator, Coroutine, Iterable
 from typing import Any, Protocol
 
+import trio
+
+from .._children.copying import RunSettings, refuse_crawl_while_loading
+from .._children.pool import ChildPool as ChildPool
+from .._children.pool import open_pool
 from .._fetch.attempt import Attempt
 from .._fetch.trust import TrustedOrigins
 from .._handler.builder import ExtraFetch
@@ -23,6 +28,23 @@ class Processor(Protocol):
 
 
 @contextlib.asynccontextmanager
+async def start_children(handler: Handler) -> AsyncIterator[ChildPool | None]:
+    """Start the child processes that the config asks for, if any.
+
+    This comes before a run opens anything, so a handler that a child cannot rebuild is refused at no cost.
+    """
+    refuse_crawl_while_loading()
+    config = handler.spec.config
+    # A mock clock jumps ahead whenever this process is idle, so time limits would pass during a callback.
+    has_mock_clock = hasattr(trio.lowlevel.current_clock(), "autojump_threshold")
+    if has_mock_clock or (config.processes == 1 and config.callback_timeout is None):
+        yield None
+    else:
+        async with open_pool(handler) as pool:
+            yield pool
+
+
+@contextlib.asynccontextmanager
 async def open_processor(
     handler: Handler,
     origins: TrustedOrigins,
@@ -30,6 +52,12 @@ async def open_processor(
     fetch: ExtraFetch,
     *,
     keeps_items: bool,
+    children: ChildPool | None = None,
 ) -> AsyncIterator[Processor]:
     """`keeps_items` says that a stream needs the items as they were yielded, and not only their JSON."""
-    yield PageProcessor(handler, request_factory(handler, origins, rendering_sessions), fetch)
+    async with start_children(handler) if children is None else contextlib.nullcontext(children) as pool:
+        if pool is None:
+            yield PageProcessor(handler, request_factory(handler, origins, rendering_sessions), fetch)
+        else:
+            with pool.serving(RunSettings(origins, rendering_sessions, keeps_items), fetch):
+                yield pool
