@@ -188,7 +188,7 @@ def test_a_callback_may_be_the_second_argument():
     ("mistake", "message"),
     [
         (lambda response: trawl.Request("/docs/"), "use response.follow"),
-        (lambda response: response.follow(None, cb_kwargs={}), "follow has no option 'cb_kwargs'.* meta"),
+        (lambda response: response.follow(None, colour="red"), "follow has no option 'colour'"),
         (lambda response: response.follow_all(xpath="//a"), "follow_all has no option 'xpath'"),
         (lambda response: response.urljoin(None), "takes a string"),
         (lambda response: trawl.Response(URL, body="text"), "body must be bytes"),

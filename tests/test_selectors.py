@@ -130,6 +130,28 @@ def test_rare_and_wrong_queries_give_parsels_answer_or_error(ask):
     assert answer(ask, fake_response(URL, SHOP)) == answer(ask, parsel.Selector(SHOP))
 
 
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<tr><td>a</td></tr><tr><td>b</td></tr>",
+        "<div><a id=a />b<i/>c</div>",
+        "<html xmlns='http://www.w3.org/1999/xhtml'><body><div/>a</body></html>",
+        "<html><body><script src='a.js'/><p>a</p></body></html>",
+        "<table><form><tr><td><input></td></tr></form></table>",
+        "<p>a<div>b</div>c</p>d",
+        "<pre>\na</pre><!-- <pre> --><PRE>\n\nb</PRE><pre>c</pre>",
+        "<html><body>a</body><script>b</script></html>",
+        "<html><body>a</body></html><table><tr><td>b</td></tr></table>",
+        "<html><frameset><frame src=a></frameset></html>",
+        "<title>a</title><nav>b</nav>",
+        "",
+    ],
+)
+def test_unusual_markup_keeps_lxmls_tree(markup):
+    ours, theirs = fake_response(URL, markup), fake_response(URL, markup).selector
+    assert ours.xpath("//node()").getall() == theirs.xpath("//node()").getall()
+
+
 def test_results_are_parsels_classes():
     found = fake_response(URL, SHOP).xpath("//a | //a/@href | //comment()")
     assert isinstance(found, parsel.SelectorList)
@@ -192,8 +214,8 @@ def test_on_malformed_markup_root_is_still_the_same_element(markup):
 
 
 def test_an_element_that_only_a_browser_builds_has_a_root_of_its_own():
-    paragraph = fake_response(URL, "<div>a</p>b</div>").css("p")[0]
-    assert paragraph.root.tag == "p"
+    copy_of_bold = fake_response(URL, "<b>a<div>b</b>c</div>").css("div > b")[0]
+    assert copy_of_bold.root.text == "b"
 
 
 def test_links_by_selector_need_no_second_parse(lxml_parses):

@@ -229,11 +229,11 @@ class Response:
     def _select_root(self, *, lxml: bool = False) -> Selector:
         """The selector of the root element. `lxml` says that the caller has no use for the faster tree."""
         if self._root_selector is None:
-            from .selectors import roots, shape
+            from .selectors import differences, roots
 
             if is_xml(self._media):
                 self._root_selector = roots.of_xml(self.text, self.url)
-            elif lxml or self._kind != "html" or not shape.suits_turbohtml(self.body):
+            elif lxml or self._kind != "html" or not differences.suits_turbohtml(self.body):
                 self._root_selector = roots.of_lxml(self._markup()[1], self.url)
             else:
                 self._root_selector = roots.of_document(self._document, self.url)

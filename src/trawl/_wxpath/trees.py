@@ -16,7 +16,7 @@ from lxml import etree
 
 from .._page.kinds import is_xml
 from .._page.response import Response
-from .._page.selectors.shape import suits_turbohtml
+from .._page.selectors.differences import suits_turbohtml
 from .._page.selectors.source import NeedsLxmlError
 from .._page.selectors.trees import PageTrees
 from .._page.trees import html_tree, xml_tree

@@ -3,7 +3,8 @@
 parsel needs an lxml tree, which costs several times what turbohtml's does. So a query runs on the
 turbohtml tree whenever the answer is known to be the same, and on lxml otherwise.
 
-- `shape` gives the turbohtml tree the shape that lxml's would have.
+- `shape` gives the turbohtml tree the shape that lxml's would have, and `differences` finds the pages
+  for which that cannot be done. `source` reads from the page's text what the tree does not keep.
 - `xpath` and `css` compile a query once, and decide which tree can answer it.
 - `serialise` writes an element's markup as lxml does.
 - `trees` holds the two trees of a page, and `pairing` finds an element of one in the other.

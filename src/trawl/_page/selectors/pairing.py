@@ -16,7 +16,7 @@ _COMMENTS = turbohtml.XPath("//comment()")
 
 
 def paired(root: Element, lxml_root: Any) -> dict[Node, Any]:
-    """A node that only a browser builds, such as the paragraph for a stray `</p>`, is left out."""
+    """A node that only a browser builds, such as its copy of a misnested `b`, is left out."""
     ours: list[Any] = list(root.iter_elements(include_self=True))
     theirs = list(lxml_root.iter("*"))
     pairs: dict[Node, Any]

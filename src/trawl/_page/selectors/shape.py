@@ -1,19 +1,19 @@
 """Give a browser's tree of a page the shape that lxml's tree of it would have.
 
 The two differ even on well-formed markup. The common differences are undone here. A page with a rare
-one raises `NeedsLxmlError`. Malformed markup keeps the browser's shape, where that loses nothing.
+one raises `NeedsLxmlError`. Most malformed markup keeps the browser's shape.
 """
 
 from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterable
 
 import turbohtml
 from turbohtml import Comment, Element, Namespace, Node, Text
 
 from ..document import Document
+from . import differences
 from .source import NeedsLxmlError, Source
 
 _COMMENT = r"<!--(?!-?>)(?:[^-]++|-(?!-!?>))*+-->"
@@ -30,29 +30,9 @@ _IN_HEAD = re.compile(
     | <(script|style|title)\b.*?(?:</\2|\Z) | <[a-z](?:[^>"']++|"[^"]*+"|'[^']*+'|["'])*+""",
     re.I | re.S | re.X,
 )
-_SVG_OR_CDATA = re.compile(r"</?svg|<!\[CDATA\[")
-
-_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
-# lxml follows HTML 4, and ends each of these parents when it meets the child that is the key.
-_ENDED_BY = {
-    "p": (*_HEADINGS, "b", "big", "i", "s", "small", "strike", "tt", "u"),
-    "table": (*_HEADINGS, "a", "listing", "p", "pre"),
-    "fieldset": (*_HEADINGS, "a", "legend", "listing", "pre"),
-    "form": (*_HEADINGS, "address", "dir", "dl", "listing", "menu", "ol", "pre", "ul"),
-    "ul": ("address", "dir", "listing", "menu", "pre"),
-    "dl": ("address", "dir", "dt", "listing", "menu", "pre"),
-    "li": (*_HEADINGS, "address", "dl", "listing", "pre"),
-    "center": ("b", "font", "i"),
-}
-_ENDS_ITS_PARENT = [f":is({', '.join(parents)}) > {child}" for child, parents in _ENDED_BY.items()]
 # To a browser these have no content. lxml puts what follows them inside them.
 _EMPTY_TO_A_BROWSER = ("bgsound", "embed", "keygen", "track", "wbr")
 _SPECIAL = (*_EMPTY_TO_A_BROWSER, "colgroup", "pre", "svg", "tbody", "template", "textarea")
-
-
-def suits_turbohtml(body: bytes) -> bool:
-    """A browser and lxml differ on NUL, and on whether a form feed separates class names."""
-    return b"\0" not in body and b"\f" not in body
 
 
 def tree_to_reshape(document: Document) -> turbohtml.Document:
@@ -77,6 +57,13 @@ def reshape(tree: turbohtml.Document, text: str, source: Source) -> Element:
     root = tree.root
     assert root is not None
     head, body = _head_and_body(root)
+    is_fragment = body.source_line is None
+    if is_fragment:
+        differences.check_table_parts(tree, text)
+    # This reads all of the text, so it is kept for the pages that a program may have written as XML.
+    if is_fragment or root.attr("xmlns") is not None:
+        differences.check_self_closed(tree, text)
+    differences.check_swallowed_markup(tree)
     pictures = []
     preformatted: dict[str, list[Element]] = {"pre": [], "textarea": []}
     for element in list(tree.iter_elements(_SPECIAL)):
@@ -95,10 +82,10 @@ def reshape(tree: turbohtml.Document, text: str, source: Source) -> Element:
     for elements in preformatted.values():
         if not all(map(_starts_with_tag, elements)):
             _restore_newlines(elements, source)
-    if any(map(tree.select_one, _ENDS_ITS_PARENT)):
-        raise NeedsLxmlError
+    differences.check_nesting(tree)
     if pictures:
-        _check_svg(pictures, text)
+        differences.check_svg(pictures, text)
+    _remove_stray_paragraphs(tree)
     _restore_end(root, body, text)
     _restore_start(root, head, text)
     return root
@@ -127,6 +114,17 @@ def _open_template(template: Element, source: Source) -> None:
             template.extend(children)
 
 
+def _remove_stray_paragraphs(tree: turbohtml.Document) -> None:
+    """A browser makes an empty paragraph of a stray `</p>`. lxml ignores the tag."""
+    stray = [paragraph for paragraph in tree.select("p:empty") if paragraph.source_line is None]
+    parents = {paragraph.parent for paragraph in stray}
+    for paragraph in stray:
+        paragraph.extract()
+    for parent in parents:
+        if isinstance(parent, Element):
+            parent.normalize()
+
+
 def _starts_with_tag(element: Element) -> bool:
     """Whether another start tag follows the element's own, on the same line."""
     return bool(len(element)) and element[0].source_line == element.source_line
@@ -139,26 +137,6 @@ def _restore_newlines(elements: list[Element], source: Source) -> None:
             first.data = "\n" + first.data
         else:
             element.insert(0, Text("\n"))
-
-
-def _check_svg(pictures: Iterable[Element], text: str) -> None:
-    """lxml knows no SVG, so it reads a style, script or title as HTML's, and CDATA as a comment."""
-    offset = 0
-    for picture in pictures:
-        for element in picture.iter_elements(("script", "style", "title")):
-            if len(element) > 1 or (len(element) and not isinstance(element[0], Text)):
-                raise NeedsLxmlError
-            # A browser resolves character references here. There were none if the page has the same text.
-            if (
-                element.tag != "title"
-                and len(element)
-                and (offset := text.find(f">{element.text}</", offset)) < 0
-            ):
-                raise NeedsLxmlError
-    if "<![CDATA[" in text:
-        marks = _SVG_OR_CDATA.findall(text)
-        if ("<svg", "<![CDATA[") in itertools.pairwise(marks):
-            raise NeedsLxmlError
 
 
 def _restore_start(root: Element, head: Element, text: str) -> None:
