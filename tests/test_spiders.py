@@ -352,6 +352,6 @@ def test_a_fault_in_a_fake_page_fails_the_test():
         FakeWeb({A: lambda hit: {}["x-absent"]}).crawl(Titles(start_urls=A))
 
 
-def test_asyncio_is_told_what_to_use():
-    with pytest.raises(trawl.TrawlError, match=r"trio\.run"):
-        asyncio.run(trawl.CrawlerEngine(Titles()).crawl())
+def test_a_crawl_can_be_awaited_on_asyncio():
+    engine = trawl.CrawlerEngine(Titles(start_urls=A), FakeWeb({A: page("home")}).sessions())
+    assert titles(asyncio.run(engine.crawl())) == ["home"]

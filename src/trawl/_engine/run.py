@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import AsyncIterator, Awaitable, Callable
 from types import TracebackType
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeAlias, TypeVar
 
 import trio
 
 from .._core.errors import TrawlError
 from .._core.results import CrawlResult, Stats
 from .crawl import Crawl
-from .exceptions import without_exception_group
+from .event_loops import Nursery, new_stream, open_nursery
+from .run_stream import RunStream
 
 T = TypeVar("T")
-Opener = Callable[[], contextlib.AbstractContextManager[Crawl]]
+# It is entered on the thread that runs the crawl.
+CrawlContext: TypeAlias = contextlib.AbstractContextManager[Crawl]
 
 
 class Run(Generic[T]):
@@ -26,18 +29,19 @@ class Run(Generic[T]):
 
     def __init__(
         self,
-        opener: Opener,
-        ready: Callable[[], Awaitable[None]],
-        adopt: Callable[[Run[T]], Any] | None = None,
+        new_crawl: Callable[[RunStream], Awaitable[CrawlContext]],
+        *,
+        raw: bool,
+        adopt: Callable[[Run[T]], Awaitable[None]] | None = None,
     ) -> None:
-        self._opener = opener
-        self._ready = ready  # waits for earlier runs to let go of the directory
-        self._adopt = adopt  # starts the run in a nursery that outlasts a loop with no block of its own
+        self._new_crawl = new_crawl
+        self._raw = raw
+        self._adopt = adopt  # starts a run that has no block of its own, in an outer nursery
         self._crawl: Crawl | None = None
+        self._stream: RunStream | None = None
         self._block: contextlib.AbstractAsyncContextManager[None] | None = None
-        self._live = False
-        self._abandoned = False  # Its loop was left, and the crawl may still be closing.
-        self._ended = trio.Event()
+        self._is_readable = False
+        self._is_abandoned = False  # Its `async for` was left, and the crawl may still be closing.
 
     @property
     def stats(self) -> Stats:
@@ -48,7 +52,7 @@ class Run(Generic[T]):
         return None if self._crawl is None else self._crawl.result
 
     async def __aenter__(self) -> Run[T]:
-        if self._crawl is not None:
+        if self._stream is not None:
             raise TrawlError("A Run can be entered only once. Ask the engine for another.")
         self._block = self._running()
         await self._block.__aenter__()
@@ -62,30 +66,50 @@ class Run(Generic[T]):
 
     @contextlib.asynccontextmanager
     async def _running(self) -> AsyncIterator[None]:
-        with without_exception_group(deep=False):
-            async with trio.open_nursery() as nursery:
-                await nursery.start(self._run)
-                try:
-                    yield
-                finally:
-                    self._stop()
+        async with open_nursery() as nursery:
+            await self._start_in(nursery)
+            try:
+                yield
+            finally:
+                self._stop()
 
-    async def _run(self, task_status: trio.TaskStatus[None]) -> None:
-        await self._ready()
+    async def _start_in(self, nursery: Nursery) -> None:
+        stream = new_stream(raw=self._raw)
+        context = await self._new_crawl(stream)
+        self._stream = stream
+        await nursery.start(functools.partial(self._run, context, stream))
+        self._is_readable = True
+
+    async def _run(
+        self, context: CrawlContext, stream: RunStream, task_status: trio.TaskStatus[None]
+    ) -> None:
         try:
-            with self._opener() as self._crawl:
-                self._live = True
+            with context as self._crawl:
+                stream.crawl_started(self._crawl.stop)
                 await self._crawl.run(task_status)
-        finally:
-            self._ended.set()
+        except BaseException as error:
+            stream.crawl_ended(error)
+            raise
+        stream.crawl_ended(None)
 
     def _stop(self) -> None:
-        self._live = False
-        if self._crawl is not None:
-            self._crawl.stop()
+        self._is_readable = False
+        if self._stream is not None:
+            self._stream.stop()
 
     def _abandon(self) -> None:
-        self._abandoned = True
+        """It is safe to call this from a finaliser."""
+        if self._stream is not None:
+            self._is_readable, self._is_abandoned = False, True
+            self._stream.stop_soon()
+
+    @property
+    def _has_ended(self) -> bool:
+        return self._stream is not None and self._stream.has_ended
+
+    async def _wait_if_abandoned(self) -> None:
+        if self._is_abandoned and self._stream is not None:
+            await self._stream.wait_until_ended()
 
     def __aiter__(self) -> AsyncIterator[T]:
         return self if self._block is not None or self._adopt is None else _BlocklessIterator(self)
@@ -96,21 +120,17 @@ class Run(Generic[T]):
         raise StopAsyncIteration
 
     async def _take(self, at_most: int) -> list[T]:
-        if self._crawl is None and self._adopt is not None:
-            try:
-                await self._adopt(self)
-            except BaseException:
-                self._live = False  # No crawl will ever give it an item.
-                raise
-        if not self._live:
+        if self._stream is None and self._adopt is not None:
+            await self._adopt(self)
+        if not self._is_readable:
             raise TrawlError(
                 "A stream can be read only inside its block, which is what stops the crawl when you leave:\n"
                 "    async with engine.stream() as run:\n"
                 "        async for item in run:\n"
                 "            ..."
             )
-        assert self._crawl is not None and self._crawl.stream is not None
-        return await self._crawl.stream.take(at_most)
+        assert self._stream is not None
+        return await self._stream.take(at_most)
 
 
 class _BlocklessIterator(Generic[T]):
@@ -118,7 +138,6 @@ class _BlocklessIterator(Generic[T]):
 
     def __init__(self, run: Run[T]) -> None:
         self._run = run
-        self._token = trio.lowlevel.current_trio_token()
 
     def __aiter__(self) -> AsyncIterator[T]:
         return self
@@ -127,8 +146,4 @@ class _BlocklessIterator(Generic[T]):
         return await self._run.__anext__()
 
     def __del__(self) -> None:
-        if self._run._crawl is None:
-            return
         self._run._abandon()
-        with contextlib.suppress(trio.RunFinishedError):
-            self._token.run_sync_soon(self._run._stop)

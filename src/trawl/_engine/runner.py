@@ -6,6 +6,7 @@ import contextlib
 import functools
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import attrs
@@ -14,9 +15,10 @@ from .._core.results import CrawlResult
 from .._handler.protocols import Handler
 from .._http.session import SessionManager, checked_sessions
 from .crawl import Crawl
+from .event_loops import Nursery, run_on_trio
 from .item_stream import ItemStream
 from .options import RunOptions
-from .run import Run
+from .run import CrawlContext, Run
 from .storage import RunReport
 
 
@@ -24,6 +26,31 @@ class SessionsWithHome(SessionManager):
     """Sessions of a fake web. Their crawls are paused and cached in `home`, apart from the real web's."""
 
     home: Path
+
+
+class _PauseRelay:
+    """Passes requests to pause on to a crawl, and keeps those that come before its thread has made it.
+
+    It takes no lock, because a signal handler may call `request_pause`.
+    """
+
+    def __init__(self) -> None:
+        self._crawl: Crawl | None = None
+        self._requests: list[None] = []
+
+    def request_pause(self) -> None:
+        self._requests.append(None)
+        self._pass_on()
+
+    def connect(self, crawl: Crawl) -> None:
+        self._crawl = crawl
+        self._pass_on()
+
+    def _pass_on(self) -> None:
+        with contextlib.suppress(IndexError):
+            while self._crawl is not None:
+                self._requests.pop()
+                self._crawl.request_pause()
 
 
 class Runner:
@@ -35,7 +62,7 @@ class Runner:
             options = attrs.evolve(options, home=self.sessions.home)
         self.options = options
         self.report = RunReport()  # of the last run
-        self._running: list[Crawl] = []
+        self._running: list[_PauseRelay] = []
         self._adopted: list[Run[Any]] = []
 
     @property
@@ -43,14 +70,19 @@ class Runner:
         return bool(self._running)
 
     def request_pause(self) -> None:
-        for crawl in list(self._running):
-            crawl.request_pause()
+        for relay in list(self._running):
+            relay.request_pause()
 
     async def crawl(self, handler: Handler, progress: bool) -> CrawlResult[Any]:
-        with self._new_crawl(handler, progress, None) as crawl:
-            await crawl.run()
-        assert crawl.result is not None
-        return crawl.result
+        context = self._new_crawl(handler, progress, None)
+
+        async def run() -> CrawlResult[Any]:
+            with context as crawl:
+                await crawl.run()
+            assert crawl.result is not None
+            return crawl.result
+
+        return await run_on_trio(run)
 
     def stream(
         self,
@@ -58,36 +90,50 @@ class Runner:
         progress: bool,
         *,
         raw: bool = False,
-        adopt: Callable[[Run[Any]], Any] | None = None,
+        outer_nursery: Callable[[], Nursery] | None = None,
+        adopt: Callable[[Any], Any] | None = None,
     ) -> Run[Any]:
-        """`adopt` starts a run that is iterated without an `async with` of its own, in an outer nursery."""
-        return Run(
-            lambda: self._new_crawl(handler, progress, ItemStream(raw=raw)),
-            self._wait_for_abandoned_runs,
-            None if adopt is None else functools.partial(self._adopt, adopt),
-        )
+        """A run that is iterated without an `async with` of its own is started in `outer_nursery()`."""
+
+        async def new_crawl(stream: ItemStream) -> CrawlContext:
+            # A `break` cannot wait for its crawl to close and unlock the directory, so the next run does.
+            for run in list(self._adopted):
+                await run._wait_if_abandoned()
+            return self._new_crawl(handler, progress, stream)
+
+        if (start := adopt) is not None:
+            nursery: Any = SimpleNamespace(start=lambda function: start(SimpleNamespace(_run=function)))
+            outer_nursery = lambda: nursery  # noqa: E731
+        adopt = None if outer_nursery is None else functools.partial(self._adopt, outer_nursery)
+        return Run(new_crawl, raw=raw, adopt=adopt)
 
     def stop_adopted(self) -> None:
         while self._adopted:
             self._adopted.pop()._stop()
 
-    async def _adopt(self, adopt: Callable[[Run[Any]], Any], run: Run[Any]) -> None:
-        await adopt(run)
-        self._adopted = [each for each in self._adopted if not each._ended.is_set()] + [run]
+    async def _adopt(self, outer_nursery: Callable[[], Nursery], run: Run[Any]) -> None:
+        await run._start_in(outer_nursery())
+        self._adopted = [each for each in self._adopted if not each._has_ended] + [run]
 
-    async def _wait_for_abandoned_runs(self) -> None:
-        """A `break` cannot wait for its crawl to close and unlock the directory, so the next run does."""
-        for run in [each for each in self._adopted if each._abandoned]:
-            await run._ended.wait()
+    def _new_crawl(self, handler: Handler, progress: bool, stream: ItemStream | None) -> CrawlContext:
+        """The run can be paused from now on. The result must be entered, on the thread that runs trio."""
+        self._running.append(relay := _PauseRelay())
 
-    @contextlib.contextmanager
-    def _new_crawl(self, handler: Handler, progress: bool, stream: ItemStream | None) -> Iterator[Crawl]:
-        crawl = Crawl(handler, self.sessions, self.options, progress, stream)
-        self._running.append(crawl)
-        try:
-            yield crawl
-        finally:
-            self._running.remove(crawl)
-            self.report = crawl.storage.report
-            if crawl.storage.is_open:  # A later run must resume what this one leaves.
-                self.options = attrs.evolve(self.options, fresh=False)
+        @contextlib.contextmanager
+        def entered() -> Iterator[Crawl]:
+            try:
+                crawl = Crawl(handler, self.sessions, self.options, progress, stream)
+                relay.connect(crawl)
+                try:
+                    yield crawl
+                finally:
+                    self._remember(crawl)
+            finally:
+                self._running.remove(relay)
+
+        return entered()
+
+    def _remember(self, crawl: Crawl) -> None:
+        self.report = crawl.storage.report
+        if crawl.storage.is_open:  # A later run must resume what this one leaves.
+            self.options = attrs.evolve(self.options, fresh=False)
