@@ -2,6 +2,7 @@
 
 import logging
 
+from . import actions
 from ._browser.session import BrowserSession
 from ._core.config import AutoThrottle, CrawlConfig, Expect
 from ._core.errors import ConfigError, FetchError, Retry, StateError, TrawlError
@@ -62,6 +63,7 @@ __all__ = [
     "WXPathEngine",
     "WxStr",
     "__version__",
+    "actions",
     "url_key",
 ]
 
