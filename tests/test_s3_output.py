@@ -3,14 +3,16 @@
 import contextlib
 import gzip
 import itertools
+import json
 import os
 
 import pytest
-from web import Titles
+from web import Titles, page
 
 import trawl
 from trawl._core.serialise import Record, dumps
 from trawl._output.outputs import Outputs, export_all, item_sinks
+from trawl.testing import FakeWeb
 
 A = "https://a.example"
 _numbers = itertools.count()
@@ -99,3 +101,17 @@ def test_a_malformed_s3_url_is_refused_and_not_shown(url):
     with pytest.raises(trawl.ConfigError, match="must look like s3://bucket/items") as raised:
         trawl.CrawlerEngine(Titles(start_urls=A), output=url)
     assert "hush" not in str(raised.value)
+
+
+def test_a_failed_upload_loses_nothing_and_the_same_call_finishes_it(s3):
+    web = FakeWeb({A: page("home", "/a"), f"{A}/a": page("a")})
+    options = {"output": "s3://made-later/items.jsonl.gz", "crawl_dir": "state"}
+    with pytest.raises(trawl.StateError, match=r"items\.jsonl\.gz cannot be uploaded: .*bucket"):
+        web.crawl(Titles(start_urls=A), **options)
+    hits = len(web.hits)
+    s3.mkdir("made-later")
+    web.crawl(Titles(start_urls=A), **options)
+    lines = gzip.decompress(s3.cat(options["output"])).splitlines()
+    assert [json.loads(line)["title"] for line in lines] == ["home", "a"]
+    assert len(web.hits) == hits
+    assert os.listdir() == ["state"]

@@ -29,7 +29,7 @@ class SchedulerMachine(RuleBasedStateMachine):
     )
     def start(self, **settings):
         self.config = CrawlConfig(**settings)
-        self.scheduler = Scheduler(self.config, AllowAll(), lambda: None)
+        self.scheduler = Scheduler(self.config, AllowAll(), lambda: None, lambda host: True)
         self.scheduler.apply(Commit(), CommitResult(granted=dict.fromkeys("abc", HostState())), 0.0)
         self.now, self.count = 0.0, 0
         self.queued, self.flying = {}, []  # queued: each request with the time that it may start
@@ -76,7 +76,7 @@ class SchedulerMachine(RuleBasedStateMachine):
     @rule(which=st.integers(0, 9), again=st.sampled_from([None, 0, 4]))
     def finish(self, which, again):
         request = self.flying.pop(which % len(self.flying))
-        self.scheduler.fetch_ended(request)
+        self.scheduler.fetch_ended(request, None, None, self.now)
         self.scheduler.leave_pool(request)
         if again is not None:
             self.queued[request] = self.now + again

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import logging
-import os
 import sys
 from collections.abc import Sequence
 
@@ -13,7 +12,7 @@ from .._core.logs import NOTICE
 from .._core.version import __version__
 from . import demo, export, links, query, retry, run, shell, site, status, why
 from .running import PAUSED, UNUSABLE
-from .terminal import LogToTerminal, say
+from .terminal import LogToTerminal, discard, prepare_streams, say
 
 _COMMANDS = {
     "run": (run, "run a spider"),
@@ -27,6 +26,13 @@ _COMMANDS = {
     "export": (export, "write a crawl's items"),
     "demo": (demo, "crawl a small site that is served on loopback"),
 }
+_LEVELS = {
+    "debug": logging.DEBUG,
+    "info": logging.INFO,
+    "notice": NOTICE,
+    "warning": logging.WARNING,
+    "error": logging.ERROR,
+}
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -38,7 +44,14 @@ def _parser() -> argparse.ArgumentParser:
         description = f"{summary[0].upper()}{summary[1:]}."
         command = commands.add_parser(name, help=summary, description=description, allow_abbrev=False)
         module.configure(command)
-        command.add_argument("-v", "--verbose", action="store_true", help="log each page that fails")
+        messages = command.add_argument_group("messages")
+        messages.add_argument("-v", "--verbose", action="store_true", help="log each page that fails")
+        messages.add_argument(
+            "--log-level",
+            type=str.lower,
+            choices=_LEVELS,
+            help="the least important messages to show (notice)",
+        )
         command.set_defaults(main=module.main, refuse=command.error)
     return parser
 
@@ -48,11 +61,14 @@ def _dispatch(arguments: Sequence[str]) -> int:
     if unknown:  # with the usage of the command, which lists its flags
         options.refuse(f"unrecognized arguments: {' '.join(unknown)}")
     options.arguments, options.dispatch = list(arguments), _dispatch
-    logging.getLogger("trawl").setLevel(logging.INFO if options.verbose else NOTICE)
+    logging.getLogger("trawl").setLevel(
+        _LEVELS[options.log_level or ("info" if options.verbose else "notice")]
+    )
     return int(options.main(options))
 
 
 def main() -> int:
+    prepare_streams()
     log = logging.getLogger("trawl")
     log.addHandler(LogToTerminal())
     log.propagate = False
@@ -64,6 +80,5 @@ def main() -> int:
     except KeyboardInterrupt:
         return PAUSED
     except BrokenPipeError:
-        # The reader has had enough. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard(sys.stdout)  # The reader of the items has had enough.
         return 0

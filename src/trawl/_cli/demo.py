@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import argparse
 import os
-import signal
 from collections.abc import Iterator
 from typing import Any
+
+import trio
 
 from .._core.errors import ConfigError
 from .._engine.options import RunOptions
@@ -18,6 +19,8 @@ from .terminal import say
 
 
 class Teas(Spider):
+    """The spider that the README shows."""
+
     name = "demo"
 
     def parse(self, response: Response) -> Iterator[Any]:
@@ -38,7 +41,7 @@ def main(options: argparse.Namespace) -> int:
         with serving(options.serve or 0) as origin:
             say(f"The demo site is at {origin}/")
             if options.serve is not None:
-                signal.pause()
+                trio.run(trio.sleep_forever)
             return run_crawl(
                 SpiderHandler(Teas(start_urls=origin)), None, RunOptions(fresh=True), quiet=False
             )

@@ -46,10 +46,6 @@ class Failure:
         return self
 
 
-def read_failure(record: Record) -> Failure:
-    return Failure(**json.loads(record.text))
-
-
 @attrs.define
 class Stats:
     """The counts of a whole crawl, across pauses and kills."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import logging
+from collections.abc import Iterator
 from typing import Any
 
 import trio
@@ -13,15 +14,17 @@ from .._core.errors import ConfigError, StateError, TrawlError
 from .._core.logs import NOTICE
 from .._core.results import CrawlResult, Reason, Stats
 from .._core.serialise import ITEMS, Record, check_json
-from .._handler.protocols import Handler, HasLifecycle
+from .._handler.protocols import Handler, HasLifecycle, WatchesCommits
 from .._http.session import SessionManager
+from .arguments import COMPARED, changed_arguments, check_start_requests
+from .commit_hook import CommitHook
 from .exceptions import without_exception_group
 from .item_stream import MOST_AHEAD, ItemStream
 from .local_storage import LocalStorage
 from .loop import RunLoop
 from .options import RunOptions
 from .pause import PauseControl
-from .progress import progress_line, show_progress
+from .progress import show_progress
 from .storage import CrawlStorage, Ending
 
 log = logging.getLogger("trawl")
@@ -50,6 +53,11 @@ class Crawl:
         self.stats = Stats()
         self.storage = _storage_for(handler, options, self.stats)
         self.result: CrawlResult[Any] | None = None
+        self._unmet: list[str] = []
+        on_commit = handler.commit_hook() if isinstance(handler, WatchesCommits) else None
+        self._hook = None if on_commit is None else CommitHook(on_commit, self.storage.save_hook_position)
+        self._hook_stream = None if self._hook is None else self._hook.stream
+        self._streams = [each for each in (stream, self._hook_stream) if each is not None]
 
     def request_pause(self) -> None:
         """It is safe to call this from a signal handler or from another thread."""
@@ -73,7 +81,16 @@ class Crawl:
                     client.restore_cookies(storage.cookies)
                     if self._lifecycle is not None:
                         await self._lifecycle.run_started(storage.resuming, storage.saved_state)
-                    loop = RunLoop(self._handler, client, storage, self.stream, self._pause, self.stats)
+                    loop = RunLoop(
+                        self._handler,
+                        client,
+                        storage,
+                        self.stream,
+                        self._hook_stream,
+                        self._pause,
+                        self.stats,
+                    )
+                    await self._check_arguments(loop)
                     task_status.started()
                     self.result = await self._crawl(loop)
             finally:
@@ -90,7 +107,7 @@ class Crawl:
             "The crawl in %s is finished, so there is nothing to do. --fresh starts it again.",
             self.storage.store.db.name,
         )
-        self.result = await self.storage.conclude(Ending(reason))
+        self.result = await self.storage.conclude(Ending(reason, unmet=self.storage.notes.unmet))
         if self.stream is not None:
             self.stream.end()
 
@@ -104,20 +121,37 @@ class Crawl:
             if self.stream.raw and given:
                 log.log(NOTICE, "Items so far (%d) are not printed again; trawl export gives all.", given)
 
+    async def _check_arguments(self, loop: RunLoop) -> None:
+        storage, given = self.storage, self._handler.spec.arguments
+        if storage.resuming and (changed := changed_arguments(storage.notes.arguments, given)):
+            stored = await storage.first_start_requests(COMPARED)
+            all_stored = storage.notes.seeded and len(stored) < COMPARED
+            await check_start_requests(
+                self._handler,
+                loop.requests,
+                stored,
+                all_stored=all_stored,
+                changed=changed,
+                place=storage.store.db.name,
+            )
+        if given is not None and given != storage.notes.arguments:
+            await storage.save_arguments(given)
+
     async def _crawl(self, loop: RunLoop) -> CrawlResult[Any]:
         reason: Reason | None = None
         try:
             with self._stopping:
-                await self._stream_stored_items()
                 async with trio.open_nursery() as nursery:
-                    if self._progress:
-                        nursery.start_soon(show_progress, lambda: progress_line(self.stats, loop.deepest))
-                    await loop.run()
+                    if (max_time := self._handler.spec.config.max_time) is not None:
+                        nursery.start_soon(self._pause.pause_after, max_time)
+                    if self._hook is not None:
+                        self._hook.stream.start_at(await self.storage.start_commit_hook())
+                        nursery.start_soon(self._hook.run)
+                    await self._stream_stored_items()
+                    await self._run_loop(loop)
+                    reason = await self._flush(loop)
+                    await self._deliver_the_rest(reason)
                     nursery.cancel_scope.cancel()
-                reason = await self._flush(loop)
-                await self._stream_stored_items()
-                if self.stream is not None:
-                    await self.stream.wait_until_empty()
         except BaseException as error:
             # What has been fetched is still kept, unless it is the store that has failed.
             if not BaseExceptionGroup("", [error]).subgroup(StateError):
@@ -126,18 +160,34 @@ class Crawl:
             raise
         return await self._conclude(reason or await self._flush(loop), wanted=True)
 
-    async def _stream_stored_items(self) -> None:
-        """Give the stream the items that are in the store and that no stream has given."""
-        if self.stream is None or not self.storage.has_undelivered(self.stream.queued):
-            return
-        records = self.storage.store.reader.records(ITEMS, skip=self.stream.queued)
-        while not self._pause.requests and (batch := await self.storage.read_batch(records, MOST_AHEAD)):
-            self._stream_records(batch)
+    async def _run_loop(self, loop: RunLoop) -> None:
+        async with trio.open_nursery() as nursery:
+            if self._progress:
+                nursery.start_soon(show_progress, loop.progress)
+            await loop.run()
+            nursery.cancel_scope.cancel()
+
+    async def _deliver_the_rest(self, reason: Reason) -> None:
+        await self._stream_stored_items()
+        if self._hook is not None:
+            is_final = Ending(reason).is_final
+            if is_final:
+                await self._stream(await self.storage.missed_by_commit_hook(), self._hook.stream)
+            await self._hook.wait_until_up_to_date()
+            await self.storage.end_commit_hook(missed_given=is_final and not self._pause.requests)
+        if self.stream is not None:
             await self.stream.wait_until_empty()
 
-    def _stream_records(self, records: list[Record]) -> None:
-        if self.stream is not None:
-            self.stream.put(records if self.stream.raw else map(self.storage.read_item, records))
+    async def _stream_stored_items(self) -> None:
+        """Give each stream the items that are in the store and that it has not been given."""
+        for stream in self._streams:
+            if self.storage.has_undelivered(stream.queued):
+                await self._stream(self.storage.store.reader.records(ITEMS, skip=stream.queued), stream)
+
+    async def _stream(self, records: Iterator[Record], stream: ItemStream) -> None:
+        while not self._pause.requests and (batch := await self.storage.read_batch(records, MOST_AHEAD)):
+            stream.put(batch if stream.raw else map(self.storage.read_item, batch))
+            await stream.wait_until_empty()
 
     async def _flush(self, loop: RunLoop) -> Reason:
         """Commit what is left, and say why the run has ended."""
@@ -145,20 +195,25 @@ class Crawl:
             last = await loop.flush()
             if self._pause.requests:
                 return "paused" if self._pause.login_error is None else "login"
+            if not (last.drained or last.out_of_items):
+                return "stopped"
+            self._unmet = await self.storage.unmet_expectations()
             if last.out_of_items:
                 return "max_items"
-            if not last.drained:
-                return "stopped"
-            self._stream_records(await self.storage.close_crawl())
+            # A crawl that has lost much of its work cannot tell, for example, which pages have been removed.
+            closing_items = [] if self._unmet else await self.storage.close_crawl()
+            for stream in self._streams:
+                stream.put(closing_items if stream.raw else map(self.storage.read_item, closing_items))
         if last.out_of_pages and (last.counts.capped or not last.seeded):
             return "max_pages"
         return "robots" if self.stats.failures.get("robots") and not last.counts.starts else "finished"
 
     async def _conclude(self, reason: Reason, *, wanted: bool) -> CrawlResult[Any]:
         stream, error = self.stream, self._pause.login_error
-        has_unread_items = stream is not None and (
-            stream.waiting or self.storage.has_undelivered(stream.queued)
+        has_unread_items = any(
+            each.waiting or self.storage.has_undelivered(each.queued) for each in self._streams
         )
+        has_unread_items |= self._hook is not None and not self._hook.is_up_to_date
         if (has_unread_items or not wanted) and reason != "login":
             # The next run must give the other items, or the result, so the crawl does not count as finished.
             reason = "paused" if self._pause.requests else "stopped"
@@ -174,8 +229,11 @@ class Crawl:
         if stream is not None:
             # After an error, records that were taken for printing may never have been written.
             delivered = stream.acknowledged if stream.raw and not wanted else stream.delivered
+        ending = Ending(reason, error, delivered, state, wanted)
         with trio.CancelScope(shield=True):
-            result = await self.storage.conclude(Ending(reason, error, delivered, state, wanted))
+            result = await self.storage.conclude(
+                ending._replace(unmet=self._unmet) if ending.is_final else ending
+            )
         if state_error is not None and result.paused:
             raise ConfigError(f"The crawl is paused, but without the spider's latest state. {state_error}")
         return result

@@ -6,15 +6,20 @@ from collections.abc import Callable
 
 import trio
 
+from .._core.errors import FetchError
+from .._core.observation import Observation
 from .._core.wakeup import Wakeup
 from .._fetch.attempt import Attempt, Disallowed, NotSent
 from .._fetch.fetcher import Fetcher
 from .._fetch.policy import Fail
+from .._fetch.purpose import Purpose, probe_purpose
 from .._fetch.robots_policy import DisallowedError
 from .._fetch.unstored import UnstoredFetches
 from .._handler.fetching import page_purpose
 from .._handler.protocols import Handler, NamesCallbacks
-from .._scheduler.scheduler import Assignment, Scheduler
+from .._scheduler.interface import Assignment, GaveUpError, Kind
+from .._scheduler.scheduler import Scheduler
+from .._store.protocol import QueuedRequest
 from .coordinator import Coordinator
 
 
@@ -47,7 +52,7 @@ class FetchPool:
 
     def assign(self, assignment: Assignment) -> None:
         """The scheduler gives an assignment only when a task is free, so this never has to wait."""
-        self.pages += assignment.stored
+        self.pages += assignment.kind is Kind.PAGE
         self._send.send_nowait(assignment)
 
     async def run(self) -> None:
@@ -63,27 +68,36 @@ class FetchPool:
     async def _work(self) -> None:
         async for assignment in self._receive:
             request = assignment.request
-            fetch = self._fetch_page(assignment) if assignment.stored else self._fetch_unstored(assignment)
-            attempt = await self._coordinator.guard_fetch(request, fetch) or Attempt(request, NotSent())
-            self._scheduler.fetch_ended(request)
+            fetched = await self._coordinator.guard_fetch(request, self._fetch(assignment))
+            attempt, observation = fetched or (Attempt(request, NotSent()), None)
+            stands = self._scheduler.fetch_ended(request, observation, attempt, trio.current_time())
             self._fetch_ended.set()
-            if assignment.stored:
-                self.pages -= 1
-                self._on_attempt(attempt)
-            else:
-                self._unstored.deliver(attempt)
+            self.pages -= assignment.kind is Kind.PAGE
+            if stands:
+                (self._on_attempt if assignment.kind is Kind.PAGE else self._unstored.deliver)(attempt)
 
-    async def _fetch_page(self, assignment: Assignment) -> Attempt:
-        request, refusal = assignment.request, assignment.refusal
-        if self._check_callback is not None:
+    async def _fetch(self, assignment: Assignment) -> tuple[Attempt, Observation | None] | None:
+        request, kind, try_cache, refusal, failed_attempt = assignment
+        if kind is Kind.PAGE and self._check_callback is not None:
             self._check_callback(request.details.callback)
-        if refusal is None:
-            return await self._fetcher.attempt(request, self._page_purpose, from_cache=assignment.try_cache)
-        decision = (
-            Disallowed(str(refusal)) if isinstance(refusal, DisallowedError) else Fail.from_error(refusal)
-        )
-        return Attempt(request, decision, reached_host=False)
+        if isinstance(failed_attempt, Attempt):
+            return failed_attempt, None
+        if refusal is not None:
+            return _refused(request, refusal), None
+        if (purpose := self._purpose_of(assignment)) is None:
+            return None
+        return await self._fetcher.attempt(request, purpose, from_cache=try_cache)
 
-    async def _fetch_unstored(self, assignment: Assignment) -> Attempt | None:
-        purpose = self._unstored.purpose_of(assignment.request)
-        return None if purpose is None else await self._fetcher.attempt(assignment.request, purpose)
+    def _purpose_of(self, assignment: Assignment) -> Purpose | None:
+        if assignment.kind is Kind.PAGE:
+            return self._page_purpose
+        if assignment.kind is Kind.PROBE:
+            return probe_purpose(self._page_purpose, assignment.request.url)
+        return self._unstored.purpose_of(assignment.request)
+
+
+def _refused(request: QueuedRequest, refusal: FetchError) -> Attempt:
+    if isinstance(refusal, DisallowedError):
+        return Attempt(request, Disallowed(str(refusal)), reached_host=False)
+    fail = Fail(refusal.cause, str(refusal), gave_up=isinstance(refusal, GaveUpError))
+    return Attempt(request, fail, reached_host=False)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 from typing import Any
 
 from .._core import urls
+from .._core.errors import StateError
 from .._core.results import CrawlResult
 from .._output.outputs import Outputs
 from .._store.crashes import MOST_CRASHES
@@ -38,6 +40,12 @@ class LocalStorage(CrawlStorage):
 
     def has_undelivered(self, queued: int) -> bool:
         return queued < self._stats.items
+
+    async def start_commit_hook(self) -> int:
+        return self.notes.hook_cursor
+
+    async def save_hook_position(self, given: int) -> None:
+        await self._threads.run(lambda: self.store.note(hook_cursor=given))
 
     def _open_store(self) -> Store:
         path, fresh = self._options.crawl_dir, self._options.fresh
@@ -93,24 +101,40 @@ class LocalStorage(CrawlStorage):
 
     def _conclude(self, ending: Ending) -> CrawlResult[Any]:
         store, directory = self.store, self._directory
-        if self._outputs is not None or self._replaces_outputs(ending):
-            self._open_outputs().finish("good" if ending.is_final else "paused")
+        try:
+            self._finish_outputs(ending)
+        except StateError:
+            # The crawl stays unfinished, so that the same call writes the outputs without fetching again.
+            if ending.wanted:
+                with contextlib.suppress(StateError):
+                    self._save_for_resume(ending, keep_scratch=True)
+            raise
         with store.db.snapshot():
             result = self._gather_result(ending)
-        store.note(delivered=self._stats.items if ending.delivered is None else ending.delivered)
-        checkpoint, state = directory.path / CHECKPOINT, ending.state or {}
-        if ending.is_final:
-            store.note(state=state)
-            checkpoint.unlink(missing_ok=True)
-            store.finish(ending.reason, [])
-        else:
-            write_checkpoint(
-                checkpoint, Checkpoint(FORMAT, self._handler.spec.identity(), self._stats, state)
-            )
-        if self._options.crawl_dir is None:
+        if not ending.is_final:
+            self._save_for_resume(ending, keep_scratch=result.paused)
+            return result
+        store.note(delivered=self._delivered(ending), state=ending.state or {})
+        (directory.path / CHECKPOINT).unlink(missing_ok=True)
+        store.finish(ending.reason, list(ending.unmet))
+        if self._options.crawl_dir is None and not directory.scratch and self.notes.scratch:
             store.close()
-            if directory.scratch and result.paused:
-                directory.move_home(self._home)
-            elif ending.is_final and not directory.scratch and self.notes.scratch:
-                directory.remove()
+            directory.remove()
         return result
+
+    def _finish_outputs(self, ending: Ending) -> None:
+        # Even an unmet crawl that never began may have to put back what an abandoned crawl set aside.
+        restores = bool(ending.unmet) and any(sink.exists() for sink in self._sinks)
+        if self._outputs is not None or restores or self._replaces_outputs(ending):
+            self._open_outputs().finish("unmet" if ending.unmet else "good" if ending.is_final else "paused")
+
+    def _save_for_resume(self, ending: Ending, *, keep_scratch: bool) -> None:
+        self.store.note(delivered=self._delivered(ending))
+        checkpoint = Checkpoint(FORMAT, self._handler.spec.identity(), self._stats, ending.state or {})
+        write_checkpoint(self._directory.path / CHECKPOINT, checkpoint)
+        if self._directory.scratch and keep_scratch:
+            self.store.close()
+            self._directory.move_home(self._home)
+
+    def _delivered(self, ending: Ending) -> int:
+        return self._stats.items if ending.delivered is None else ending.delivered

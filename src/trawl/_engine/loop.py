@@ -9,10 +9,12 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Callable
 
 import trio
 
 from .._browser.session import BrowserSession
+from .._core import urls
 from .._core.results import Stats
 from .._core.wakeup import Wakeup
 from .._fetch.cache import DevCache
@@ -25,6 +27,7 @@ from .._fetch.unstored import UnstoredFetches
 from .._handler.fetching import login_hooks, page_purpose
 from .._handler.processor import request_factory
 from .._handler.protocols import Handler
+from .._handler.spec import CrawlSpec
 from .._http.client import Client
 from .._scheduler.scheduler import Scheduler
 from .._store.counts import Count
@@ -35,6 +38,7 @@ from .fetch_pool import FetchPool
 from .item_stream import MOST_AHEAD, ItemStream
 from .pause import PauseControl
 from .processors import Processor, open_processor
+from .progress import progress_line
 from .seeder import Seeder
 from .storage import CrawlStorage
 
@@ -51,6 +55,7 @@ class RunLoop:
         client: Client,
         storage: CrawlStorage,
         stream: ItemStream | None,
+        hook_stream: ItemStream | None,
         pause: PauseControl,
         stats: Stats,
     ) -> None:
@@ -62,10 +67,11 @@ class RunLoop:
             pause,
             stats,
         )
+        self._streams = [each for each in (stream, hook_stream) if each is not None]
         self._changed = Wakeup()
         self._clock_zero = trio.current_time() - stats.elapsed
         self._acknowledged = 0
-        self.deepest = 0
+        self._deepest = 0
 
         sessions = {name: each.session for name, each in client.sessions.items()}
         origins = TrustedOrigins(handler.spec.start_urls, sessions)
@@ -77,9 +83,11 @@ class RunLoop:
         self._coordinator = coordinator = storage.coordinator()
         self._logins = Logins(login_hooks(handler), config, client, origins, pause.give_up_login)
         self._robots = RobotsPolicy(config, agents, cache, self._logins.is_login_page)
-        self._scheduler = scheduler = Scheduler(config, self._robots, self._changed.set)
+        self._scheduler = scheduler = Scheduler(
+            config, self._robots, self._changed.set, _waited_for(handler.spec)
+        )
         self._unstored = UnstoredFetches(scheduler)
-        self._fetcher = Fetcher(client, scheduler, origins, self._logins, cache)
+        self._fetcher = Fetcher(client, scheduler, origins, self._logins, cache, sends_referer=config.referer)
         extra = ExtraFetches(page_purpose(handler), self._unstored, self._robots, self._logins)
         keeps_items = stream is not None and not stream.raw
         self._open_processor = functools.partial(
@@ -91,12 +99,11 @@ class RunLoop:
             handler, scheduler, self._fetcher, self._unstored, coordinator, self._callbacks.submit
         )
         self._committer = Committer(self._prepare, storage.commit, self._on_committed)
-        self._seeder = Seeder(
-            handler, request_factory(handler, origins, rendering), self._committer, self._reader_lags
-        )
-        if stream is not None:
-            stream.call_when_taken(self._changed.set)
-            stream.call_when_taken(self._seeder.wake)
+        self.requests = request_factory(handler, origins, rendering)
+        self._seeder = Seeder(handler, self.requests, self._committer, self._reader_lags)
+        for each in self._streams:
+            each.call_when_taken(self._changed.set)
+            each.call_when_taken(self._seeder.wake)
 
     async def run(self) -> None:
         """Crawl until nothing is left or the run is paused. The caller must then call `flush`."""
@@ -117,7 +124,7 @@ class RunLoop:
                                 await self._dispatch()
                     # The run is pausing. The pages that have started may finish.
                     self._scheduler.stop_loading()
-                    while self._fetch_pool.pages or self._callbacks.pages:
+                    while self._has_pages_to_finish():
                         await self._dispatch()
                     workers.cancel_scope.cancel()
             services.cancel_scope.cancel()
@@ -126,6 +133,9 @@ class RunLoop:
         """Commit what is left, and give up this run's hosts."""
         await self._committer.flush()
         return self._committer.last_result
+
+    def progress(self) -> str:
+        return progress_line(self._stats, self._deepest, self._scheduler.hosts_down(trio.current_time()))
 
     async def _run_callbacks(self) -> None:
         # Child processes get a copy of the spider, which must include what its first login has set.
@@ -145,6 +155,11 @@ class RunLoop:
             self._committer.request_commit()
         await self._changed.wait(until)
 
+    def _has_pages_to_finish(self) -> bool:
+        # A callback that waits for a host that is down must not hold up the pause. Its page stays pending.
+        waits_for_outage = self._scheduler.has_fetch_waiting_for_outage() and not self._scheduler.is_fetching
+        return bool(self._fetch_pool.pages or (self._callbacks.pages and not waits_for_outage))
+
     def _may_start_pages(self) -> bool:
         if self._pause.requests or self._committer.store_is_down or self._reader_lags():
             return False
@@ -152,11 +167,10 @@ class RunLoop:
         return uncommitted < _MOST_UNCOMMITTED_POOLS * self._config.concurrency
 
     def _reader_lags(self) -> bool:
-        stream = self._stream
-        return stream is not None and stream.waiting + self._committer.uncommitted_items >= MOST_AHEAD
+        return any(each.waiting + self._committer.uncommitted_items >= MOST_AHEAD for each in self._streams)
 
     def _on_result(self, result: PageResult) -> None:
-        self.deepest = max(self.deepest, result.request.depth)
+        self._deepest = max(self._deepest, result.request.depth)
         self._committer.submit(result)
 
     def _prepare(self, commit: Commit, last: bool) -> None:
@@ -175,11 +189,19 @@ class RunLoop:
         result.counts.fill(self._stats)
         if self._processor is not None:
             self._processor.committed(result.kept)
-        if self._stream is not None:
-            self._stream.put_results(result.kept)
+        for stream in self._streams:
+            stream.put_results(result.kept)
         self._scheduler.apply(commit, result, trio.current_time())
         self._seeder.on_committed(result)
         if self._coordinator.on_committed(commit, result, self._scheduler):
             self._committer.request_commit()
         if result.drained or result.out_of_items:
             self._pause.end()
+
+
+def _waited_for(spec: CrawlSpec) -> Callable[[str], bool]:
+    """The test of whether a host gets any patience."""
+    if spec.waits_for_other_hosts:
+        return lambda host: True
+    own = {urls.host_of(urls.bare(url)).removeprefix("www.") for url in spec.start_urls}
+    return lambda host: host.removeprefix("www.") in own

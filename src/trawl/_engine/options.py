@@ -24,6 +24,7 @@ class RunOptions:
     home: Path = HOME  # where a crawl without a `crawl_dir` is kept while it is paused
     name: str | None = None  # replaces the front end's name for the crawl
     command: Sequence[str] | None = attrs.field(default=None, repr=False)  # for `trawl retry`
+    resume_within: float | None = None  # An unfinished crawl that is older, in seconds, starts over.
     keeps_items: bool = True  # The result holds the items.
     replays: bool = False  # A stream starts at the crawl's first item, whatever was delivered before.
 

@@ -7,6 +7,8 @@ import logging
 
 import trio
 
+from .._core.logs import NOTICE
+
 log = logging.getLogger("trawl")
 
 
@@ -29,6 +31,12 @@ class PauseControl:
         self.requests += 1
         with contextlib.suppress(trio.RunFinishedError):
             self._token.run_sync_soon(self._cancel)
+
+    async def pause_after(self, max_time: float) -> None:
+        await trio.sleep(max_time)
+        if not self.requests and not self.intake.cancel_called:
+            log.log(NOTICE, "The run has reached max_time, so it pauses.")
+            self.request_pause()
 
     def give_up_login(self, error: str) -> None:
         if self.login_error is None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import time
 from collections.abc import Coroutine
@@ -9,9 +10,10 @@ from typing import Any, TypeVar
 
 import trio
 
+from .._core.threads import Threads
 from .._core.wakeup import Wakeup
 from .._scheduler.scheduler import Scheduler
-from .._store.protocol import Commit, CommitResult, QueuedRequest
+from .._store.protocol import Commit, CommitResult, QueuedRequest, UnavailableError
 from .._store.shared import SharedStore
 
 T = TypeVar("T")
@@ -25,8 +27,10 @@ class PostgresCoordinator:
 
     saves_session = False  # Each worker has its own cookies, login and stream.
 
-    def __init__(self, store: SharedStore) -> None:
+    def __init__(self, store: SharedStore, threads: Threads) -> None:
         self._store = store
+        self._threads = threads
+        self._running_suspect = trio.Lock()
         self._epoch = store.epoch
         self._safe_until = -math.inf  # by time.monotonic
         self._renewed = Wakeup()
@@ -58,7 +62,20 @@ class PostgresCoordinator:
         return None
 
     async def guard_callback(self, request: QueuedRequest, callback: Coroutine[Any, Any, T]) -> T:
-        return await callback
+        if not request.suspect:
+            return await callback
+        # A worker died while it held this page. Such pages run one at a time and on record, so that the store
+        # knows which of them to blame if this worker dies too.
+        with contextlib.closing(callback):
+            async with self._running_suspect:
+                await self._mark_running(request.id)
+                result = await callback
+                await self._mark_running(0)
+        return result
+
+    async def _mark_running(self, request_id: int) -> None:
+        with contextlib.suppress(UnavailableError):  # The committer waits for the store to come back.
+            await self._threads.run(self._store.mark_running, request_id)
 
     def on_committed(self, commit: Commit, result: CommitResult, scheduler: Scheduler) -> bool:
         self._epoch = self._store.epoch

@@ -25,13 +25,29 @@ class PostgresStorage(CrawlStorage):
     resume_verb = "Joining"
 
     def coordinator(self) -> PostgresCoordinator:
-        return PostgresCoordinator(self.store)
+        return PostgresCoordinator(self.store, self._threads)
 
     def stream_start(self) -> int:
         return self._stats.items
 
     def has_undelivered(self, queued: int) -> bool:
         return False
+
+    async def start_commit_hook(self) -> int:
+        await self._threads.run(self.store.owe_commit_hook, True)
+        return self._stats.items
+
+    async def save_hook_position(self, given: int) -> None:
+        """Workers commit side by side, so no single position could say which items have been given."""
+
+    async def missed_by_commit_hook(self) -> Iterator[Record]:
+        is_owed = await self._threads.run(self.store.is_commit_hook_owed)
+        return self.store.reader.records(ITEMS, blobs=False) if is_owed else iter(())
+
+    async def end_commit_hook(self, *, missed_given: bool) -> None:
+        await self._threads.run(self.store.owe_commit_hook, False)
+        if missed_given:
+            await self._threads.run(self.store.forgive_commit_hook)
 
     def _open_store(self) -> SharedStore:
         assert self._options.store is not None
@@ -52,8 +68,9 @@ class PostgresStorage(CrawlStorage):
     def _conclude(self, ending: Ending) -> CrawlResult[Any]:
         with self.store.db.snapshot():
             if self._replaces_outputs(ending) and self.notes.finished is None:
-                export_all(self._sinks, self.store.reader.records)
+                keep_existing = bool(ending.unmet) or not ending.is_final
+                export_all(self._sinks, self.store.reader.records, keep_existing=keep_existing)
             result = self._gather_result(ending)
         if ending.is_final:
-            self.store.finish(ending.reason, [])
+            self.store.finish(ending.reason, list(ending.unmet))
         return result

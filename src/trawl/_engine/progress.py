@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import trio
 
@@ -15,17 +15,27 @@ from .._core.threads import Threads
 _BAR = 16
 
 
-def progress_line(stats: Stats, depth: int) -> str:
-    filled = _BAR * stats.pages // max(1, stats.pages + stats.pending)
+def progress_line(stats: Stats, depth: int, hosts_down: Mapping[str, float]) -> str:
+    if hosts_down:  # This comes first, so that a narrow terminal does not cut it off.
+        host, seconds = max(hosts_down.items(), key=lambda entry: entry[1])
+        others = f" and {len(hosts_down) - 1:,} more" if len(hosts_down) > 1 else ""
+        start = f"Waiting for {host} (down for {seconds:.0f} s){others}."
+    else:
+        start = _bar(stats)
     failed = sum(stats.failures.values())
     return (
-        f"[{'#' * filled:-<{_BAR}}] {stats.pages:,} pages, {stats.pending:,} pending, depth {depth}, "
+        f"{start} {stats.pages:,} pages, {stats.pending:,} pending, depth {depth}, "
         f"{stats.items:,} items, {failed:,} failed, {stats.rate:,.0f}/s"
     )
 
 
+def _bar(stats: Stats) -> str:
+    filled = _BAR * stats.pages // max(1, stats.pages + stats.pending)
+    return f"[{'#' * filled:-<{_BAR}}]"
+
+
 async def show_progress(line: Callable[[], str]) -> None:
-    """Redrawn in place on a terminal, and a line every ten seconds elsewhere. Ends when cancelled."""
+    """Until cancelled, redraw the line in place on a terminal, or print it every ten seconds elsewhere."""
     threads, terminal = Threads(1), sys.stderr.isatty()
 
     def draw(text: str, end: str) -> None:

@@ -5,12 +5,16 @@ from __future__ import annotations
 import abc
 import contextlib
 import itertools
-from collections.abc import Iterator, Sequence
+import logging
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import attrs
 
-from .._core.results import CrawlResult, Reason, Spool, Stats, read_failure, read_json
+from .._core.config import Expect
+from .._core.logs import NOTICE
+from .._core.results import CrawlResult, Reason, Spool, Stats, read_json
 from .._core.serialise import ITEMS, Record
 from .._core.threads import Threads
 from .._handler.protocols import ClosesCrawl, Handler, HasOutputs, ShapesResult, Summarises
@@ -18,11 +22,14 @@ from .._output.outputs import check_all, item_sinks
 from .._store.counts import Counts
 from .._store.directory import CACHE, slug
 from .._store.notes import Notes
-from .._store.protocol import Commit, CommitResult, Limits
-from .._store.reader import CrawlReader
+from .._store.protocol import Commit, CommitResult, Limits, QueuedRequest
+from .._store.reader import CrawlReader, read_failure
 from .._store.store import Store
 from .coordinator import Coordinator
+from .expectations import unmet_expectations
 from .options import RunOptions
+
+log = logging.getLogger("trawl")
 
 
 class Ending(NamedTuple):
@@ -33,6 +40,7 @@ class Ending(NamedTuple):
     delivered: int | None = None  # how many items its stream has given, if it has one
     state: dict[str, Any] | None = None  # the handler's, for the checkpoint
     wanted: bool = True  # Somebody will see the result.
+    unmet: Sequence[str] = ()
 
     @property
     def is_final(self) -> bool:
@@ -47,6 +55,7 @@ class RunReport:
     counts: Counts = attrs.Factory(Counts)
     beyond_depth: int = 0  # URLs that only max_depth has kept out
     lines: Sequence[str] = ()  # the handler's own
+    missing_items: int | None = None  # with `changes`, the items of the last good crawl that were not seen
 
 
 class CrawlStorage(abc.ABC):
@@ -86,6 +95,15 @@ class CrawlStorage(abc.ABC):
     async def commit(self, commit: Commit) -> CommitResult:
         return await self._threads.run(self._commit, commit)
 
+    async def first_start_requests(self, count: int) -> list[QueuedRequest]:
+        return await self._threads.run(self.store.reader.first_start_requests, count)
+
+    async def save_arguments(self, arguments: Mapping[str, str]) -> None:
+        await self._threads.run(lambda: self.store.note(arguments=arguments))
+
+    async def unmet_expectations(self) -> list[str]:
+        return await self._threads.run(unmet_expectations, self._handler.spec, self.store.reader)
+
     async def close_crawl(self) -> list[Record]:
         """Add the handler's closing records. Returns their items, if a stream cannot read them back."""
         return await self._threads.run(self._close_crawl)
@@ -113,6 +131,20 @@ class CrawlStorage(abc.ABC):
         """Whether the store has items for a stream that has been given `queued` of them."""
 
     @abc.abstractmethod
+    async def start_commit_hook(self) -> int:
+        """How many of the crawl's items `on_commit` need not be given in this run."""
+
+    @abc.abstractmethod
+    async def save_hook_position(self, given: int) -> None: ...
+
+    async def missed_by_commit_hook(self) -> Iterator[Record]:
+        """At the end of the crawl, the items that `on_commit` may not have been given."""
+        return iter(())
+
+    async def end_commit_hook(self, *, missed_given: bool) -> None:  # noqa: B027
+        """`on_commit` has been given all of this run's items, and perhaps the missed ones."""
+
+    @abc.abstractmethod
     def _open_store(self) -> Store: ...
 
     @abc.abstractmethod
@@ -130,10 +162,20 @@ class CrawlStorage(abc.ABC):
         check_all(self._sinks)
         self.store = store = self._open_store()
         self._exits.callback(store.close)
+        self._discard_if_too_old()
         identity = spec.identity()
         self.resuming = store.check(identity)
         self._before_begin()
-        limits = Limits(config.max_pages, config.max_items, config.max_depth is not None, spec.keeps_history)
+        limits = Limits(
+            config.max_pages,
+            config.max_items,
+            by_depth=config.max_depth is not None,
+            keeps_history=spec.keeps_history,
+            item_key=tuple(config.item_key or ()),
+            changes_only=spec.changes_only,
+            count_fields=not spec.keeps_history or config.expect is not None,
+            watched_fields=tuple((config.expect or Expect()).filled),
+        )
         store.begin(identity, limits, resuming=self.resuming)
         if store.reader.notes().finished is None:
             command = self._options.command
@@ -142,6 +184,16 @@ class CrawlStorage(abc.ABC):
         self._after_begin()
         store.totals().fill(self._stats)
         self.is_open = True
+
+    def _discard_if_too_old(self) -> None:
+        if (longest := self._options.resume_within) is not None:
+            started = self.store.reader.notes().started
+            if started is not None and time.time() - started > longest and self.store.discard_unfinished():
+                log.log(
+                    NOTICE,
+                    "The unfinished crawl in %s is too old to resume, so it starts over.",
+                    self.store.db.name,
+                )
 
     def _commit(self, commit: Commit) -> CommitResult:
         return self.store.commit(commit)
@@ -171,12 +223,17 @@ class CrawlStorage(abc.ABC):
         items = Spool(reader.records(ITEMS) if keeps_items else (), self.read_item)
         failures = Spool(reader.failures() if ending.wanted else (), read_failure)
         paused = ending.reason in ("paused", "login")
-        result = CrawlResult(items, self._stats, paused, failures, ending.reason, ending.error)
+        result = CrawlResult(
+            items, self._stats, paused, failures, ending.reason, ending.error, list(ending.unmet)
+        )
         if keeps_items and isinstance(self._handler, ShapesResult):
             result = self._handler.extend_result(result, reader)
         limits_depth = self._handler.spec.config.max_depth is not None
+        missing = reader.missing_items() if self._handler.spec.changes_only and ending.is_final else None
         lines = []
         if isinstance(self._handler, Summarises) and ending.wanted and not self._options.keeps_items:
             lines = self._handler.summary_lines(reader, ending.is_final)
-        self.report = RunReport(self.store.totals(), reader.beyond_depth() if limits_depth else 0, lines)
+        self.report = RunReport(
+            self.store.totals(), reader.beyond_depth() if limits_depth else 0, lines, missing
+        )
         return result

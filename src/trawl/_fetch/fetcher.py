@@ -11,6 +11,8 @@ import trio
 from .._core import urls
 from .._core.errors import FetchError, is_page_error
 from .._core.headers import Headers
+from .._core.observation import Observation
+from .._core.referer import referer_for
 from .._http.client import Client
 from .._http.messages import HttpRequest, HttpResponse
 from .._page.response import Response
@@ -18,9 +20,11 @@ from .._store.counts import Count, Counts
 from .._store.protocol import QueuedRequest
 from .attempt import Attempt, NotSent, response_for
 from .cache import DevCache
+from .cache_keys import CacheKeys
 from .login import Logins
+from .observing import observe
 from .outgoing import http_request_for
-from .policy import Decision, Deliver, Fail, LogInAgain, Redirect, Signs, TryAgain, decide, retry_after
+from .policy import Decision, Deliver, Fail, LogInAgain, Redirect, Signs, decide, retry_after
 from .purpose import Purpose
 from .scheduling import Scheduling
 from .trust import TrustedOrigins
@@ -40,12 +44,16 @@ class Fetcher:
         origins: TrustedOrigins,
         logins: Logins,
         cache: DevCache | None,
+        *,
+        sends_referer: bool,
     ) -> None:
         self._client = client
         self._scheduler = scheduler
         self._origins = origins
         self._logins = logins
         self._cache = cache
+        self._cache_keys = CacheKeys()
+        self._sends_referer = sends_referer
         self._counts = Counts()
         self._warned_of_secrets = False
 
@@ -54,39 +62,66 @@ class Fetcher:
         counts, self._counts = self._counts, Counts()
         return counts
 
-    async def attempt(self, request: QueuedRequest, purpose: Purpose, *, from_cache: bool = False) -> Attempt:
-        token = self._logins.token
+    async def attempt(
+        self, request: QueuedRequest, purpose: Purpose, *, from_cache: bool = False
+    ) -> tuple[Attempt, Observation | None]:
+        """The attempt, and what it shows about the health of its host."""
+        token, started = self._logins.token, trio.current_time()
         if purpose.is_page and self._logins.outdates(request):
-            return Attempt(request, LogInAgain())
+            return Attempt(request, LogInAgain()), None
         sent = self._http_request(request, purpose)
         try:
             received = await (
                 self._replay(request, sent) if from_cache else self._send(request, sent, purpose)
             )
         except FetchError as error:
-            return Attempt(
-                request, self._counted(decide(request, sent, error, _NO_SIGNS, purpose.rules), purpose)
-            )
+            if purpose.is_page:
+                self._scheduler.observe_latency(request, trio.current_time() - started, None, blocked=False)
+            decision = decide(request, sent, error, _NO_SIGNS, purpose.rules)
+            return Attempt(request, decision), observe(request, sent, error, _NO_SIGNS, decision, purpose)
         if received is None:
-            return Attempt(request, NotSent())
-        response = response_for(request, received)
+            return Attempt(request, NotSent()), None
         try:
+            response = response_for(request, received)
             signs = await self._read_signs(request, response, received, purpose)
         except BaseException as error:
             if not is_page_error(error):
                 raise
-            return Attempt(request, Fail.from_error(error), received, token, response=response)
-        decision = self._counted(decide(request, sent, received, signs, purpose.rules), purpose)
+            return Attempt(request, Fail.from_error(error), received, token), None
+        decision = decide(request, sent, received, signs, purpose.rules)
+        observation = None
+        if not received.cached:
+            self._slow_down_if_asked(request, received, signs, purpose)
+            observation = observe(request, sent, received, signs, decision, purpose)
+        if purpose.is_page:
+            decision = await self._act_on_page(request, received, decision, token)
+        return Attempt(request, decision, received, token, response=response), observation
+
+    def _slow_down_if_asked(
+        self, request: QueuedRequest, received: HttpResponse, signs: Signs, purpose: Purpose
+    ) -> None:
+        if purpose.is_page:
+            self._scheduler.observe_latency(request, received.elapsed, received.status, blocked=signs.blocked)
+        if signs.blocked and received.status < 400:
+            self._obey_retry_after(request, received)
+
+    def _obey_retry_after(self, request: QueuedRequest, received: HttpResponse) -> None:
+        if wait := retry_after(received.headers):
+            self._scheduler.hold_host(request.host, trio.current_time() + wait)
+
+    async def _act_on_page(
+        self, request: QueuedRequest, received: HttpResponse, decision: Decision, token: str
+    ) -> Decision:
+        """Tell the logins and the dev cache of a decision. The logins may change it."""
         if isinstance(decision, LogInAgain):
-            decision = self._logins.lapsed(request, token)
-        elif purpose.is_page:
-            if isinstance(decision, Deliver):
-                self._logins.succeeded(request)
-            elif isinstance(decision, Redirect) and self._logins.is_login_page(decision.target):
-                decision = Redirect(decision.target, to_login_page=True)
-            if self._cache is not None and _is_cacheable(request, received, decision):
-                await self._cache.put(_cache_key(request), received)
-        return Attempt(request, decision, received, token, response=response)
+            return self._logins.lapsed(request, token)
+        if isinstance(decision, Deliver):
+            self._logins.succeeded(request)
+        elif isinstance(decision, Redirect) and self._logins.is_login_page(decision.target):
+            decision = Redirect(decision.target, to_login_page=True)
+        if self._cache is not None and _is_cacheable(request, received, decision):
+            await self._cache.put(self._cache_keys.key_for(request), received)
+        return decision
 
     def _http_request(self, request: QueuedRequest, purpose: Purpose) -> HttpRequest:
         # The dev cache needs every page's body, so with it no request is conditional and none is cut short.
@@ -94,6 +129,7 @@ class Fetcher:
         ask = None if needs_body else purpose.conditional_headers
         return http_request_for(
             request,
+            self._referer(request),
             {} if ask is None else ask(request),
             trusted=self._may_have_secrets(request, warn=purpose.is_page),
             wants_body=None if needs_body else functools.partial(_wants_body, request, purpose),
@@ -101,6 +137,14 @@ class Fetcher:
             render=purpose.renders is not None and purpose.renders(request),
             first_bytes=purpose.first_bytes,
         )
+
+    def _referer(self, request: QueuedRequest) -> str | None:
+        if request.parent is None or not self._sends_referer:
+            return None
+        session = self._client.sessions[request.details.session].session
+        if session.headers and any(name.lower() == "referer" for name in session.headers):
+            return None
+        return referer_for(request.parent, request.url)
 
     def _on_sent(self, request: QueuedRequest) -> Callable[[], None] | None:
         if not self._scheduler.wants_sent_time(request):
@@ -121,22 +165,16 @@ class Fetcher:
         return trusted
 
     async def _send(self, request: QueuedRequest, sent: HttpRequest, purpose: Purpose) -> HttpResponse:
-        scheduler, started = self._scheduler, trio.current_time()
         if purpose.is_page:
             self._counts.add(Count.REQUESTS)
         try:
             received = await self._client.fetch(sent)
-        except FetchError:
-            if purpose.is_page:
-                scheduler.observe_latency(request, trio.current_time() - started, None)
-            raise
         finally:
-            scheduler.release_host(request)
+            self._scheduler.release_host(request)
         if purpose.is_page:
             self._count_response(received)
-            scheduler.observe_latency(request, received.elapsed, received.status)
-        if received.status >= 400 and (wait := retry_after(received.headers)):
-            scheduler.hold_host(request.host, trio.current_time() + wait)
+        if received.status >= 400:
+            self._obey_retry_after(request, received)
         return received
 
     def _count_response(self, received: HttpResponse) -> None:
@@ -153,10 +191,10 @@ class Fetcher:
 
     async def _replay(self, request: QueuedRequest, sent: HttpRequest) -> HttpResponse | None:
         assert self._cache is not None
-        received = None if sent.save_to else await self._cache.get(_cache_key(request))
+        received = None if sent.save_to else await self._cache.get(self._cache_keys.key_for(request))
         if received is not None:
             self._counts.add(Count.CACHE_HITS)
-            self._client.take_cookies(sent, received.headers)
+            self._client.take_cookies(sent, received.headers, replace=False)
         return received
 
     async def _read_signs(
@@ -173,11 +211,6 @@ class Fetcher:
             self._counts.add(Count.BLOCKED)
         return Signs(blocked=True) if blocked else _NO_SIGNS
 
-    def _counted(self, decision: Decision, purpose: Purpose) -> Decision:
-        if purpose.is_page and isinstance(decision, TryAgain):
-            self._counts.add(Count.RETRIES)
-        return decision
-
 
 def _is_cacheable(request: QueuedRequest, received: HttpResponse, decision: Decision) -> bool:
     if received.cached or request.details.save_to is not None:
@@ -189,9 +222,3 @@ def _wants_body(request: QueuedRequest, purpose: Purpose, status: int, headers: 
     if purpose.rules.is_redirect(status, headers):
         return False
     return purpose.wants_body is None or purpose.wants_body(request, status, headers)
-
-
-def _cache_key(request: QueuedRequest) -> str:
-    # A page that sets a cookie and redirects to itself has two answers.
-    visits = request.details.redirected_from.count(request.url)
-    return request.details.key(request.url) + (f"-{visits}" if visits else "")

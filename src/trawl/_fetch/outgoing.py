@@ -17,7 +17,9 @@ from .._store.protocol import QueuedRequest
 _MAY_CROSS_ORIGINS = HARMLESS | {"content-type"}
 
 
-def http_request_for(request: QueuedRequest, conditions: Mapping[str, str], **fields: Any) -> HttpRequest:
+def http_request_for(
+    request: QueuedRequest, referer: str | None, conditions: Mapping[str, str], **fields: Any
+) -> HttpRequest:
     """`conditions` are headers such as If-None-Match, and `fields` are passed on to `HttpRequest`."""
     url, details = request.url, request.details
     method, body, idempotent, headers = details.method, details.body, details.idempotent, details.headers
@@ -30,6 +32,8 @@ def http_request_for(request: QueuedRequest, conditions: Mapping[str, str], **fi
             method, body, idempotent = "GET", b"", True
     if details.credentials is not None and urls.same_party(details.trusted_origin or "", urls.origin_of(url)):
         headers = {"Authorization": basic_header(details.credentials), **headers}
+    if referer is not None and not any(name.lower() == "referer" for name in headers):
+        headers = {**headers, "Referer": referer}
     return HttpRequest(
         url,
         method,

@@ -59,6 +59,7 @@ class Fail:
     cause: Cause
     message: str
     traceback: str | None = None
+    gave_up: bool = False  # The host has been down for longer than `patience`.
 
     @classmethod
     def from_error(cls, error: BaseException) -> Fail:
@@ -116,7 +117,7 @@ def decide(
     """Choose the next step for a request, given what was sent for it and what came back."""
     has_retries = request.retries < rules.max_retries
     if isinstance(answer, FetchError):
-        if answer._transient and (sent.idempotent or not answer._sent) and has_retries:
+        if answer._transient and may_repeat(sent, answer) and has_retries:
             return TryAgain(_wait(request, None))
         return Fail.from_error(answer)
     status, accepted = answer.status, rules.accepted_statuses
@@ -124,20 +125,26 @@ def decide(
         return _redirect(request, answer, rules)
     if signs.logged_out:
         return LogInAgain()
-    # A server error may come after a POST has had its effect, but a refusal does not.
-    may_repeat = sent.idempotent or 400 <= status < 500
     if signs.blocked:
-        if may_repeat and request.blocked < rules.max_blocked_retries:
+        if may_repeat(sent, answer) and request.blocked < rules.max_blocked_retries:
             return TryAgain(_wait(request, answer), blocked=True)
-        return Fail("blocked", f"The response counts as blocked: {_named(status)}.")
+        return Fail("blocked", f"The response counts as blocked: {status_name(status)}.")
     if accepted is not None and (status in accepted or (status == 304 and sent.conditional)):
         return Deliver()
-    if is_transient(status) and may_repeat and has_retries:
+    if is_transient(status) and may_repeat(sent, answer) and has_retries:
         return TryAgain(_wait(request, answer))
     if accepted is None:
         return Deliver()
     hint = ", which allowed_response_codes leaves out" if status < 300 else ""
-    return Fail("status", f"The server answered {_named(status)}{hint}.")
+    return Fail("status", f"The server answered {status_name(status)}{hint}.")
+
+
+def may_repeat(sent: HttpRequest, answer: HttpResponse | FetchError) -> bool:
+    """Whether sending a request again could not repeat its effect."""
+    # A server error may come after a POST has had its effect, but a refusal does not.
+    return sent.idempotent or (
+        not answer._sent if isinstance(answer, FetchError) else 400 <= answer.status < 500
+    )
 
 
 def is_transient(status: int) -> bool:
@@ -189,7 +196,7 @@ def _redirect(request: QueuedRequest, response: HttpResponse, rules: FetchRules)
     return Fail("redirect", f"It redirects more than {rules.max_redirects} times.")
 
 
-def _named(status: int) -> str:
+def status_name(status: int) -> str:
     try:
         return f"HTTP {status} {HTTPStatus(status).phrase}"
     except ValueError:

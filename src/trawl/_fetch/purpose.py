@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping
 
 import attrs
 
+from .._core import urls
 from .._core.headers import Headers
 from .._page.response import Response
 from .._store.protocol import QueuedRequest
@@ -24,3 +25,13 @@ class Purpose:
     wants_body: Callable[[QueuedRequest, int, Headers], bool] | None = None
     conditional_headers: Callable[[QueuedRequest], Mapping[str, str]] | None = None
     first_bytes: int | None = None  # read only this much of the body
+
+
+def probe_purpose(page: Purpose, url: str) -> Purpose:
+    """For one attempt that shows whether a host is up. A page is judged just as it was when it worked."""
+    rules = FetchRules(
+        0, follows_redirects=page.rules.follows_redirects, accepted_statuses=page.rules.accepted_statuses
+    )
+    if urls.path_of(url) == "/robots.txt":
+        return Purpose(rules, wants_body=lambda *_: False)
+    return Purpose(rules, is_blocked=page.is_blocked, wants_body=page.wants_body)

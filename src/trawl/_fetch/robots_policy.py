@@ -12,7 +12,7 @@ import trio
 from .._core import urls
 from .._core.config import CrawlConfig
 from .._core.errors import FetchError
-from .._store.details import RequestDetails
+from .._store.details import unpack
 from .._store.keys import fingerprint
 from .._store.protocol import QueuedRequest
 from . import robots_txt
@@ -163,7 +163,7 @@ class RobotsPolicy:
         if self._cache is not None and (cached := await self._cache.get(key)) is not None:
             return cached.body
         page = wanted.request
-        details = RequestDetails(session=page.details.session, trusted_origin=page.details.trusted_origin)
+        details = unpack(page.session_only())
         try:
             response = (
                 await unstored.fetch(url, details, self._purpose, ranked_as=None if wanted.urgent else page)

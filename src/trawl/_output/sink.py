@@ -35,8 +35,6 @@ class Sink(abc.ABC):
     repeat one. The methods block, so they are called in a thread.
     """
 
-    path: Path  # Only a local output has one.
-
     def __init__(self, target: Path | str, channel: str = ITEMS) -> None:
         self.target = target  # The path or URL, as it was given.
         self.channel = channel

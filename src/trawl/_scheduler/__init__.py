@@ -1,1 +1,1 @@
-"""Deciding which request may start now. Other packages use only `scheduler.Scheduler`."""
+"""Deciding which request may start now. Other packages use only `scheduler` and `interface`."""

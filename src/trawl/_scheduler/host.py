@@ -1,4 +1,4 @@
-"""One host's state: its queue, its limiter and its delay."""
+"""One host's state: its queue, its limiter, its delay and its health."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import trio
 
 from .._core.config import CrawlConfig
 from .._store.protocol import HostState
+from .health import HostHealth, Phase
 from .queue import HostQueue
 from .slot import Slot
 from .throttle import next_delay
@@ -20,6 +21,7 @@ class Host:
     def __init__(self, name: str, config: CrawlConfig) -> None:
         self.name = name
         self.queue = HostQueue()
+        self.health = HostHealth()
         self.unstored: deque[Slot] = deque()  # these go before the queue
         self.leased = False  # the store has given this worker the host's queue
         self._limiter = trio.CapacityLimiter(config.per_host)
@@ -43,7 +45,7 @@ class Host:
 
     @property
     def is_idle(self) -> bool:
-        return not (self.queue.loaded or self.unstored or self._in_flight)
+        return not (self.queue.loaded or self.unstored or self._in_flight or self.health.is_waited_for)
 
     @property
     def has_room(self) -> bool:
@@ -52,14 +54,19 @@ class Host:
             return False
         return self._limiter.available_tokens > 0
 
-    def add_unstored(self, slot: Slot) -> None:
-        (self.unstored.appendleft if slot.urgent else self.unstored.append)(slot)
+    def add(self, slot: Slot) -> None:
+        if slot.stored:
+            self.queue.push(slot)
+        elif slot.urgent:
+            self.unstored.insert(sum(each.urgent for each in self.unstored), slot)
+        else:
+            self.unstored.append(slot)
 
     def take(self, slot: Slot) -> None:
         """Remove a request from the head of the queue that it is in."""
         if slot.stored:
             self.queue.pop()
-        else:
+        elif not slot.is_probe:
             self.unstored.popleft()
 
     def reserve(self, slot: Slot) -> None:
@@ -93,22 +100,27 @@ class Host:
     def hold(self, until: float) -> None:
         self._held_until = max(self._held_until, until)
 
-    def adapt_delay(self, latency: float, status: int | None) -> None:
+    def adapt_delay(self, latency: float, status: int | None, *, blocked: bool) -> None:
         if self._throttle is not None:
-            self.delay = next_delay(self.delay, latency, status, self._throttle, self._least_delay)
+            self.delay = next_delay(
+                self.delay, latency, status, self._throttle, self._least_delay, blocked=blocked
+            )
 
     def obey_crawl_delay(self, delay: float, now: float) -> None:
         if delay > self._least_delay:
             self._least_delay, self.delay, self._last_start = delay, max(self.delay, delay), now
 
-    def state(self, now: float) -> HostState:
-        """What the next run or worker must know to stay polite."""
-        return HostState(max(0.0, self.ready_at - now), self.delay)
+    def state(self, now: float, *, leaving: bool) -> HostState:
+        """What the next run or worker must know to stay polite, and to wait for the host."""
+        health = self.health
+        down_for = now - health.troubled_since if health.phase is Phase.DOWN and not leaving else None
+        return HostState(max(0.0, self.ready_at - now), self.delay, health.stored_probe(), down_for)
 
     def lease(self, state: HostState, now: float) -> None:
         """Take the host over from the run or worker that left `state`."""
         self.leased = True
         self.hold(now + state.wait)
+        self.health.restore_probe(state.probe)
         if self._throttle and state.delay:
             self.delay = max(self._least_delay, min(state.delay, self._throttle.max_delay))
 

@@ -37,6 +37,7 @@ class QueueLoader:
         self._to_save: set[Host] = set()
         self._exhausted: dict[Host, None] = {}  # idle when last checked, with nothing more in the store
         self._handing_over: set[Host] = set()
+        self._must_save = False
         self._find_hosts = True
         self._hosts_waiting = False  # the store has hosts for which there was no room
         self._stopped = False
@@ -50,9 +51,10 @@ class QueueLoader:
         """Note that a host's queue has shrunk, so that it may need a load or may be idle."""
         self._to_check[host] = None
 
-    def save(self, host: Host) -> None:
-        """Put a host's state in the next commit."""
+    def save(self, host: Host, *, at_once: bool = False) -> None:
+        """Put a host's state in the next commit. `at_once` asks for that commit."""
         self._to_save.add(host)
+        self._must_save |= at_once
 
     def stop(self) -> None:
         """Load nothing more."""
@@ -60,7 +62,7 @@ class QueueLoader:
 
     def needs_store(self) -> bool:
         self._run_checks()
-        if self._to_load or self._find_hosts:
+        if self._to_load or self._find_hosts or self._must_save:
             return True
         if self._hosts_waiting and self._exhausted and not self._stopped:
             return True
@@ -82,10 +84,12 @@ class QueueLoader:
         self._run_checks()
         leaving = [host for host in (self.hosts.values() if last else self._remove_idle()) if host.leased]
         commit.host_states = {
-            host.name: host.state(now) for host in (*self._to_save, *leaving) if host.leased
+            host.name: host.state(now, leaving=False) for host in self._to_save if host.leased
         }
+        commit.host_states |= {host.name: host.state(now, leaving=True) for host in leaving}
         commit.release = [host.name for host in leaving] + [SEEDING] * last
         self._to_save.clear()
+        self._must_save = False
         for host in leaving:
             self._end_lease(host)
         to_load, self._to_load = self._to_load, {}
@@ -112,7 +116,7 @@ class QueueLoader:
             if name != SEEDING:
                 self._leased_count += 1
                 (host := self.host(name)).lease(state, now)
-                if host.delay > state.delay:
+                if host.delay > state.delay or state.down_for is not None:
                     self.save(host)
         if commit.find_hosts or commit.release or result.queues_changed:
             self._hosts_waiting = result.more_hosts

@@ -6,56 +6,44 @@ import heapq
 import itertools
 import math
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
 
 from .._core.config import CrawlConfig
 from .._core.errors import FetchError
+from .._core.observation import Observation
 from .._store.protocol import Admission, Commit, CommitResult, PageResult, QueuedRequest, State
+from .health import Phase
 from .host import Host
+from .interface import Assignment, Kind, Screen
 from .loader import QueueLoader
 from .min_delay import MinDelay
+from .outages import Outages
 from .ready import ReadyHosts
 from .slot import Slot
-
-
-class Screen(Protocol):
-    """The rules, such as robots.txt, that a stored request must pass before it takes its host's turn."""
-
-    def can_tell(self, request: QueuedRequest, now: float) -> bool:
-        """Whether the rules are known. If not, the host waits until `Scheduler.recheck` is called."""
-
-    def refusal(self, request: QueuedRequest) -> FetchError | None:
-        """Why the request must not be sent, if it must not."""
-
-    def forget(self, host: str) -> None:
-        """The host has left the scheduler's memory."""
-
-
-class Assignment(NamedTuple):
-    """A request that a fetch task should handle now."""
-
-    request: QueuedRequest
-    stored: bool
-    try_cache: bool
-    refusal: FetchError | None
 
 
 class Scheduler:
     """Decides which request may start now, and is the only part that changes a host's state.
 
     It does no I/O, and takes the time as an argument. It calls `notify` whenever `next` may have something
-    new to give.
+    new to give. `waits_for` says which hosts are waited for when they go down.
 
     The pool has `concurrency` places. A request takes one in `next`, and keeps it until `leave_pool`, which
     for a page is when its callback starts.
     """
 
-    def __init__(self, config: CrawlConfig, screen: Screen, notify: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        config: CrawlConfig,
+        screen: Screen,
+        notify: Callable[[], None],
+        waits_for: Callable[[str], bool],
+    ) -> None:
         self._config = config
         self._screen = screen
         self._notify = notify
         self._ready = ReadyHosts(self._head_of)
         self._loader = QueueLoader(config, self._ready.changed, lambda host: screen.forget(host.name))
+        self._outages = Outages(config.patience, waits_for, self._loader, self._enqueue, self._changed)
         self._min_delay = MinDelay(config.min_delay)
         self._numbers = itertools.count()
         self._retries: list[tuple[float, int, Slot]] = []  # a heap, by the time at which each may start
@@ -76,12 +64,21 @@ class Scheduler:
     def is_idle(self) -> bool:
         return not (self._in_pool or self._started)
 
+    def hosts_down(self, now: float) -> dict[str, float]:
+        """The hosts that are being waited for, each with the seconds that it has been down."""
+        return self._outages.hosts_down(now)
+
+    def has_fetch_waiting_for_outage(self) -> bool:
+        """Whether an urgent request is waiting for a host that is down."""
+        return self._outages.holds_urgent_request()
+
     # Starting requests
 
     def next(self, now: float, *, urgent_only: bool = False) -> Assignment | None:
         """The best request that may start now: by priority, and then by the fewest in flight on its host."""
         while self._retries and self._retries[0][0] <= now:
             self._enqueue(heapq.heappop(self._retries)[2])
+        self._outages.check_network(now)
         concurrency = self._config.concurrency
         while len(self._fetching) < concurrency and (best := self._ready.best(now)):
             host, slot = best
@@ -106,7 +103,8 @@ class Scheduler:
         """After `next` gave nothing, the time at which it may give something even without a `notify`."""
         if len(self._fetching) >= self._config.concurrency:
             return math.inf
-        soonest = min(self._ready.next_wakeup, self._retries[0][0] if self._retries else math.inf)
+        next_retry = self._retries[0][0] if self._retries else math.inf
+        soonest = min(self._ready.next_wakeup, next_retry, self._outages.next_time)
         not_before = self._min_delay.not_before
         return min(soonest, not_before) if self._ready and not_before > now else soonest
 
@@ -142,14 +140,24 @@ class Scheduler:
         if host.release(slot):
             self._changed(host)
 
-    def fetch_ended(self, request: QueuedRequest) -> None:
-        """The request's fetch task is free. The request keeps its place in the pool."""
+    def fetch_ended(
+        self, request: QueuedRequest, seen: Observation | None, attempt: object, now: float
+    ) -> bool:
+        """The request's fetch task is free. Returns whether the attempt stands.
+
+        If it does, the request keeps its place in the pool. If not, the host may be at fault, and the
+        scheduler has taken the request back. It may hand `attempt` out later, as a `failed_attempt`.
+        """
         self.release_host(request)
         self._fetching.remove(request)
         slot, host = self._started[request]
+        if taken_back := self._outages.report(host, slot, seen, attempt, now) or slot.is_probe:
+            del self._started[request]
+            self._in_pool.remove(request)
         if not slot.stored:
             self._loader.check(host)
         self._notify()
+        return not taken_back
 
     def leave_pool(self, request: QueuedRequest) -> None:
         self._in_pool.remove(request)
@@ -167,16 +175,22 @@ class Scheduler:
         """A page's result is on its way to the store."""
         if result.state == State.PENDING:
             self.requeue(result.request, result.wait, now)
-        elif any(each.priority > self._loader.lowest_priority for each in result.successors):
-            # Requests that outrank what is queued must not find the pool full when the commit loads them.
+        elif (successors := result.successors) and (
+            not self._started[result.request][1].queue
+            or any(each.priority > self._loader.lowest_priority for each in successors)
+        ):
+            # The page keeps a place until the commit has loaded its links. Otherwise they would find the pool
+            # full, although they outrank what is queued or are all that their host has to do.
             self._in_pool.add(result.request)
         self._notify()
 
     # What a response teaches about its host
 
-    def observe_latency(self, request: QueuedRequest, latency: float, status: int | None) -> None:
+    def observe_latency(
+        self, request: QueuedRequest, latency: float, status: int | None, *, blocked: bool
+    ) -> None:
         if self._config.autothrottle is not None:
-            (host := self._started[request][1]).adapt_delay(latency, status)
+            (host := self._started[request][1]).adapt_delay(latency, status, blocked=blocked)
             self._state_changed(host)
 
     def hold_host(self, name: str, until: float) -> None:
@@ -237,12 +251,31 @@ class Scheduler:
         self._min_delay.reserved(not_before, not_after)
 
     def _head_of(self, host: Host, now: float) -> Slot | None:
-        if host.unstored:
-            return host.unstored[0]
-        if self._pages_held or not host.queue:
+        """The request that a host would start next."""
+        health = host.health
+        if health.phase is Phase.UP and not health.doubts:
+            return self._first_waiting(host, now)
+        if health.probe_in_flight is not None:
             return None
-        slot = host.queue.peek()
-        if not slot.screened:
+        if not self._outages.needs_probe(host, now):
+            return self._first_waiting(host, now, self._outages.refusal(host))
+        slot = self._first_waiting(host, now)
+        if slot is not None and not slot.uses_network:
+            return slot
+        if health.wants_page_as_probe and slot is not None and slot.request.details.idempotent:
+            return slot
+        return health.new_probe()
+
+    def _first_waiting(self, host: Host, now: float, refusal: FetchError | None = None) -> Slot | None:
+        if host.unstored:
+            slot = host.unstored[0]
+        elif self._pages_held or not host.queue:
+            return None
+        else:
+            slot = host.queue.peek()
+        if refusal is not None and slot.uses_network:
+            slot.mark_screened(refusal)
+        elif slot.stored and not slot.screened:
             if not self._screen.can_tell(slot.request, now):
                 return None
             slot.mark_screened(self._screen.refusal(slot.request))
@@ -259,11 +292,14 @@ class Scheduler:
         return self._min_delay.allows_start(now)
 
     def _start(self, host: Host, slot: Slot, now: float) -> Assignment:
-        assignment = Assignment(slot.request, slot.stored, slot.try_cache, slot.refusal)
+        kind = Kind.PAGE if slot.stored else Kind.PROBE if slot.is_probe else Kind.UNSTORED
+        assignment = Assignment(slot.request, kind, slot.try_cache, slot.refusal, slot.failed_attempt)
         if slot.uses_network:
             host.start(slot, now)
             self._min_delay.started(now)
-        slot.mark_cache_tried()
+            if host.health.phase is not Phase.UP:
+                host.health.probe_started(slot)
+        slot.mark_started(now, cleared=self._outages.is_cleared(host, slot))
         self._started[slot.request] = slot, host
         self._fetching.add(slot.request)
         return assignment
@@ -277,10 +313,8 @@ class Scheduler:
 
     def _enqueue(self, slot: Slot) -> None:
         host = self._loader.host(slot.request.host)
-        if slot.stored:
-            host.queue.push(slot)
-        else:
-            host.add_unstored(slot)
+        if not self._outages.sets_aside(host, slot):
+            host.add(slot)
         self._changed(host)
 
     def _changed(self, host: Host) -> None:

@@ -23,12 +23,22 @@ class Slot:
     # Set when robots.txt or a limit forbids the request. It then fails without waiting for the host.
     refusal: FetchError | None = None
 
+    is_probe: bool = False
+    # The attempt with which the request fails for good, now that its host has been found to be up.
+    failed_attempt: object | None = None
+    started_at: float = 0.0
+    # When the request started, its host had answered well since the request's last trouble.
+    began_cleared: bool = True
+
     @property
     def uses_network(self) -> bool:
-        return self.refusal is None and not self.try_cache
+        return self.refusal is None and self.failed_attempt is None and not self.try_cache
 
     def mark_screened(self, refusal: FetchError | None) -> None:
         self.screened, self.refusal = True, refusal
 
-    def mark_cache_tried(self) -> None:
-        self.try_cache = False
+    def mark_started(self, now: float, *, cleared: bool) -> None:
+        self.started_at, self.began_cleared, self.try_cache = now, cleared, False
+
+    def let_fail(self, attempt: object) -> None:
+        self.failed_attempt = attempt

@@ -14,7 +14,7 @@ import attrs
 from .._core.errors import StateError
 from .._core.serialise import Record
 from .counts import Counts
-from .details import RequestDetails, unpack
+from .details import RequestDetails, pack, unpack
 
 FORMAT = 2
 STORE_PATIENCE = 120.0  # seconds to wait for a store that cannot be reached
@@ -88,6 +88,10 @@ class QueuedRequest:
     @property
     def once_mark(self) -> str | None:
         return self.once_key or (self.key if self.once else None)
+
+    def session_only(self) -> str:
+        """The `extra` of a plain GET that has this request's session and may have the same secrets."""
+        return pack(RequestDetails(session=self.details.session, trusted_origin=self.details.trusted_origin))
 
     def admit(self) -> None:
         """Record that the request has been counted as a page."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import heapq
 import itertools
 import json
@@ -10,14 +11,18 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from .._core.errors import StateError
+from .._core.request import Request
+from .._core.results import Failure
 from .._core.serialise import ITEMS, Record
 from .counts import Counts
 from .database import Database
+from .details import unpack
 from .keys import fingerprint
 from .notes import Notes, PastRun, read_notes
 from .protocol import FORGET, FORMAT, Admission, QueuedRequest, Skip, State
 
 # Rows are read a page at a time, and a text longer than _INLINE is read by itself. So memory is bounded.
+_RUNS_SEARCHED = 100
 _PAGE = 256
 _INLINE = 16_384
 GONE = (404, 410)
@@ -41,6 +46,17 @@ def check_format(name: str, found: int) -> None:
         raise StateError(
             f"{name} has format {found}, from a newer trawl; this one reads {FORMAT}. Upgrade trawl."
         )
+
+
+def read_failure(record: Record) -> Failure:
+    """A record that `CrawlReader.failures` gave."""
+    assert record.blob is not None
+    return Failure(**json.loads(record.text))._with_request(functools.partial(_read_request, record.blob))
+
+
+def _read_request(stored: bytes) -> Request:
+    url, priority, extra = json.loads(stored)
+    return unpack(extra).as_request(url, priority)
 
 
 class CrawlReader:
@@ -78,8 +94,11 @@ class CrawlReader:
             yield Record(channel, text, blob)
 
     def failures(self) -> Iterator[Record]:
-        rows = self._scan("requests", ("id", "detail"), f"state = {State.FAILED}")
-        return (Record("failures", detail) for _, detail in rows)
+        """Each failure as JSON. The blob holds its request, for `read_failure`."""
+        rows = self._scan("requests", ("id", "detail", "url", "priority"), f"state = {State.FAILED}")
+        for request_id, detail, url, priority in rows:
+            ((extra,),) = self.db.rows("SELECT extra FROM requests WHERE id = ?", request_id)
+            yield Record("failures", detail, json.dumps([url, priority, extra]).encode())
 
     def histories(self) -> Iterator[tuple[str, str]]:
         """The key and history of every known page, in order of key and with this crawl's changes."""
@@ -156,6 +175,13 @@ class CrawlReader:
             sql += f" AND owner IN (SELECT id FROM workers WHERE expires > {self.db.now})"
         return {host: max(0.0, seconds) for host, seconds in self.db.rows(sql)}
 
+    def settled_pages(self) -> int:
+        """How many requests are done or have failed. A redirect and its target count as one."""
+        is_done = f"state = {State.DONE} AND target IS NULL AND admitted <> {Admission.EXEMPT}"
+        return int(
+            self.db.rows(f"SELECT count(*) FROM requests WHERE state = {State.FAILED} OR ({is_done})")[0][0]
+        )
+
     def lost_pages(self) -> tuple[int, int]:
         """How many pages failed on hosts that ever answered, and how many failed or are done there.
 
@@ -196,9 +222,10 @@ class CrawlReader:
         return self._runs("", limit)
 
     def last_good_run(self) -> PastRun | None:
-        """The newest crawl before the present one that left nothing unmet."""
+        """The newest crawl before the present one that left nothing unmet, and fetched a start page."""
         before = "NOT EXISTS (SELECT 1 FROM notes WHERE name = 'run' AND value = CAST(runs.id AS TEXT))"
-        return next(iter(self._runs(f"WHERE unmet = '[]' AND {before}", 1)), None)
+        runs = self._runs(f"WHERE unmet = '[]' AND {before}", _RUNS_SEARCHED)
+        return next((run for run in runs if run.counts.starts or run.counts.seen_items), None)
 
     def _runs(self, where: str, limit: int) -> list[PastRun]:
         if self.db.format == 1:

@@ -27,6 +27,8 @@ _MOST_CONFLICTS = 20  # in one commit
 _SHARE_LASTS = 2.0  # seconds
 _START_LEAD = 0.02  # seconds for a reserved start to reach the scheduler
 
+_HOOK_OWED = "on_commit:"
+
 log = logging.getLogger("trawl")
 
 
@@ -153,6 +155,27 @@ class SharedStore(Store):
             self._spread_news(commit, result)
             self._in_doubt = _InDoubt(commit, result, own, epoch)
         return self._in_doubt
+
+    def owe_commit_hook(self, owed: bool) -> None:
+        """Record whether this worker may have committed items that it has not given to `on_commit`."""
+        name = _HOOK_OWED + self.worker
+        if owed:
+            self.db.run("INSERT INTO notes VALUES (?, '') ON CONFLICT DO NOTHING", name)
+        else:
+            self.db.run("DELETE FROM notes WHERE name = ?", name)
+
+    def is_commit_hook_owed(self) -> bool:
+        """Whether a worker has left without giving all its items to `on_commit`."""
+        return bool(self.db.rows(f"SELECT 1 FROM notes WHERE {self._owed_by_the_departed}"))
+
+    def forgive_commit_hook(self) -> None:
+        self.db.run(f"DELETE FROM notes WHERE {self._owed_by_the_departed}")
+
+    @property
+    def _owed_by_the_departed(self) -> str:
+        return (
+            f"name IN (SELECT '{_HOOK_OWED}' || id FROM workers WHERE coalesce(expires, 0) < {self.db.now})"
+        )
 
     def mark_running(self, request_id: int) -> None:
         """Record that this worker is about to run a suspect request's callback, or with 0 that it has ended.

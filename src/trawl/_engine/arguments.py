@@ -1,0 +1,74 @@
+"""Keeping a spider that was made with other arguments from resuming this spider's crawl."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+from collections.abc import Mapping, Sequence
+
+from .._core.errors import StateError
+from .._handler.protocols import Handler
+from .._handler.requests import RequestFactory
+from .._store.protocol import QueuedRequest
+
+COMPARED = 100
+_MOST_READ = 100 * COMPARED  # Start requests that are duplicates or out of scope were not stored.
+
+log = logging.getLogger("trawl")
+
+
+def changed_arguments(stored: Mapping[str, str] | None, given: Mapping[str, str] | None) -> list[str]:
+    if stored is None or given is None:
+        return []
+    return sorted(name for name in {*stored, *given} if stored.get(name) != given.get(name))
+
+
+async def check_start_requests(
+    handler: Handler,
+    factory: RequestFactory,
+    stored: Sequence[QueuedRequest],
+    *,
+    all_stored: bool,
+    changed: list[str],
+    place: str,
+) -> None:
+    """Refuse to resume if the arguments that have changed lead to other start requests.
+
+    Otherwise only warn, because a corrected password or a new token must still work. `all_stored` says that
+    `stored` has every start request of the crawl.
+    """
+    names, expected = ", ".join(changed), [_essence(each) for each in stored if not each.details.once]
+    try:
+        found = await _first_start_requests(handler, factory, len(expected) + all_stored)
+    except Exception:  # They may need something that only a login sets. A real fault will show again later.
+        log.debug("The start requests could not be read for comparison.", exc_info=True)
+        found = expected
+    if found != expected:
+        raise StateError(
+            f"{place} holds an unfinished crawl with other arguments ({names}) and other start requests. "
+            "Carry on with that one, give this one another name or directory, "
+            "or pass --fresh to discard that one."
+        )
+    log.warning(
+        "The spider's arguments have changed (%s), but its start requests have not, so the crawl is resumed.",
+        names,
+    )
+
+
+async def _first_start_requests(handler: Handler, factory: RequestFactory, count: int) -> list[object]:
+    found: dict[str, object] = {}
+    position = 0
+    async with contextlib.aclosing(handler.start_requests()) as requests:
+        while len(found) < count and position < _MOST_READ and (request := await anext(requests, None)):
+            queued = factory.start_request(request, position)
+            position += 1
+            # Whether a `once` request was stored depends on earlier crawls, so those are not compared.
+            if isinstance(queued, QueuedRequest) and not queued.details.once:
+                found.setdefault(queued.key, _essence(queued))
+    return list(found.values())
+
+
+def _essence(request: QueuedRequest) -> object:
+    """What decides a start request's results. Headers and credentials only decide whether it is let in."""
+    details = request.details
+    return request.url, details.method, details.body, details.callback, details.meta, details.cb_kwargs

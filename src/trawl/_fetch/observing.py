@@ -1,0 +1,61 @@
+"""Reading the health of a host from one attempt."""
+
+from __future__ import annotations
+
+from .._core.errors import FetchError
+from .._core.observation import Observation, Trouble
+from .._http.messages import HttpRequest, HttpResponse
+from .._store.protocol import QueuedRequest
+from .policy import Decision, Signs, TryAgain, is_transient, may_repeat, retry_after, status_name
+from .purpose import Purpose
+
+_UNREACHABLE = frozenset({"dns", "refused", "connection", "timeout", "tls", "proxy"})
+# These come from a response that the host did send, so they show that it is up.
+_ABOUT_THE_BODY = frozenset({"too_large", "decode", "file"})
+
+
+def observe(
+    request: QueuedRequest,
+    sent: HttpRequest,
+    answer: HttpResponse | FetchError,
+    signs: Signs,
+    decision: Decision,
+    purpose: Purpose,
+) -> Observation | None:
+    """None means that the attempt says nothing about the host."""
+    rules = purpose.rules
+    if isinstance(answer, FetchError):
+        if answer.cause in _ABOUT_THE_BODY:
+            return Observation(None)
+        # A proxy that refuses our password will not be mended by waiting.
+        if answer.cause not in _UNREACHABLE or (answer.cause == "proxy" and not answer._transient):
+            return None
+        trouble = Trouble(answer.cause, str(answer), False, may_repeat(sent, answer))
+    elif signs.blocked or (
+        is_transient(answer.status) and answer.status not in (rules.accepted_statuses or ())
+    ):
+        message = (
+            f"The server answered {status_name(answer.status)}{', which counts as blocked' * signs.blocked}."
+        )
+        told_when = bool(retry_after(answer.headers))
+        trouble = Trouble(
+            "blocked" if signs.blocked else "status", message, True, may_repeat(sent, answer), told_when
+        )
+    else:
+        return Observation(None, probe_rank=_probe_rank(request, sent, answer, purpose))
+    if not isinstance(decision, TryAgain):
+        return Observation(trouble)
+    left = (
+        rules.max_blocked_retries - request.blocked
+        if decision.blocked
+        else rules.max_retries - request.retries
+    )
+    return Observation(trouble, left)
+
+
+def _probe_rank(request: QueuedRequest, sent: HttpRequest, answer: HttpResponse, purpose: Purpose) -> int:
+    """A probe repeats a page's request, so that must have no effect. A real page is better than an error."""
+    details = request.details
+    if not purpose.is_page or sent.method != "GET" or details.dont_filter or details.save_to:
+        return 0
+    return 2 if answer.status < 300 or answer.status == 304 else 1

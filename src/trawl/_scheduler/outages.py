@@ -1,0 +1,222 @@
+"""Waiting out outages: what each attempt means for its request, its host and our own network."""
+
+from __future__ import annotations
+
+import logging
+import weakref
+from collections.abc import Callable
+
+from .._core.errors import FetchError
+from .._core.logs import NOTICE
+from .._core.observation import Observation
+from .._store.protocol import QueuedRequest
+from .health import Doubt, Phase
+from .host import Host
+from .interface import GaveUpError
+from .loader import QueueLoader
+from .network import NetworkHealth
+from .slot import Slot
+
+log = logging.getLogger("trawl")
+
+
+class Outages:
+    """The scheduler's part that decides when a troubled request waits instead of failing.
+
+    A request fails for good only if its host is known to have been up both before and after its last attempt.
+    Other requests usually show that, and a probe is sent when they do not. `enqueue` makes a request pending
+    again, and `on_changed` has the scheduler look at a host again.
+    """
+
+    def __init__(
+        self,
+        patience: float,
+        waits_for: Callable[[str], bool],
+        loader: QueueLoader,
+        enqueue: Callable[[Slot], None],
+        on_changed: Callable[[Host], None],
+    ) -> None:
+        self._patience = patience
+        self._waits_for = waits_for
+        self._loader = loader
+        self._enqueue = enqueue
+        self._on_changed = on_changed
+        self._network = NetworkHealth()
+        self._down: set[Host] = set()
+        self._last_troubled: weakref.WeakKeyDictionary[QueuedRequest, float] = weakref.WeakKeyDictionary()
+        # These have one attempt left, and it waits until their host is known to be up.
+        self._on_last_attempt: weakref.WeakSet[QueuedRequest] = weakref.WeakSet()
+
+    @property
+    def next_time(self) -> float:
+        return self._network.probe_at
+
+    def hosts_down(self, now: float) -> dict[str, float]:
+        return {host.name: now - host.health.troubled_since for host in self._down}
+
+    def holds_urgent_request(self) -> bool:
+        doubts = [doubt for host in self._down for doubt in host.health.doubts]
+        doubts += self._network.doubts if self._network.is_down else []
+        queued = (slot for host in self._down for slot in host.unstored)
+        return any(slot.urgent for slot in (*queued, *(doubt.slot for doubt in doubts)))
+
+    def check_network(self, now: float) -> None:
+        if now >= self._network.probe_at:
+            self._network.probing_began()
+            for host in self._witnesses():
+                host.health.suspect(now)
+                self._on_changed(host)
+            self._judge_network()
+
+    def needs_probe(self, host: Host, now: float) -> bool:
+        """Whether the host's next request must be a probe."""
+        health = host.health
+        if health.phase is Phase.UP:
+            # Nothing else is going to show whether the host is up.
+            if health.doubts and not (host.in_flight or host.queue or host.unstored):
+                health.suspect(now)
+            return health.phase is not Phase.UP
+        if health.phase is Phase.GIVEN_UP:
+            return now >= health.next_probe_at and bool(host.queue or host.unstored)
+        return True
+
+    def refusal(self, host: Host) -> FetchError | None:
+        if host.health.phase is not Phase.GIVEN_UP:
+            return None
+        trouble = host.health.last_trouble
+        assert trouble is not None
+        return GaveUpError(
+            trouble.cause, f"{host.name} was still down after {self._patience:g} s. {trouble.message}"
+        )
+
+    def sets_aside(self, host: Host, slot: Slot) -> bool:
+        """Whether a request must put off its last attempt, to wait for a sign that the host is up."""
+        if not self._on_last_attempt or slot.request not in self._on_last_attempt:
+            return False
+        self._on_last_attempt.discard(slot.request)
+        if host.health.phase is Phase.GIVEN_UP or self.is_cleared(host, slot):
+            return False
+        host.health.add_doubt(Doubt(slot, self._last_troubled[slot.request]))
+        return True
+
+    def is_cleared(self, host: Host, slot: Slot) -> bool:
+        """Whether the host has answered well since this request was last troubled."""
+        troubled_at = self._last_troubled.get(slot.request) if self._last_troubled else None
+        return troubled_at is None or troubled_at <= host.health.last_good_start
+
+    def report(self, host: Host, slot: Slot, seen: Observation | None, attempt: object, now: float) -> bool:
+        """Take in an attempt. Returns whether its request has been set aside, so that the attempt is void."""
+        if not self._patience or not self._waits_for(host.name):
+            return False
+        health = host.health
+        if was_probe := slot is health.probe_in_flight:
+            health.probe_ended()
+            self._on_changed(host)
+        elif seen is None:
+            return False
+        trouble = None if seen is None else seen.trouble
+        if self._network.doubts and (trouble is None or trouble.answered):
+            self._settle(self._network.answered(slot.started_at, now), cleared=True)
+        if seen is None or trouble is None:  # A probe that shows nothing must not be repeated for ever.
+            self._answered(host, slot, 0 if seen is None else seen.probe_rank, now)
+            return False
+        if not health.has_answered:
+            return self._doubt_network(host, slot, seen, attempt, now)
+        health.troubled(slot.request, trouble, now)
+        set_aside = not slot.is_probe and self._doubt_host(host, slot, seen, attempt, now)
+        if was_probe and health.phase is not Phase.UP:
+            self._probe_failed(host, slot, now)
+        self._on_changed(host)
+        return set_aside
+
+    def _answered(self, host: Host, slot: Slot, probe_rank: int, now: float) -> None:
+        health, phase = host.health, host.health.phase
+        if not slot.is_probe and health.learn_probe(slot.request, probe_rank):
+            self._loader.save(host)
+        if host.name not in self._network.witnesses and health.has_answered:
+            self._network.add_witness(host.name, health.stored_probe())
+        doubts = health.answered(slot.started_at)
+        if health.phase is not phase:
+            if phase is not Phase.SUSPECT:
+                log.log(NOTICE, "%s is back after %.0f s.", host.name, now - health.troubled_since)
+            self._mark_down(host, down=False)
+        self._settle(doubts)
+
+    def _doubt_host(self, host: Host, slot: Slot, seen: Observation, attempt: object, now: float) -> bool:
+        assert seen.trouble is not None
+        health, request = host.health, slot.request
+        if not seen.trouble.may_repeat:
+            return False
+        self._last_troubled[request] = now
+        if health.phase is Phase.DOWN:
+            request.reset_retries()
+            health.add_doubt(Doubt(slot, now))
+        elif health.phase is Phase.GIVEN_UP:
+            self._enqueue(slot)
+        elif not seen.attempts_left:
+            health.add_doubt(Doubt(slot, now, attempt))
+        else:
+            # A server that has said when to come back should next get the request itself, and not a probe.
+            if seen.attempts_left == 1 and not seen.trouble.retry_after:
+                self._on_last_attempt.add(request)
+            return False
+        return True
+
+    def _doubt_network(self, host: Host, slot: Slot, seen: Observation, attempt: object, now: float) -> bool:
+        trouble = seen.trouble
+        assert trouble is not None
+        if seen.attempts_left or trouble.answered or not trouble.may_repeat or not self._network.witnesses:
+            return False
+        self._network.add_doubt(Doubt(slot, now, attempt))
+        return True
+
+    def _probe_failed(self, host: Host, probe: Slot, now: float) -> None:
+        health, phase = host.health, host.health.phase
+        abandoned = health.probe_failed(probe.started_at, now, self._patience)
+        assert health.last_trouble is not None
+        if health.phase is Phase.DOWN:
+            host.hold(health.next_probe_at)
+        if health.phase is not phase:
+            if health.phase is Phase.DOWN:
+                log.log(
+                    NOTICE,
+                    "%s is down. %s Waiting up to %g s for it.",
+                    host.name,
+                    health.last_trouble.message,
+                    self._patience,
+                )
+            else:
+                log.warning("%s is still down after %g s, so its pages fail.", host.name, self._patience)
+            self._mark_down(host, down=health.phase is Phase.DOWN)
+        self._settle(abandoned)
+        self._judge_network()
+
+    def _mark_down(self, host: Host, *, down: bool) -> None:
+        if down != (host in self._down):
+            self._down ^= {host}
+            self._loader.save(host, at_once=True)  # for `trawl status`
+        self._loader.check(host)
+        self._on_changed(host)
+
+    def _judge_network(self) -> None:
+        """Our own network is believed to be down when no witness can be reached."""
+        if not self._network.doubts:
+            return
+        phases = {host.health.phase for host in self._witnesses()}
+        if phases == {Phase.GIVEN_UP}:
+            self._settle(self._network.take_doubts(), cleared=True)
+        elif phases <= {Phase.DOWN, Phase.GIVEN_UP}:
+            self._network.went_down()
+
+    def _witnesses(self) -> list[Host]:
+        hosts = [self._loader.host(name) for name in self._network.witnesses]
+        for host in hosts:  # It may have been dropped from memory since it answered.
+            host.health.restore_probe(self._network.witnesses[host.name])
+        return hosts
+
+    def _settle(self, doubts: list[Doubt], *, cleared: bool = False) -> None:
+        for doubt in doubts:
+            # If the host may still have been down when the last attempt began, the request gets another.
+            if doubt.last_attempt is not None and (cleared or doubt.slot.began_cleared):
+                doubt.slot.let_fail(doubt.last_attempt)
+            self._enqueue(doubt.slot)

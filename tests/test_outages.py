@@ -1,0 +1,255 @@
+"""Hosts that go down are waited for, and pages that are simply broken are not."""
+
+import json
+import logging
+import subprocess
+import threading
+
+import pytest
+import trio
+from hypothesis import given
+from hypothesis import strategies as st
+from test_properties import Watched, moments, pools, through
+from web import (
+    Answer,
+    Titles,
+    causes,
+    cli,
+    command,
+    gaps,
+    most_at_once,
+    page,
+    titles,
+    titles_spider,
+    wait_until,
+)
+
+import trawl
+from trawl.testing import FakeWeb, Fault, Reply, run
+from trawl.testing.strategies import sites
+
+A, B = "https://a.example", "https://b.example"
+TROUBLES = [Fault.RESET, Fault.REFUSED, Fault.HANG, Fault.CUT, 500, 503, 429, 403]
+
+
+def with_outage(pages, start, end, answer):
+    """Every URL, robots.txt included, gets `answer` from `start` until `end`."""
+    robots = {url[: url.index("/", 8)] + "/robots.txt": 404 for url in pages}
+    return {
+        url: lambda hit, body=body: answer if start <= hit.start < end else body
+        for url, body in {**robots, **pages}.items()
+    }
+
+
+def catalogue(count, origin=A):
+    pages = {f"{origin}/{n}": page(n) for n in range(count - 1)}
+    return {f"{origin}/": page("home", *pages), **pages}
+
+
+def listing(count, origin=A):
+    return {f"{origin}/{n or ''}": page(n, *[f"/{n + 1}"][: count - n - 1]) for n in range(count)}
+
+
+@pytest.mark.parametrize("answer", TROUBLES)
+@pytest.mark.parametrize("max_retries", [0, 3])
+def test_a_host_that_is_down_is_probed_gently_and_loses_no_page(answer, max_retries):
+    web = FakeWeb(with_outage(catalogue(150), 1, 200, answer), latency=0.1)
+    result = web.crawl(titles_spider(A, max_retries=max_retries, max_blocked_retries=max_retries))
+    assert len(result.items) == 150
+    assert result.unmet == []
+    assert sum(1 <= hit.start < 200 for hit in web.hits) < 35
+    assert web.hits[-1].end < 265
+
+
+@pytest.mark.parametrize("length", [2, 4, 5, 6, 45, 590])
+@pytest.mark.parametrize("answer", [Fault.HANG, 502, Reply(status=429, headers={"Retry-After": "2"})])
+def test_a_listing_with_one_pending_page_outlasts_an_outage(answer, length):
+    web = FakeWeb(with_outage(listing(6), 2.5, 2.5 + length, answer), latency=1)
+    assert len(web.crawl(titles_spider(A)).items) == 6
+
+
+def test_broken_pages_fail_within_their_own_retries_and_cost_no_wait():
+    pages = catalogue(100) | {f"{A}/{n}": 500 for n in range(20, 60)}
+    result = (web := FakeWeb(pages, latency=0.1)).crawl(titles_spider(A))
+    assert causes(result) == ["status"] * 40
+    assert {web.fetched.count(f"{A}/{n}") for n in range(20, 60)} == {4}
+    assert web.hits[-1].end < 30
+    assert result.unmet == []
+
+
+def test_a_probe_whose_own_url_has_broken_does_not_make_the_host_look_down():
+    pages = catalogue(30) | {f"{A}/{n}": 500 for n in range(6)} | {f"{A}/": [catalogue(30)[f"{A}/"], 403]}
+    result = (web := FakeWeb(pages, latency=0.1)).crawl(titles_spider(A, per_host=1))
+    assert len(result.items) == 24
+    assert web.hits[-1].end < 120
+
+
+def test_a_probe_repeats_nothing_that_could_have_an_effect():
+    class Orders(Titles):
+        def start_requests(self):
+            yield trawl.Request(f"{A}/order", json={})
+            yield trawl.Request(f"{A}/next", dont_filter=True)
+            yield trawl.Request(f"{A}/broken")
+
+    web = FakeWeb({f"{A}/order": "done", f"{A}/next": "one", f"{A}/broken": 500})
+    web.crawl(Orders())
+    assert sorted(set(web.fetched)) == [f"{A}/broken", f"{A}/next", f"{A}/order"]
+    assert len(web.fetched) == 2 + 4
+
+
+def test_hosts_that_never_answered_get_no_patience():
+    dead = {f"https://dead{n}.example/robots.txt": Fault.REFUSED for n in range(30)}
+    web = FakeWeb(catalogue(3) | dead, latency=0.1)
+    result = web.crawl(titles_spider(A, *(url.removesuffix("robots.txt") for url in dead)))
+    assert causes(result) == ["refused"] * 30
+    assert web.hits[-1].end < 15
+    assert result.unmet == []
+
+
+@pytest.mark.parametrize("respect_robots", [True, False])
+def test_new_hosts_are_waited_for_while_our_own_network_is_down(respect_robots):
+    others = {f"https://host{n}.example/": page(n) for n in range(20)}
+    web = FakeWeb(with_outage({f"{A}/": page("home", *others), **others}, 2.5, 100, Fault.REFUSED), latency=1)
+    result = web.crawl(titles_spider(A, concurrency=2, respect_robots=respect_robots))
+    assert len(result.items) == 21
+
+
+def test_when_patience_ends_the_rest_fail_unsent_and_the_run_is_unmet(caplog):
+    web = FakeWeb(with_outage(catalogue(200), 1, 1e9, 503), latency=0.1)
+    with caplog.at_level(logging.INFO, "trawl"):
+        result = web.crawl(titles_spider(A, patience=60))
+    assert 60 < web.hits[-1].start < 70
+    assert sum(hit.start > 1 for hit in web.hits) < 30
+    assert len(result.items) + len(result.failures) == 200
+    assert result.failures[0].message.startswith(
+        "a.example was still down after 60 s. The server answered HTTP 503"
+    )
+    assert len(result.unmet) == 1
+    assert "beyond patience" in result.unmet[0]
+    assert "a.example is down" in caplog.text
+
+
+def test_no_patience_does_not_wait():
+    web = FakeWeb(with_outage(catalogue(30), 0.15, 100, 503), latency=0.1)
+    result = web.crawl(titles_spider(A, patience=0))
+    assert len(result.failures) == 29
+    assert result.unmet == ["29 of 30 pages were blocked or failed."]
+
+
+def test_one_host_that_is_down_does_not_delay_another():
+    web = FakeWeb(with_outage(catalogue(50), 0.15, 300, Fault.HANG) | listing(30, B), latency=0.1)
+    web.crawl(titles_spider(A, B))
+    assert max(hit.end for hit in web.hits if hit.url.startswith(B)) < 5
+
+
+def test_hosts_that_hang_do_not_take_the_whole_pool():
+    pages = listing(30, B)
+    for origin in (A, "https://c.example"):
+        pages |= dict.fromkeys(catalogue(40, origin), Fault.HANG) | {
+            f"{origin}/": catalogue(40, origin)[f"{origin}/"]
+        }
+    web = FakeWeb(pages, latency=0.05)
+    web.crawl(titles_spider(A, "https://c.example", B))
+    assert max(hit.end for hit in web.hits if hit.url.startswith(B)) < 5
+
+
+def test_a_pause_does_not_wait_for_a_callback_whose_fetch_waits_for_a_host():
+    class Fetching(trawl.Spider):
+        start_urls = f"{A}/"
+
+        async def parse(self, response):
+            yield {"title": (await self.fetch(f"{A}/0")).css("title::text").get()}
+
+    async def twice():
+        engine = trawl.CrawlerEngine(Fetching(config=trawl.CrawlConfig(max_time=50)), web.sessions(), "state")
+        first, paused_at = await engine.crawl(), trio.current_time()
+        await trio.sleep_until(300)
+        return first, paused_at, await engine.crawl()
+
+    web = FakeWeb(with_outage(catalogue(2), 1.5, 200, 503), latency=1)
+    first, paused_at, second = run(twice)
+    assert first.paused
+    assert paused_at < 55
+    assert titles(second) == ["0"]
+
+
+def test_retry_after_on_a_blocked_200_is_obeyed():
+    web = FakeWeb({f"{A}/": [Reply("captcha", headers={"Retry-After": "30"}), page("home")]})
+    web.crawl(Titles(start_urls=A, is_blocked=lambda response: "captcha" in response.text))
+    assert gaps(web.hits[1:]) == [30]
+
+
+def test_quick_challenge_pages_do_not_speed_autothrottle_up():
+    starts = [f"{A}/{n}" for n in range(4)]
+    web = FakeWeb(dict.fromkeys(starts, Reply("captcha", latency=0.01)))
+    config = trawl.CrawlConfig(autothrottle=trawl.AutoThrottle(start_delay=2), max_blocked_retries=0)
+    web.crawl(
+        Titles(start_urls=starts, config=config, is_blocked=lambda response: "captcha" in response.text)
+    )
+    assert min(gaps(web.hits)) == pytest.approx(2)
+
+
+@given(
+    sites(),
+    st.sampled_from([*TROUBLES, Reply(status=503, headers={"Retry-After": "20"})]),
+    st.floats(0, 12),
+    st.floats(0.1, 590),
+    st.lists(st.tuples(st.sampled_from(["die", "pause", "force", "cancel"]), moments), max_size=4),
+    pools,
+    st.sampled_from([0, 0.5]),
+    st.random_module(),
+)
+def test_no_outage_within_patience_loses_or_repeats_a_page(
+    site, answer, start, length, stops, pool, delay, _
+):
+    class Remembering(Watched):
+        """The outage spares a host until the crawl has committed an answer from it."""
+
+        def _answer(self, hit):
+            host = hit.url.split("/")[2]
+            if hit.url.startswith(f"https://{host}/robots") and host not in known:
+                return super()._answer(hit)
+            if known.setdefault(host, hit.start + 2) <= hit.start and start <= hit.start < start + length:
+                return answer if isinstance(answer, Fault | Reply) else Reply(status=answer)
+            return super()._answer(hit)
+
+    known, web = {}, None
+    web = Remembering(site.pages, latency=1)
+    result, written = run(through, stops, titles_spider(site.start, host_delay=delay, **pool), web)
+    assert titles(result) == sorted(site.depths())
+    assert written == list(result.items)
+    assert result.unmet == []
+    for host in known:
+        hits = [hit for hit in web.hits if hit.url.split("/")[2] == host]
+        assert most_at_once(hits) <= pool["per_host"]
+        if not stops:  # A kill may lose the time of the last request.
+            assert min(gaps(hits), default=delay) >= delay - 1e-9
+
+
+def test_status_and_the_progress_line_name_the_host_that_is_waited_for(serve, capsys):
+    is_down = threading.Event()
+
+    def answer(hit):
+        if hit.target == "/" and not is_down.is_set() and not server.fetched[1:]:
+            is_down.set()
+            return page("home", "/a", "/b", "/c")
+        return Answer(status=503) if is_down.is_set() else page(hit.target)
+
+    server = serve({"*": answer})
+    host = server.url.removeprefix("http://")
+    with subprocess.Popen(
+        command("site", server.url), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as crawl:
+        try:
+            wait_until(lambda: f"waiting for {host}, which has been down" in cli("status").stdout)
+            assert list(json.loads(cli("status", "--json").stdout)["hosts_down"]) == [host]
+        finally:
+            is_down.clear()
+        items, messages = crawl.communicate()
+    assert len(items.splitlines()) == 4
+    assert f"{host} is back" in messages
+    assert crawl.returncode == 0
+
+    web = FakeWeb(with_outage(catalogue(9), 1.5, 40, 503), latency=1)
+    web.crawl(titles_spider(A), progress=True)
+    assert "Waiting for a.example (down for " in capsys.readouterr().err
