@@ -257,3 +257,18 @@ def test_other_errors_are_not_blamed_on_asyncio():
     with pytest.raises(TypeError) as raised:
         len(1)
     assert asyncio_hint(raised.value) == ""
+
+
+def test_a_cancellation_that_does_not_wake_the_loop_still_stops_the_crawl():
+    """This is how Jupyter interrupts a cell."""
+
+    async def main():
+        web, loop = FakeWeb({A: Fault.HANG}), asyncio.get_running_loop()
+        task = asyncio.create_task(engine_on(web).crawl())
+        await until(lambda: web.fetched)
+        loop.set_debug(False)  # Debug mode refuses call_soon from another thread.
+        threading.Timer(0.05, loop.call_soon, [task.cancel]).start()
+        await asyncio.wait([task])
+        return web
+
+    assert len(asyncio.run(main()).fetched) == 1

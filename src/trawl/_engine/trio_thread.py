@@ -14,6 +14,7 @@ import trio
 from .._core.asyncio_hint import asyncio_hint
 
 T = TypeVar("T")
+_WAKE_INTERVAL = 0.25
 
 
 def call_on_loop(loop: asyncio.AbstractEventLoop, function: Callable[..., object], *arguments: Any) -> None:
@@ -44,6 +45,7 @@ class TrioThread(Generic[T]):
             target=contextvars.copy_context().run, args=(self._run, function), name="trawl", daemon=True
         )
         self._thread.start()
+        self._keep_loop_awake()
 
     async def wait_until_started(self) -> None:
         await self._started_or_ended.wait()
@@ -76,7 +78,13 @@ class TrioThread(Generic[T]):
         self.has_started = True
         call_on_loop(self._loop, self._started_or_ended.set)
 
+    def _keep_loop_awake(self) -> None:
+        # Jupyter's handler for an interrupt schedules the cancellation without waking the loop. If nothing
+        # else woke it, an interrupted cell would crawl to the end.
+        self._timer = self._loop.call_later(_WAKE_INTERVAL, self._keep_loop_awake)
+
     def _mark_ended(self) -> None:
+        self._timer.cancel()
         self._thread.join()  # Asking for this call was the last thing that it did.
         self._started_or_ended.set()
         self.ended.set()
