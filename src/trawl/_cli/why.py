@@ -19,6 +19,16 @@ _REASONS = {
     "path": "its path lacks what require_path_contains asks for",
     "depth": "it is beyond max_depth",
     "robots": "robots.txt disallows it",
+    "deny": "it matches the deny pattern {}",
+    "params": "ignore_params or ignore_tracking_params makes it the same page as {}",
+    "nofollow": "it was linked with nofollow, and respect_meta_robots is on",
+    "logout": "it looks like a logout link, and the crawl was given credentials",
+    "trap": "it looks like a trap, where each link is longer than the last and the pages repeat",
+    "once": "it is a once request, and an earlier crawl has made it",
+}
+# Why a page that was fetched gave no results.
+_WITHHELD = {
+    "noindex": " It gave no results: it says noindex, and respect_meta_robots is on.",
 }
 _VERDICTS = {
     State.PENDING: "pending",
@@ -47,7 +57,9 @@ def _story(reader: CrawlReader, url: str) -> list[str]:
     traces = _traces(reader, url)
     if not traces:
         if skip := reader.skip(url):
-            return [f"{url} skipped: {_REASONS[skip.reason]}.", *_trail(reader, skip.parent)]
+            lines = [f"{url} skipped: {_explained(skip.reason)}.", *_trail(reader, skip.parent)]
+            rule, _, page = skip.reason.partition(" ")
+            return lines + _story(reader, page) if rule == "params" else lines
         return [f"{url} is unknown: no page that was fetched led the crawl to it."]
     lines = []
     for trace in traces:
@@ -66,7 +78,7 @@ def _story(reader: CrawlReader, url: str) -> list[str]:
 
 
 def _traces(reader: CrawlReader, url: str) -> list[Trace]:
-    """Without the steps of redirects that only lead to a verdict that is here too."""
+    """The requests for a URL. Redirects and duplicates are left out if another request has a verdict."""
     traces = reader.traces(url)
     final = [trace for trace in traces if trace.state not in (State.REDIRECTED, State.DUPLICATE)]
     return [trace for trace in final if trace.detail or trace.state != State.DONE] or final or traces[:1]
@@ -74,20 +86,25 @@ def _traces(reader: CrawlReader, url: str) -> list[Trace]:
 
 def _verdict(trace: Trace) -> str:
     if trace.state == State.DONE:
-        return f"fetched{f': HTTP {trace.detail}' if trace.detail else ''}, at depth {trace.depth}."
+        status = f": HTTP {trace.detail}" if trace.detail else ""
+        return f"fetched{status}, at depth {trace.depth}.{_WITHHELD.get(trace.cause, '')}"
     if trace.state == State.FAILED:
         failure = json.loads(trace.detail)
-        return f"failed ({trace.cause}): {failure['message']}" + f"\n{failure['traceback']}" * bool(
-            failure["traceback"]
-        )
+        traceback = f"\n{failure['traceback']}" if failure["traceback"] else ""
+        return f"failed ({trace.cause}): {failure['message']}{traceback}"
     if trace.state == State.REDIRECTED:
         return (
             f"fetched: HTTP {trace.cause} to {trace.detail}" if trace.detail else "pending: the login lapsed."
         )
     if trace.state == State.SKIPPED:
         redirect = f"it redirects to {trace.detail}, and " if trace.detail else ""
-        return f"skipped: {redirect}{_REASONS[trace.cause]}."
+        return f"skipped: {redirect}{_explained(trace.cause)}."
     return _VERDICTS[trace.state] + "."
+
+
+def _explained(reason: str) -> str:
+    rule, _, detail = reason.partition(" ")
+    return _REASONS[rule].format(detail)
 
 
 def _trail(reader: CrawlReader, parent: str | None) -> list[str]:

@@ -10,7 +10,7 @@ import attrs
 
 from . import urls
 from .errors import ConfigError
-from .suffixes import is_address
+from .suffixes import is_address, registrable_domain
 
 _FILE = re.compile(r"[^/]*\.[A-Za-z][A-Za-z0-9]{0,7}$")
 
@@ -66,6 +66,34 @@ def under(name: str, domains: Collection[str]) -> bool:
     return bool(name)
 
 
+def www_twin(url: str) -> str:
+    """The same URL without its host's `www.`, or with one if it has none."""
+    scheme, _, rest = url.partition("://")
+    return f"{scheme}://{rest[4:]}" if rest.startswith("www.") else f"{scheme}://www.{rest}"
+
+
+def root_after_redirect(start: str, target: str) -> str:
+    """The URL that stands for `start` in the scope, once `start` has redirected to `target`.
+
+    Within one site that is the target's folder, since a landing page such as /home has its siblings beside
+    it and not below it. Otherwise it is the target itself.
+    """
+    old, new = (urls.hostname(urls.host_of(url)).removeprefix("www.") for url in (start, target))
+    if old != new and registrable_domain(old) != registrable_domain(new):
+        return target
+    asked = _prefix_of(start)
+    folder, _, name = urls.path_of(target).rpartition("/")
+    # /docs must not come to cover its neighbours by moving to /en/docs, nor the whole host by way of /login.
+    is_same_folder = asked.endswith(f"/{name}")
+    is_further_up = old == new and folder.count("/") < asked.count("/")
+    return target if is_same_folder or is_further_up else f"{urls.origin_of(target)}{folder}/"
+
+
+def _prefix_of(url: str) -> str:
+    """The path that a start URL covers, with no slash at its end."""
+    return _FILE.sub("", urls.path_of(url)).rstrip("/")
+
+
 class Territory:
     """A scope applied to some start URLs. http and https count as the same place."""
 
@@ -75,7 +103,7 @@ class Territory:
         self._subdomains = scope == CrawlScope.SAME_HOST_AND_SUBDOMAINS
         self._folders: dict[str, set[str]] = {}
         for root in roots:
-            folder = _FILE.sub("", urls.path_of(root)).rstrip("/") if self._prefix else ""
+            folder = _prefix_of(root) if self._prefix else ""
             self._folders.setdefault(urls.host_of(root), set()).add(folder)
 
     def covers(self, url: str) -> bool:

@@ -8,15 +8,19 @@ from typing import Any, TypeAlias
 import attrs
 
 from .._core import urls
-from .._core.request import DEFAULT_SESSION, Request
+from .._core.errors import FetchError
+from .._core.request import DEFAULT_SESSION, Callback, Request
 from .._core.serialise import ITEMS, Record, item_json
 from .._fetch.attempt import Attempt
+from .._fetch.policy import MAX_REDIRECTS
 from .._page.response import Response
 from .._store.counts import Counts
 from .._store.details import RequestDetails
 from .._store.protocol import PageResult, QueuedRequest, Skip, State
+from .page_rules import NO_RULES, PageRules
 from .requests import RequestFactory
 from .seen_links import SeenLinks
+from .traps import TRAIL, suspect_links
 from .url_filter import gives_results
 
 # Fetches a URL with these details for a callback. It gives the delivered attempt, or raises FetchError.
@@ -36,6 +40,9 @@ class PageBuilder:
         self.http_response = attempt.http_response
         self.callback = request.details.callback
         self.gives_results = gives_results(request.url, factory.spec.config)
+        self.url_filter = factory.url_filter
+        self.rules = NO_RULES
+        self._attempt = attempt
         self._fetch = fetch
         self.counts = Counts()
         self._factory = factory
@@ -60,9 +67,20 @@ class PageBuilder:
         """Set what the next crawl will find in this page's `request.history`."""
         self._history = history
 
+    def obey(self, rules: PageRules) -> None:
+        """Apply the rules that the page sets. The engine does so, but after a 304 the handler must."""
+        self.rules = rules
+        if rules.noindex:
+            self.gives_results = False
+        request = self.request
+        may_redirect = len(request.details.redirected_from) < MAX_REDIRECTS and not rules.nofollow
+        if rules.refresh and may_redirect and self._factory.is_start(request):
+            self._keep(self._factory.refresh(request, rules.refresh))
+
     def add_request(self, request: Request) -> None:
         details = self._factory.details(request, self.request.details)
-        self._add([urls.bare(request.url)], details, request.priority, self.request.depth + 1)
+        links = self._unbarred([urls.bare(request.url)], details.callback)
+        self._add(links, details, request.priority, self.request.depth + 1)
 
     def follow(
         self,
@@ -81,23 +99,23 @@ class PageBuilder:
         parent = self.request.details
         if scope_root is not None:
             parent = attrs.evolve(parent, scope_root=scope_root)
-        session = options.setdefault("session", parent.session)
-        is_plain = session == DEFAULT_SESSION and all(options.get(name) is None for name in _DISTINGUISHING)
-        if is_plain and not same_depth:
-            links = self._unseen(links, parent.scope_root)
-        if only is not None:
-            links = list(filter(only, links))
-        if not links:
+        options.setdefault("session", parent.session)
+        if same_depth:
+            self._queue(links, parent, self.request.depth, only, options)
             return
-        # With a change of session, each link's own origin is trusted, so the links cannot share details.
-        for group in [links] if session == parent.session else ([link] for link in links):
-            request = Request(group[0], **options)
-            details = self._factory.details(request, parent)
-            self._add(group, details, request.priority, self.request.depth + (not same_depth))
+        groups = self._watch_for_trap(links, options) if self._factory.spec.ends_traps else [(links, options)]
+        is_plain = all(options.get(name) is None for name in _DISTINGUISHING)
+        for group, group_options in groups:
+            links = self._unbarred(group, options.get("callback"))
+            if is_plain and options["session"] == DEFAULT_SESSION:
+                links = self._unseen(links, parent.scope_root)
+            self._queue(links, parent, self.request.depth + 1, only, group_options)
 
     async def fetch(self, request: Request) -> Response:
         """Fetch another page now. It is as polite as any other, but is neither deduplicated nor stored."""
         details = self._factory.details(request, self.request.details)
+        if (refusal := self.url_filter.refusal(urls.bare(request.url))) is not None:
+            raise FetchError("url", f"{urls.shown(request.url)} is never requested, by the rule: {refusal}")
         attempt = await self._fetch(urls.bare(request.url), details)
         return attempt.response_to(request, self.request.depth)
 
@@ -119,15 +137,66 @@ class PageBuilder:
             seen_links=self._new_links,
         )
 
-    def _unseen(self, links: Sequence[str], scope_root: str | None) -> list[str]:
-        # A link that is out of one start URL's scope may be in another's, so each root is remembered apart.
-        marks = links if scope_root is None else [f"{link} {scope_root}" for link in links]
+    def _watch_for_trap(
+        self, links: Sequence[str], options: dict[str, Any]
+    ) -> list[tuple[Sequence[str], dict[str, Any]]]:
+        """Bar the links into a trap, and give those that may lead into one options that carry its trail."""
+        response = self._attempt.response
+        suspects = suspect_links(response, links) if response is not None and response.body else None
+        if suspects is None:
+            return [(links, options)]
+        if suspects.are_trap:
+            barred = dict.fromkeys(sorted(suspects.links), "trap") | self.rules.barred
+            self.rules = attrs.evolve(self.rules, barred=barred)
+            self.counts.add_event("traps")
+            return [(links, options)]
+        meta = {**(options.get("meta") or {}), TRAIL: list(suspects.trail)}
+        return [
+            ([link for link in links if link not in suspects.links], options),
+            ([link for link in links if link in suspects.links], {**options, "meta": meta}),
+        ]
+
+    def _unbarred(self, links: Sequence[str], callback: Callback) -> Sequence[str]:
+        """The links that the page's rules allow. The others are recorded as skipped."""
+        rules = self.rules
+        is_page = not isinstance(callback, str) or self._factory.spec.is_page(callback)
+        if not (is_page and (rules.nofollow or rules.barred)):
+            return links
+        barred = dict.fromkeys(links, "nofollow") if rules.nofollow else rules.barred
+        # Another page may allow the same link, so it is remembered apart from the links that were followed.
+        for link in self._unseen([link for link in links if link in barred], "barred"):
+            self._skips.append(Skip(link, barred[link], self.request.url))
+        return [link for link in links if link not in barred]
+
+    def _unseen(self, links: Sequence[str], group: str | None) -> list[str]:
+        # A link that is out of one start URL's scope may be in another's, so each root has its own group.
+        marks = links if group is None else [f"{link} {group}" for link in links]
         self._new_links += (unseen := self._seen.unseen(marks))
-        return unseen if scope_root is None else [mark.partition(" ")[0] for mark in unseen]
+        return unseen if group is None else [mark.partition(" ")[0] for mark in unseen]
+
+    def _queue(
+        self,
+        links: Sequence[str],
+        parent: RequestDetails,
+        depth: int,
+        only: Callable[[str], bool] | None,
+        options: dict[str, Any],
+    ) -> None:
+        if only is not None:
+            links = list(filter(only, links))
+        if not links:
+            return
+        # With a change of session, each link's own origin is trusted, so the links cannot share details.
+        for group in [links] if options["session"] == parent.session else ([link] for link in links):
+            request = Request(group[0], **options)
+            self._add(group, self._factory.details(request, parent), request.priority, depth)
 
     def _add(self, links: Sequence[str], details: RequestDetails, priority: int, depth: int) -> None:
         for each in self._factory.links(self.request, links, details, priority, depth):
-            if isinstance(each, Skip):
-                self._skips.append(each)
-            else:
-                self._children.append(each)
+            self._keep(each)
+
+    def _keep(self, link: QueuedRequest | Skip) -> None:
+        if isinstance(link, Skip):
+            self._skips.append(link)
+        else:
+            self._children.append(link)

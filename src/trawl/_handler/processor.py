@@ -20,6 +20,7 @@ from .._store.counts import Count, Counts
 from .._store.protocol import Admission, PageResult, QueuedRequest, State
 from .builder import ExtraFetch, PageBuilder
 from .fetching import login_hooks
+from .page_rules import read_rules
 from .protocols import Handler, HandlesDisallowed, HandlesRedirects, NamesCallbacks
 from .requests import RequestFactory
 from .seen_links import SeenLinks
@@ -44,6 +45,8 @@ class PageProcessor:
             self._seen.add(result.seen_links)
 
     async def process(self, attempt: Attempt) -> PageResult:
+        if self._is_offsite_twin(attempt):
+            return PageResult(attempt.request, State.SKIPPED, "offsite", counts=Counts({Count.OFFSITE: 1}))
         match attempt.decision:
             case Deliver() | Redirect() as decision:
                 try:
@@ -65,29 +68,50 @@ class PageProcessor:
                 return PageResult(request, State.REDIRECTED, redirect=self._requests.restart(request))
         raise AssertionError(f"{attempt.decision} gives no result")
 
+    def _is_offsite_twin(self, attempt: Attempt) -> bool:
+        """Whether a URL that is out of scope by its `www.` was tried, and has not redirected."""
+        request, spec = attempt.request, self._requests.spec
+        return (
+            spec.follows_aliases
+            and not isinstance(attempt.decision, Redirect)
+            and spec.is_page(request.details.callback)
+            and not self._requests.url_filter.is_on_site(request.url, request.details.scope_root)
+        )
+
     def _builder(self, attempt: Attempt) -> PageBuilder:
         return PageBuilder(self._requests, self._seen, attempt, self._fetch)
 
     async def _delivered(self, attempt: Attempt) -> PageResult:
         page, response = self._builder(attempt), attempt.response
         assert response is not None
+        request, spec = attempt.request, self._requests.spec
+        if is_page := spec.is_page(page.callback):
+            page.obey(read_rules(response, spec, is_start=self._requests.is_start(request)))
         await self._handler.handle_response(response, page)
-        if attempt.request.depth == 0 and attempt.request.admitted == Admission.COUNTED:
+        if is_page and request.depth == 0 and request.admitted == Admission.COUNTED:
             page.counts.add(Count.STARTS)
-        return page.build(State.DONE, detail=str(response.status))
+        if page.rules.noindex:
+            page.counts.add_event("noindex")
+        return page.build(State.DONE, "noindex" if page.rules.noindex else "", str(response.status))
 
     async def _redirected(self, attempt: Attempt, redirect: Redirect) -> PageResult:
         assert attempt.http_response is not None
-        page, target, status = self._builder(attempt), redirect.target, attempt.http_response.status
-        if self._on_redirect is not None:
-            await self._on_redirect(target, page)
-        following = self._requests.redirect(attempt.request, target, status, attempt.login_token)
+        page, status = self._builder(attempt), attempt.http_response.status
+        hop = self._requests.redirect(attempt.request, redirect.target, status, attempt.login_token)
+        refusal = self._requests.redirect_refusal(hop, redirect.target)
         # A login form may be on another host, and must still be fetched to show that the login has lapsed.
-        must_be_on_site = self._requests.spec.is_page(page.callback) and not redirect.to_login_page
-        if must_be_on_site and not self._requests.url_filter.is_on_site(target, following.details.scope_root):
+        if refusal == "offsite" and redirect.to_login_page:
+            refusal = self._requests.url_filter.refusal(redirect.target)
+        if refusal not in (None, "offsite") and self._requests.is_start(attempt.request):
+            message = f"It redirects to {urls.shown(redirect.target)}, which is never requested ({refusal})."
+            return await self._failed(attempt, Fail("redirect", message))
+        if self._on_redirect is not None:
+            await self._on_redirect(hop.url, page)
+        if refusal is None:
+            return page.build(State.REDIRECTED, str(status), hop.url, hop)
+        if refusal == "offsite":
             page.counts.add(Count.OFFSITE)
-            return page.build(State.SKIPPED, "offsite", target)
-        return page.build(State.REDIRECTED, str(status), target, following)
+        return page.build(State.SKIPPED, refusal, redirect.target)
 
     async def _retry(self, attempt: Attempt, retry: Retry) -> PageResult:
         request, retries = attempt.request, self._requests.spec.config.max_retries

@@ -11,13 +11,14 @@ import attrs
 from .._core import urls
 from .._core.errors import ConfigError
 from .._core.request import SAFE_METHODS, Callback, Request
+from .._core.scope import root_after_redirect, www_twin
 from .._core.serialise import check_json
 from .._core.typed_json import encode_kwargs
 from .._fetch.outgoing import after_new_login, after_redirect
 from .._fetch.trust import TrustedOrigins
 from .._http.session_client import basic_header
 from .._store.details import RequestDetails, pack
-from .._store.keys import unique_key
+from .._store.keys import fingerprint, unique_key
 from .._store.protocol import Admission, QueuedRequest, Skip, State
 from .spec import CrawlSpec
 from .url_filter import UrlFilter
@@ -109,56 +110,100 @@ class RequestFactory:
     def links(
         self, parent: QueuedRequest, links: Sequence[str], details: RequestDetails, priority: int, depth: int
     ) -> Iterator[QueuedRequest | Skip]:
-        """The requests for links, without fragments, that share their details."""
+        """The requests for links, without fragments, that share their details.
+
+        A link with ignored parameters gives a `Skip` for itself, and a request for the URL without them.
+        """
         max_depth, is_page = self.spec.config.max_depth, self.spec.is_page(details.callback)
+        is_asset = details.callback == self.spec.asset_callback
         too_deep = "depth" if is_page and max_depth is not None and depth > max_depth else None
         state = State.WAITING if max_depth is not None and depth > parent.depth else State.PENDING
-        admitted, extra = Admission.NOT_YET if is_page else Admission.EXEMPT, pack(details)
-        for url in links:
+        # max_pages puts aside all but the requests that it has counted, and an asset belongs to one.
+        admitted = Admission.NOT_YET if is_page else Admission.COUNTED if is_asset else Admission.EXEMPT
+        extra, url_filter, scope_root = pack(details), self.url_filter, details.scope_root
+        ignores_params = self._ignores_params(details)
+        linked = frozenset(links if is_page and self.spec.follows_aliases else ())
+        for link in links:
+            url = link
+            reason = url_filter.skip_reason(link, scope_root) if is_page else url_filter.refusal(link)
             if (
-                reason := (self.url_filter.skip_reason(url, details.scope_root) if is_page else None)
-                or too_deep
+                not reason
+                and linked
+                and www_twin(link) in linked
+                and not url_filter.is_on_site(link, scope_root)
             ):
+                reason = "offsite"  # The page that it might redirect to is requested anyway.
+            if not reason and ignores_params and (url := url_filter.without_ignored(link)) != link:
+                yield Skip(link, f"params {url}", parent.url)
+                reason = url_filter.refusal(url)
+            if reason := reason or too_deep:
                 yield Skip(url, reason, parent.url)
-            else:
-                key = unique_key(details.key(url)) if details.dont_filter else details.key(url)
-                host = urls.host_of(url)
-                yield QueuedRequest(
-                    key,
-                    host,
-                    url,
-                    depth,
-                    priority,
-                    parent.url,
-                    extra,
-                    admitted,
-                    None,
-                    state,
-                    **_once(url, details),
-                )
+                continue
+            key = unique_key(details.key(url)) if details.dont_filter else self._key(details, url)
+            row = (key, urls.host_of(url), url, depth, priority, parent.url, extra, admitted, None, state)
+            yield QueuedRequest(*row, **_once(url, details))
+
+    def is_start(self, request: QueuedRequest) -> bool:
+        """Whether a request is for a start page, or for where a start page redirects to."""
+        return request.depth == 0 and request.parent is None and self.spec.is_page(request.details.callback)
 
     def redirect(self, request: QueuedRequest, target: str, status: int, login_token: str) -> QueuedRequest:
-        """The request that a redirect asks for."""
+        """The request that a redirect asks for. Its URL is `target`, perhaps without ignored parameters."""
         details = after_redirect(request, status, login_token)
-        is_start = request.depth == 0 and request.parent is None and self.spec.is_page(details.callback)
-        if is_start and (scope_root := self.url_filter.scope_root_for(target)):
-            details = attrs.evolve(details, scope_root=scope_root)
-        return self._successor(request, details, target, request.priority)
+        first, without_ignored = details.redirected_from[0], self.url_filter.without_ignored
+        page = target
+        # A first URL that has ignored parameters is a start URL, and its redirects may keep them too.
+        if self._ignores_params(details) and without_ignored(first) == first:
+            page = without_ignored(target)
+        if self.is_start(request) and self.spec.scope is not None:
+            scope_root = self.url_filter.scope_root_for(root_after_redirect(first, page))
+            details = attrs.evolve(details, scope_root=scope_root or details.scope_root)
+        # A server that redirects a URL to itself with a session id will not answer without that id.
+        url = target if page in details.redirected_from else page
+        return self._successor(request, details, url, request.priority, page)
+
+    def refresh(self, request: QueuedRequest, target: str) -> QueuedRequest | Skip:
+        """The start request for the target of a start page's instant refresh."""
+        hop = self.redirect(request, target, 302, request.details.login_token)
+        if reason := self.redirect_refusal(hop, target):
+            return Skip(target, reason, request.url)
+        return QueuedRequest(hop.details.key(hop.url), hop.host, hop.url, 0, hop.priority, None, hop.extra)
+
+    def redirect_refusal(self, hop: QueuedRequest, target: str) -> str | None:
+        """Why the request that `redirect` gave for `target` is not made."""
+        details = hop.details
+        is_page = self.spec.is_page(details.callback)
+        if is_page and not self.url_filter.may_lead_on_site(hop.url, details.scope_root):
+            return "offsite"
+        return self.url_filter.refusal(target) or self.url_filter.refusal(hop.url)
 
     def restart(self, request: QueuedRequest) -> QueuedRequest:
         """A redirected request from its first URL again. It goes ahead of others, while the login is new."""
         details = request.details
         priority = request.priority + (not details.replayed)
-        return self._successor(request, after_new_login(details), details.redirected_from[0], priority)
+        first = details.redirected_from[0]
+        return self._successor(request, after_new_login(details), first, priority, first)
+
+    def _ignores_params(self, details: RequestDetails) -> bool:
+        """Only a page that could be a duplicate loses its ignored parameters."""
+        is_safe = details.as_get or details.method in SAFE_METHODS
+        return is_safe and not details.dont_filter and self.spec.is_page(details.callback)
+
+    def _key(self, details: RequestDetails, url: str) -> str:
+        if details.callback == self.spec.asset_callback:
+            return fingerprint(url, body=b"asset")
+        return details.key(url)
 
     def _successor(
-        self, request: QueuedRequest, details: RequestDetails, url: str, priority: int
+        self, request: QueuedRequest, details: RequestDetails, url: str, priority: int, page: str
     ) -> QueuedRequest:
+        """`page` is the URL by which the request for `url` is deduplicated."""
         # The answer to a POST is new even at a URL that has been fetched before.
-        target = None if details.dont_filter or details.method not in SAFE_METHODS else details.key(url)
+        is_repeatable = details.dont_filter or details.method not in SAFE_METHODS
+        target = None if is_repeatable else self._key(details, page)
         # Where a login can lapse, only the page itself shows whether the redirect meant "log in first". So
         # it is fetched even if its URL is known.
-        key = target if target and not self._login_may_lapse else unique_key(details.key(url))
+        key = target if target and url == page and not self._login_may_lapse else unique_key(details.key(url))
         host, extra = urls.host_of(url), pack(details)
         return QueuedRequest(
             key, host, url, request.depth, priority, request.parent, extra, request.admitted, target

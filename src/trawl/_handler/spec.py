@@ -32,6 +32,18 @@ class CrawlSpec:
     items_are_faults: bool = False
     # Requests for these callbacks, such as a sitemap's, lie outside the scope and do not count as pages.
     non_page_callbacks: frozenset[str] = frozenset()
+    # Requests for this callback, which must be among those, fetch a file that a page needs. They are made
+    # even when max_pages is reached, and never stand in for a page with the same URL.
+    asset_callback: str | None = None
+    # What `ignore_tracking_params=None` means.
+    ignores_tracking_params: bool = False
+    # A start page's instant refresh counts as a redirect, and a link that is out of scope only by its `www.`
+    # is requested to see whether it redirects into the scope.
+    follows_aliases: bool = False
+    # Links that lead to ever longer URLs and to nothing new are not followed.
+    ends_traps: bool = False
+    # Logout links are not followed.
+    avoids_logout: bool = False
     # Whether hosts other than those of the start URLs are waited for when they go down.
     waits_for_other_hosts: bool = True
     # With item_key, give only the items that are new or differ from the last good crawl.
@@ -59,6 +71,7 @@ class CrawlSpec:
         optional = {
             "deny": sorted(config.deny),
             "ignore_params": sorted(config.ignore_params),
+            "ignore_tracking_params": config.ignore_tracking_params and not self.ignores_tracking_params,
             "respect_meta_robots": config.respect_meta_robots,
         }
         return bounds + [{name: value} for name, value in optional.items() if value]

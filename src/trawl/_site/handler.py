@@ -20,6 +20,7 @@ from .._core.scope import CrawlScope
 from .._core.serialise import Record, dumps
 from .._fetch.policy import is_transient
 from .._handler.builder import PageBuilder
+from .._handler.logout import has_credentials
 from .._handler.spec import CrawlSpec, digest
 from .._handler.url_filter import gives_results
 from .._http.session import SessionManager
@@ -79,6 +80,10 @@ class SiteHandler:
             default_scope=CrawlScope.PATH_PREFIX,
             keeps_history=True,
             non_page_callbacks=frozenset({SITEMAP}),
+            ignores_tracking_params=True,
+            follows_aliases=True,
+            ends_traps=True,
+            avoids_logout=has_credentials(sessions, self.starts),
             extra_bounds=[sorted(self._sitemaps)],
             extra_identity={"outputs": digest(products.identity())},
         )

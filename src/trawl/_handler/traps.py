@@ -1,0 +1,132 @@
+"""Recognising links that lead to ever longer URLs and to nothing new.
+
+A link is suspect if it makes the page's own query longer, or if it is a relative link on a page that also
+links to its own name one level further down. Real sites have such links too, so they are followed, but each
+carries a `Trail`. A page adds to the trail's score by how closely it repeats the page before it. Once the
+score reaches a limit, that page's suspect links are not followed.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import html
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from .._core import urls
+from .._page.response import Response
+
+TRAIL = "trawl.trail"  # the key of a request's `Trail` in its meta
+_LIMIT = 12
+_UNSEEN = re.compile(r"<(script|style)\b(?:[^<]++|<(?!/\1))*+|<[^<>]*+>", re.I)
+_DIGITS = re.compile(r"\d+")
+_NOT_FOUND = re.compile(r"\b404\b|not found|nicht gefunden|introuvable|no encontrad", re.I)
+_NOT_RELATIVE = re.compile(r"\s*(?:[/\\?#]|[a-z][a-z\d+.-]*:)", re.I)
+_NAME = re.compile(r"(?:^|[?&;])([^?&;=]*)=")
+_MOST_ENCODINGS = 20
+
+
+class Trail(NamedTuple):
+    """Digests of the page that held a suspect link, and the score up to and including that page."""
+
+    text: str
+    wording: str  # the text without numbers and without the page's own address
+    hrefs: str
+    score: int = 0
+
+
+class Suspects(NamedTuple):
+    """A page's suspect links, and the trail that they carry."""
+
+    links: frozenset[str]
+    trail: Trail
+
+    @property
+    def are_trap(self) -> bool:
+        return self.trail.score >= _LIMIT
+
+
+def suspect_links(page: Response, links: Sequence[str]) -> Suspects | None:
+    """Those of a page's `links` that may be the next step into a trap. Most pages have none."""
+    url = urls.bare(page.url)
+    deeper, longer = _deeper_links(page, url, links), _longer_queries(url, links)
+    if not (deeper or longer):
+        return None
+    trail = _trail_of(page, url)
+    score = 0
+    if (carried := page.meta.get(TRAIL)) is not None:
+        before = Trail(*carried)
+        score = before.score + (_path_score(before, trail) if deeper else _query_score(before, trail, url))
+    if deeper and _NOT_FOUND.search(page._document.title or ""):
+        score = _LIMIT
+    return Suspects(frozenset((*deeper, *longer)), trail._replace(score=score))
+
+
+def _path_score(before: Trail, page: Trail) -> int:
+    if page.text == before.text:
+        return _LIMIT
+    # The folders of a real tree may differ only in their names, so this takes several levels.
+    return 4 if page.wording == before.wording else 2 if page.hrefs == before.hrefs else 0
+
+
+def _query_score(before: Trail, page: Trail, url: str) -> int:
+    # A sort order or a filter often changes nothing, so one repeat is not enough.
+    if page.text == before.text:
+        return 6
+    names = Counter(_NAME.findall(_decoded(url.partition("?")[2])))
+    return 4 if page.wording == before.wording or max(names.values(), default=0) > 1 else 1
+
+
+def _deeper_links(page: Response, url: str, links: Sequence[str]) -> list[str]:
+    """On a page such as /a/b/ that links to /a/b/b/, the relative links that lead further down."""
+    address = url.partition("?")[0]
+    if (depth := address.count("/")) < 4:
+        return []
+    ending = "/" + "/".join(address.rsplit("/", 2)[1:])
+    paths = (link.partition("?")[0] for link in links if ending in link)
+    if not any(path.endswith(ending) and path.count("/") > depth for path in paths):
+        return []
+    document = page._document
+    hrefs = [href for href in document.hrefs() if not _NOT_RELATIVE.match(href)]
+    relative = urls.resolve_all(hrefs, document.base, document.encoding)
+    deeper = {link: path for link in relative if (path := link.partition("?")[0]).count("/") > depth}
+    return list(deeper) if any(path.endswith(ending) for path in deeper.values()) else []
+
+
+def _longer_queries(url: str, links: Sequence[str]) -> list[str]:
+    """The links whose query holds all of the page's, and more."""
+    if not (query := url.partition("?")[2]):
+        return []
+    pieces = _decoded(query).split("&")
+
+    def is_longer(link: str) -> bool:
+        other = link.partition("?")[2]
+        return len(other) > len(query) and all(map(_decoded(other).__contains__, pieces))
+
+    return list(filter(is_longer, links))
+
+
+def _decoded(text: str) -> str:
+    """A URL that is nested in a parameter is encoded once more at each step."""
+    for _ in range(_MOST_ENCODINGS):
+        if "%" not in text:
+            break
+        text = unquote(text)
+    return text
+
+
+def _trail_of(page: Response, url: str) -> Trail:
+    text = " ".join(_UNSEEN.sub(" ", page._document.markup).split())
+    wording = _decoded(html.unescape(text))
+    path, _, query = _decoded(urls.target_of(url)).partition("?")
+    values = sorted((piece.rpartition("=")[2] for piece in query.split("&")[:10]), key=len, reverse=True)
+    for own in filter(None, (query, path, path.strip("/"), *(each for each in values if len(each) > 3))):
+        wording = wording.replace(own, "")
+    return Trail(_digest(text), _digest(_DIGITS.sub("", wording)), _digest(" ".join(page._document.hrefs())))
+
+
+def _digest(text: str) -> str:
+    return hashlib.blake2b(text.encode(errors="replace"), digest_size=6).hexdigest()
