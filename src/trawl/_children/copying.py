@@ -20,12 +20,11 @@ from .._fetch.trust import TrustedOrigins
 from .._handler.protocols import Handler
 from .._http.session import Session, SessionManager
 from .logs import logger_levels
+from .main_guard import LOADING, UnguardedScriptError
 
 # The name under which a child runs the main script, so that the script's guard is false. Python's
 # multiprocessing uses the same one.
 MAIN_IN_CHILD = "__mp_main__"
-# This environment variable is set in a child until it has rebuilt its first handler.
-LOADING = "TRAWL_CHILD_IS_LOADING"
 
 
 @attrs.frozen
@@ -49,15 +48,6 @@ class HandlerCopy:
     search_path: list[str]
     arguments: list[str]
     log_levels: dict[str, int]
-
-
-class UnguardedScriptError(ConfigError):
-    """A module started a crawl while a child process was importing it."""
-
-
-def refuse_crawl_while_loading() -> None:
-    if LOADING in os.environ:
-        raise UnguardedScriptError("A crawl was started while a child process imported the spider.")
 
 
 def copy_of(handler: Handler) -> HandlerCopy:

@@ -19,6 +19,7 @@ from .._core.errors import ConfigError, StateError
 from .._core.serialise import ITEMS, Record, dumps
 from .._fetch.attempt import Attempt
 from .._fetch.policy import Fail
+from .._fetch.trust import TrustedOrigins
 from .._handler.builder import ExtraFetch
 from .._handler.processor import failure_of
 from .._handler.protocols import Handler, HasOutputs, ShapesResult
@@ -88,11 +89,18 @@ class ChildPool:
             child.stop()
 
     @contextlib.contextmanager
-    def serving(self, settings: RunSettings, fetch: ExtraFetch) -> Iterator[None]:
+    def serving(
+        self,
+        origins: TrustedOrigins,
+        rendering_sessions: frozenset[str],
+        fetch: ExtraFetch,
+        *,
+        keeps_items: bool,
+    ) -> Iterator[None]:
         """`process` may be called inside this block. The children end with it."""
-        self._settings, self._fetch = settings, fetch
+        self._settings, self._fetch = RunSettings(origins, rendering_sessions, keeps_items), fetch
         try:
-            self._send_to_all(messages.encode(messages.SETTINGS, settings))
+            self._send_to_all(messages.encode(messages.SETTINGS, self._settings))
             self._copy_handler_again()  # This refuses what on_start has added, before any page is fetched.
             yield
         finally:

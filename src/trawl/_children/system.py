@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 from typing import IO, Any
 
-from .copying import LOADING
+from .main_guard import LOADING
 
 # The child must import this very copy of trawl. The rest of the parent's search path goes last at first,
 # because a file beside the spider may have the name of a standard module.

@@ -8,9 +8,7 @@ from typing import Any, Protocol
 
 import trio
 
-from .._children.copying import RunSettings, refuse_crawl_while_loading
-from .._children.pool import ChildPool as ChildPool
-from .._children.pool import open_pool
+from .._children.main_guard import refuse_crawl_while_loading
 from .._fetch.attempt import Attempt
 from .._fetch.trust import TrustedOrigins
 from .._handler.builder import ExtraFetch
@@ -27,6 +25,19 @@ class Processor(Protocol):
     def committed(self, results: Iterable[PageResult]) -> None: ...
 
 
+class ChildPool(Processor, Protocol):
+    """A processor of child processes. The class itself is imported only by a crawl that has children."""
+
+    def serving(
+        self,
+        origins: TrustedOrigins,
+        rendering_sessions: frozenset[str],
+        fetch: ExtraFetch,
+        *,
+        keeps_items: bool,
+    ) -> contextlib.AbstractContextManager[None]: ...
+
+
 @contextlib.asynccontextmanager
 async def start_children(handler: Handler) -> AsyncIterator[ChildPool | None]:
     """Start the child processes that the config asks for, if any.
@@ -40,6 +51,8 @@ async def start_children(handler: Handler) -> AsyncIterator[ChildPool | None]:
     if has_mock_clock or (config.processes == 1 and config.callback_timeout is None):
         yield None
     else:
+        from .._children.pool import open_pool
+
         async with open_pool(handler) as pool:
             yield pool
 
@@ -59,5 +72,5 @@ async def open_processor(
         if pool is None:
             yield PageProcessor(handler, request_factory(handler, origins, rendering_sessions), fetch)
         else:
-            with pool.serving(RunSettings(origins, rendering_sessions, keeps_items), fetch):
+            with pool.serving(origins, rendering_sessions, fetch, keeps_items=keeps_items):
                 yield pool
