@@ -1,9 +1,12 @@
+import contextlib
 import json
+import os
 import re
 import socket
+import subprocess
 
 import pytest
-from web import Answer, cli, page, redirect, text
+from web import Answer, cli, command, page, redirect, text
 
 
 def check(*arguments):
@@ -139,6 +142,7 @@ FAULTS_IN_BODY = {
     "button": ("image", "<input type=image src={}>"),
     "sprite": ("image", "<svg><use href='{}#star'/></svg>"),
     "style-attribute": ("image", "<p style='background: url(&quot;{}&quot;)'>"),
+    "background": ("image", "<table background={}></table>"),
     "poster": ("image", "<video poster={}></video>"),
     "video": ("media", "<video><source src={}></video>"),
     "track": ("media", "<video><track src={}></video>"),
@@ -261,3 +265,53 @@ def test_an_anchor_is_reported_only_if_a_visitor_would_miss_it(serve):
     server = serve({"/": page("home", *fine, *missing, "/write"), **routes})
     _, found = check(server.url, "--allowed-response-codes", "200,403")
     assert list(found) == [server.url + link for link in missing]
+
+
+def on_terminal(*arguments):
+    """What `trawl links` shows when its standard output is a terminal."""
+    screen, terminal = pytest.importorskip("pty").openpty()
+    shown = b""
+    with subprocess.Popen(command("links", *arguments, "--quiet"), stdout=terminal):
+        os.close(terminal)
+        with contextlib.suppress(OSError):  # Linux ends a terminal's output with an error.
+            while piece := os.read(screen, 65536):
+                shown += piece
+    os.close(screen)
+    return shown.decode().replace("\r\n", "\n")
+
+
+def test_a_terminal_gets_a_report_by_page_with_a_templates_faults_listed_once(serve):
+    leaves = [f"/leaf/{letter}" for letter in "abcdefghijk"]
+    routes = {
+        "/": page("home", "/a", "/moved", *leaves),
+        "/a": page("a", "/moved", "/#%1B[2J", tail="<img src=/no.png>"),
+        "/moved": redirect("/gone"),
+    }
+    server = serve(routes | dict.fromkeys(leaves, page("leaf", "/imprint")))
+    assert on_terminal(server.url).replace(server.url, "SITE").splitlines() == [
+        "",
+        "SITE/",
+        "  link  SITE/moved",
+        "        It redirects to SITE/gone. The server answered HTTP 404 Not Found.",
+        "",
+        "SITE/a",
+        "  anchor  SITE/#%1B[2J",
+        "          The page has no anchor '\\x1b[2J'.",
+        "  link    SITE/moved",
+        "          It redirects to SITE/gone. The server answered HTTP 404 Not Found.",
+        "  image   SITE/no.png",
+        "          The server answered HTTP 404 Not Found.",
+        "",
+        "SITE/leaf/a and 10 other pages",
+        "  link  SITE/imprint",
+        "        The server answered HTTP 404 Not Found.",
+        "",
+        "4 broken links on 13 pages.",
+    ]
+
+
+def test_an_output_file_gets_json_lines_even_from_a_terminal(serve):
+    server = serve({"/": page("home", "/gone")})
+    assert on_terminal(server.url, "-o", "broken.jsonl") == ""
+    with open("broken.jsonl") as file:
+        assert [json.loads(line)["url"] for line in file] == [f"{server.url}/gone"]

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import sys
 
 from .._site.links import LinkCheckHandler
+from .link_report import LinkReport
 from .options import add_crawling, config_from, crawl
 from .session_options import sessions_from
+from .terminal import say
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,5 +20,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(options: argparse.Namespace) -> int:
     handler = LinkCheckHandler(options.roots, config_from(options), external=options.external)
-    # Its report is made once, from the whole crawl, so there is nothing that a retry could add to.
-    return crawl(options, handler, sessions_from(options), repeatable=False)
+    report = LinkReport()
+    print_items = report.add if sys.stdout is not None and sys.stdout.isatty() else None
+    # The report is made once, from the whole crawl, so there is nothing that a retry could add to it.
+    status = crawl(options, handler, sessions_from(options), repeatable=False, print_items=print_items)
+    for line in report.lines():
+        say(line, sys.stdout)
+    return status

@@ -40,7 +40,6 @@ _RESOURCES: dict[str, dict[str, str]] = {
     "video": {"poster": "image", "src": "media"},
     "object": {"data": "media"},
     **{tag: {"src": "media"} for tag in ("audio", "source", "track", "embed")},
-    **{tag: {"background": "image"} for tag in ("body", "table", "td", "th")},
 }
 _OTHER_TAGS = ("input", "link", "meta", "style", "frame", "iframe", "image", "use")
 # Relations that are not here are left out. Some, such as preconnect, name only an origin, and others, such
@@ -75,6 +74,9 @@ def page_references(document: Document) -> list[Reference]:
         written += _of_element(element)
     for element in document.tree.select("[style]"):
         written += _of_css(element.attr("style") or "")
+    for element in document.tree.select("[background]:is(body, table, tr, td, th)"):
+        if source := element.attr("background"):
+            written.append((source, "image", True))
     return _resolved(written, document.base, document.encoding)
 
 
