@@ -155,7 +155,10 @@ class Request(_Unlisted):
 def check_options(
     caller: str, given: Iterable[str], known: Collection[str] = tuple(Request.__init__.__kwdefaults__ or ())
 ) -> None:
-    """Request's own TypeError would name a call that the user did not make, and may come much later."""
+    """Refuse an unknown option at once.
+
+    Request's own TypeError would name a call that the user did not make, and might come much later.
+    """
     for name in given:
         if name not in known:
             raise ConfigError(

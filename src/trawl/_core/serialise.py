@@ -1,4 +1,8 @@
-"""Python values as JSON: strictly for what must come back the same, sensibly for items."""
+"""Python values as JSON.
+
+`check_json` is for values that must come back unchanged, such as `meta`. `item_json` is for items, which are
+only written, so it also converts dates, sets and the like.
+"""
 
 from __future__ import annotations
 
@@ -19,7 +23,7 @@ from .errors import ConfigError, TrawlError
 
 ITEMS = "items"
 _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)
-_SAME = frozenset({str, int, bool, type(None)})
+_UNCHANGED = frozenset({str, int, bool, type(None)})
 
 
 class Record(NamedTuple):
@@ -72,7 +76,15 @@ def _check(value: object, path: str) -> None:
 
 
 def is_item(value: object) -> bool:
-    return isinstance(value, Mapping) or _fields(value) is not None
+    return isinstance(value, Mapping) or fields_of(value) is not None or is_pydantic_model(value)
+
+
+def is_pydantic_model(value: object) -> bool:
+    """This goes by the name of a base class, so that trawl need not import pydantic."""
+    return any(
+        base.__name__ == "BaseModel" and base.__module__.startswith("pydantic.")
+        for base in type(value).__mro__
+    )
 
 
 def item_json(item: object) -> str:
@@ -82,7 +94,8 @@ def item_json(item: object) -> str:
         raise ItemError("contains itself, or is nested too deeply.") from None
 
 
-def _fields(value: Any) -> dict[str, Any] | None:
+def fields_of(value: Any) -> dict[str, Any] | None:
+    """The fields of an attrs instance or a dataclass, and None for any other value."""
     if attrs.has(type(value)):
         return attrs.asdict(value, recurse=False)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
@@ -91,7 +104,7 @@ def _fields(value: Any) -> dict[str, Any] | None:
 
 
 def _plain(value: Any) -> Any:
-    if type(value) in _SAME:
+    if type(value) in _UNCHANGED:
         return value
     if isinstance(value, Mapping):
         found = {_key(key): _inside(inner, ".{}", key) for key, inner in value.items()}
@@ -113,26 +126,56 @@ def _plain(value: Any) -> Any:
     if isinstance(value, decimal.Decimal | uuid.UUID | os.PathLike):
         return str(value)
     if isinstance(value, Set):
-        return sorted(_plain(list(value)), key=lambda inner: (isinstance(inner, str), _order(inner)))
-    if (fields := _fields(value)) is not None:
+        return _sorted(_plain(list(value)))
+    if (fields := fields_of(value)) is not None:
         return _plain(fields)
+    if is_pydantic_model(value):
+        return _plain(_pydantic_json(value))
     hint = " Call .get() on a selector." if hasattr(value, "getall") else ""
     # A subclass that is private to trawl goes by the name of the class that users know.
     kind = next(each for each in type(value).__mro__ if not each.__module__.startswith("trawl._page.select"))
     raise ItemError(f"is of type {kind.__name__}, which cannot be written.{hint}")
 
 
+def _pydantic_json(model: Any) -> Any:
+    """A model as its own serialisers write it."""
+    try:
+        if not hasattr(model, "model_dump"):  # pydantic 1
+            return _with_sets(json.loads(model.json()), model.dict())
+        return _with_sets(model.model_dump(mode="json"), model.model_dump())
+    except (TypeError, ValueError) as error:
+        raise ItemError(f"is a {type(model).__name__} that pydantic cannot write: {error}") from None
+
+
+def _with_sets(written: Any, original: Any) -> Any:
+    """Sort the lists that were sets. Their order varies between processes, and would look like a change."""
+    if not isinstance(written, list | dict):
+        return written
+    if isinstance(original, Set) and isinstance(written, list):
+        return _sorted(written)
+    if isinstance(original, Mapping) and isinstance(written, dict) and len(original) == len(written):
+        return dict(zip(written, map(_with_sets, written.values(), original.values()), strict=True))
+    if isinstance(original, list | tuple) and isinstance(written, list) and len(original) == len(written):
+        return list(map(_with_sets, written, original))
+    return written
+
+
+def _sorted(values: list[Any]) -> list[Any]:
+    return sorted(values, key=lambda value: (isinstance(value, str), _order(value)))
+
+
 def _order(value: object) -> tuple[float, str]:
     return (value, "") if isinstance(value, int | float) else (math.inf, dumps(value))
 
 
-def _inside(value: object, step: str, key: object) -> Any:
-    if type(value) in _SAME:
+def _inside(value: object, path_format: str, key: object) -> Any:
+    """`_plain` for a value in a container. An error's path gains the value's key."""
+    if type(value) in _UNCHANGED:
         return value
     try:
         return _plain(value)
     except ItemError as error:
-        error.path = step.format(key) + error.path
+        error.path = path_format.format(key) + error.path
         raise
 
 

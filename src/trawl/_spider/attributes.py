@@ -6,6 +6,7 @@ import dataclasses
 import datetime
 import decimal
 import enum
+import functools
 import hashlib
 import re
 import uuid
@@ -47,6 +48,30 @@ def digests(values: Mapping[str, Any]) -> dict[str, str]:
             except (_NotPlain, RecursionError, ValueError):
                 continue
     return found
+
+
+def data_marks(spider: object, base: type) -> dict[str, object]:
+    """For each attribute that holds data, a value that changes when the data does.
+
+    This includes the attributes of the spider's classes, other than `base` and its own bases.
+    """
+    values: dict[str, Any] = {}
+    for kind in reversed(type(spider).__mro__):
+        if not issubclass(base, kind):
+            values |= vars(kind)
+    for name, value in instance_attributes(spider).items():
+        if not isinstance(values.get(name), functools.cached_property):  # That is computed again if needed.
+            values[name] = value
+    sizes = {
+        name: len(value)
+        for name, value in values.items()
+        if is_own_data(name) and isinstance(value, list | dict | set | deque)
+    }
+    # A long container is judged by its length alone, so that a run does not start by reading all of it.
+    return {
+        **sizes,
+        **digests({name: value for name, value in values.items() if sizes.get(name, 0) < 10_000}),
+    }
 
 
 def is_own_data(name: str) -> bool:

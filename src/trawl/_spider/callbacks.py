@@ -14,25 +14,25 @@ from .._page.response import Links
 from .spider import Spider
 
 
-def method_name(spider: Spider, callback: Callback) -> str:
-    """A request is stored, so its callback must be something that a name finds again."""
+def method_name(spider: Spider, callback: Callback, role: str = "callback") -> str:
+    """The name by which a stored request finds its callback or errback again."""
     name = callback if isinstance(callback, str) else getattr(callback, "__name__", "")
     if not isinstance(callback, str):
         if name.startswith("__") and not name.endswith("__"):
             name = f"_{callback.__qualname__.split('.')[-2].lstrip('_')}{name}"  # type: ignore[union-attr]
         if callback not in (getattr(spider, name, None), getattr(type(spider), name, None)):
             raise ConfigError(
-                f"The callback {callback!r} is not a method of {type(spider).__name__}. Requests are "
-                "stored, so a callback must be a method or its name; pass other values in meta."
+                f"The {role} {callback!r} is not a method of {type(spider).__name__}. Requests are "
+                f"stored, so the {role} must be a method or its name; pass other values in cb_kwargs."
             )
     if not callable(getattr(spider, name, None)):
-        raise ConfigError(f"The callback {name!r} is not a method of {type(spider).__name__}.")
+        raise ConfigError(f"The {role} {name!r} is not a method of {type(spider).__name__}.")
     return name
 
 
-async def produced(function: Callable[..., Any], *arguments: Any) -> AsyncGenerator[Any]:
+async def produced(function: Callable[..., Any], /, *arguments: Any, **named: Any) -> AsyncGenerator[Any]:
     """Each value that a generator yields, or that a function returns, alone or in a list."""
-    result = function(*arguments)
+    result = function(*arguments, **named)
     if inspect.isawaitable(result):
         result = await result
     if isinstance(result, AsyncGenerator):
@@ -59,6 +59,6 @@ def flattened(value: object, source: str) -> Iterator[Any]:
     elif value is not None:
         hint = " To follow a link, yield response.follow(link)." if isinstance(value, str) else ""
         raise ConfigError(
-            f"{source} yielded a {type(value).__name__}. A callback yields dicts, attrs classes, dataclasses "
-            f"and Requests.{hint}"
+            f"{source} yielded a {type(value).__name__}. A callback yields dicts, attrs classes, "
+            f"dataclasses, pydantic models and Requests.{hint}"
         )

@@ -3,40 +3,26 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import AsyncIterator, Iterator, Sequence
+import datetime
+import email.utils
+import itertools
+import re
+from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import Any
-
-import attrs
 
 from .._core import urls
 from .._core.errors import ConfigError
-from .._core.request import Callback, Request
-from .._page.response import Links, Patterns, Response, compiled, matching
+from .._core.request import Request
+from .._handler.hooks import call_hook
+from .._page.response import Links, Response, matching
 from .._page.sitemap import read_sitemap
 from .callbacks import method_name, produced
-from .spider import Spider, listed
+from .rules import Route, Rule, route_after_redirect
+from .spider import Spider, listed, overrides
 
-SITEMAP_CALLBACK = "_read_sitemap"
-_RULE = "trawl.rule"  # in meta: the callback of the rule that took a link, and whether to follow on
+SITEMAP_CALLBACK = "_read_sitemap"  # This name is stored with a sitemap's request.
 
-
-@attrs.frozen(kw_only=True)
-class Rule:
-    """Which links to take, and the method that reads their pages. The first rule that matches wins.
-
-    `follow` applies the rules again on those pages. By default it is on when there is no callback.
-    """
-
-    allow: Patterns = ()
-    deny: Patterns = ()
-    css: str | None = None
-    callback: Callback = None
-    follow: bool | None = None
-    priority: int = 0
-
-    def __attrs_post_init__(self) -> None:
-        compiled(self.allow, "allow")
-        compiled(self.deny, "deny")
+__all__ = ["SITEMAP_CALLBACK", "LinkSpider", "Rule", "SitemapSpider"]
 
 
 def _checked_rules(spider: LinkSpider | SitemapSpider) -> None:
@@ -62,20 +48,27 @@ class LinkSpider(Spider):
         _checked_rules(self)
         return []
 
-    async def _apply_rules(self, response: Response) -> AsyncIterator[Any]:
-        callback, follow = response.meta.get(_RULE, ["parse", True])
-        if callback is not None:
-            async with contextlib.aclosing(produced(getattr(self, callback), response)) as values:
+    def _routes(self) -> list[tuple[Rule, Route]]:
+        routes = []
+        for rule in listed(self, "rules", Rule):
+            method = None if rule.callback is None else method_name(self, rule.callback)
+            routes.append((rule, Route(method, method is None if rule.follow is None else bool(rule.follow))))
+        return routes
+
+    async def _apply_rules(self, response: Response, route: Route | None = None) -> AsyncIterator[Any]:
+        """Read a page by the route of the rule that led to it, which is None if no rule did."""
+        if route is None:
+            route = Route("parse", follow=True)
+        elif response.url != response.request.url:
+            route = route_after_redirect(response.url, route, self._routes())
+        if route.method is not None:
+            values = produced(getattr(self, route.method), response, **response.request.cb_kwargs)
+            async with contextlib.aclosing(values):
                 async for value in values:
                     yield value
-        for rule in listed(self, "rules", Rule) if follow else ():
-            name = None if rule.callback is None else method_name(self, rule.callback)
+        for rule, onward in self._routes() if route.follow else ():
             yield response.follow_all(
-                rule.css,
-                allow=rule.allow,
-                deny=rule.deny,
-                meta={_RULE: [name, name is None if rule.follow is None else rule.follow]},
-                priority=rule.priority,
+                rule.css, onward.callback_name, allow=rule.allow, deny=rule.deny, priority=rule.priority
             )
 
 
@@ -83,6 +76,7 @@ class SitemapSpider(Spider):
     """Reads the pages that `sitemap_urls` list: sitemaps, indexes, or a robots.txt that names them.
 
     `rules` choose among the pages by `allow` and `deny`. A rule with no callback uses `parse`.
+    `wants_sitemap` and `wants_page` choose further, by URL and date.
     """
 
     sitemap_urls: str | Sequence[str] = ()
@@ -92,8 +86,16 @@ class SitemapSpider(Spider):
         yield from (Request(url, callback=SITEMAP_CALLBACK) for url in listed(self, "sitemap_urls"))
         yield from super().start_requests()
 
+    def wants_sitemap(self, url: str, lastmod: datetime.datetime | None) -> Any:
+        """Whether to read a sitemap that an index or a robots.txt lists."""
+        return True
+
+    def wants_page(self, url: str, lastmod: datetime.datetime | None) -> Any:
+        """Whether to fetch a listed page that a rule matches. `lastmod` is None if the entry has no date."""
+        return True
+
     def _check(self) -> list[str]:
-        """Returns the sites of the sitemaps, which are where the crawl starts."""
+        """Check the rules, and return the home pages of the sitemaps' sites, which stand as start URLs."""
         _checked_rules(self)
         rules = listed(self, "rules", Rule)
         if any(rule.callback is None for rule in rules) and type(self).parse is Spider.parse:
@@ -103,12 +105,34 @@ class SitemapSpider(Spider):
         sitemaps = (urls.bare(urls.absolute(url)) for url in listed(self, "sitemap_urls"))
         return [urls.origin_of(url) + "/" for url in sitemaps]
 
-    def _read_sitemap(self, response: Response) -> Iterator[Links]:
+    async def _read_sitemap(self, response: Response) -> AsyncIterator[Links]:
         level = response.meta.get("level", 0)
         sitemap = read_sitemap(response.url, response.body, asked=response.request.url, level=level)
-        yield Links(sitemap.sitemaps, {"callback": SITEMAP_CALLBACK, "meta": {"level": level + 1}})
+        sitemaps = await self._wanted("wants_sitemap", sitemap.sitemaps, sitemap.lastmod)
+        yield Links(sitemaps, {"callback": SITEMAP_CALLBACK, "meta": {"level": level + 1}})
+        left = sitemap.pages
         for rule in listed(self, "rules", Rule):
-            yield Links(
-                matching(sitemap.pages, rule.allow, rule.deny),
-                {"callback": rule.callback, "priority": rule.priority},
-            )
+            taken = matching(left, rule.allow, rule.deny)
+            pages = await self._wanted("wants_page", taken, sitemap.lastmod)
+            yield Links(pages, {"callback": rule.callback, "priority": rule.priority})
+            left = list(itertools.filterfalse(set(taken).__contains__, left))
+
+    async def _wanted(self, hook: str, found: list[str], dates: Mapping[str, str]) -> list[str]:
+        if not overrides(self, hook, SitemapSpider):
+            return found
+        wants = getattr(self, hook)
+        return [url for url in found if await call_hook(wants, url, _parse_lastmod(dates.get(url, "")))]
+
+
+def _parse_lastmod(written: str) -> datetime.datetime | None:
+    """A sitemap's or a feed's date. One without a time zone is taken as UTC, so that any two compare."""
+    if re.fullmatch(r"\d{4}(-\d\d)?", written):  # The protocol allows a year or a month alone.
+        written = f"{written}-01-01"[:10]
+    try:
+        found = datetime.datetime.fromisoformat(written)
+    except ValueError:
+        try:
+            found = email.utils.parsedate_to_datetime(written)
+        except (ValueError, OverflowError):
+            return None
+    return found if found.tzinfo else found.replace(tzinfo=datetime.UTC)

@@ -18,7 +18,7 @@ from .spider import Spider
 class CrawlerEngine:
     """Runs a spider. With `crawl_dir`, every page is durable, and an unfinished crawl there is resumed.
 
-    `output` is one path or several, ending in .jsonl, .json, .csv or .xml. `store` is a postgresql://
+    `output` is one path or several, whose endings name their formats. `store` is a postgresql://
     URL that several workers share. `fresh` discards the stored crawl before the first run. With
     `changes`, only the items that are new or differ from the last good crawl are given.
     """
@@ -49,7 +49,8 @@ class CrawlerEngine:
 
     def stream(self) -> Run[Any]:
         """For `async with`. A slow reader slows the crawl, and leaving the block stops it."""
-        return self._runner.stream(SpiderHandler(self._spider, changes=self._changes), self._progress)
+        handler = SpiderHandler(self._spider, changes=self._changes, streams=True)
+        return self._runner.stream(handler, self._progress)
 
     def request_pause(self) -> None:
         """Let the fetches in flight finish, and write the checkpoint. A second call cancels them."""

@@ -17,33 +17,33 @@ from .._fetch.login import LoginHooks, LoginSession
 from .._handler.builder import PageBuilder
 from .._handler.hooks import call_hook
 from .._handler.spec import CrawlSpec, digest, refuse_recrawl_settings
-from .._page.response import Links, Response
-from .._store.counts import Count
-from .callbacks import flattened, method_name, produced
+from .._page.response import Response
+from .callbacks import method_name, produced
 from .crawlers import SITEMAP_CALLBACK, LinkSpider, SitemapSpider
-from .spider import Spider, argument_digests, keep_argument_digests, listed
-
-# A spider that is brought over with these would otherwise lose its delays without a word.
-_SCRAPY_NAMES = {
-    "custom_settings": "config = trawl.CrawlConfig(...)",
-    "download_delay": "CrawlConfig(host_delay=...)",
-    "handle_httpstatus_list": "CrawlConfig(allowed_response_codes=...)",
-}
+from .habits import HabitWarnings
+from .own_names import is_commit_hook
+from .pages import PageReader
+from .rules import Route, Rule
+from .spider import Spider, argument_digests, keep_argument_digests, listed, name_of, overrides
+from .state import GatheredData, StateGuard
 
 log = logging.getLogger("trawl")
 
 
-def name_of(spider: Spider) -> str:
-    if not isinstance(spider.name, str):
-        raise ConfigError(f"A spider's name must be a string, not {spider.name!r}.")
-    return spider.name or type(spider).__name__.lower()
-
-
 class SpiderHandler:
-    """Calls a spider's methods for the engine."""
+    """Calls a spider's methods for the engine. It must stay picklable, since child processes get a copy.
+
+    `arguments` are those of `trawl run -a`, which are part of the crawl's identity. `streams` says that the
+    items will be read from a stream as the objects that were yielded.
+    """
 
     def __init__(
-        self, spider: Spider, arguments: Mapping[str, str] | None = None, *, changes: bool = False
+        self,
+        spider: Spider,
+        arguments: Mapping[str, str] | None = None,
+        *,
+        changes: bool = False,
+        streams: bool = False,
     ) -> None:
         if not isinstance(spider, Spider):
             hint = f" Write {spider.__name__}()." if isinstance(spider, type) else ""
@@ -58,12 +58,15 @@ class SpiderHandler:
             )
         allowed_domains = frozenset(map(urls.domain, listed(spider, "allowed_domains")))
         start_urls = [urls.absolute(url) for url in listed(spider, "start_urls")]
-        lazy_start = self._overrides("start_requests")
-        self._filters_items = self._overrides("on_scraped_item")
+        lazy_start = overrides(spider, "start_requests")
+        self._warnings = HabitWarnings()
+        self._state = StateGuard(spider)
+        self._pages = PageReader(spider, self._warnings, self._state, copies_items=streams)
+        self._gathered: GatheredData | None = None
         self._default_callback = "_apply_rules" if isinstance(spider, LinkSpider) else "parse"
         if isinstance(spider, LinkSpider | SitemapSpider):
             start_urls += spider._check()
-        elif not lazy_start and start_urls and not self._overrides("parse"):
+        elif not lazy_start and start_urls and not overrides(spider, "parse"):
             hint = " For rules, subclass trawl.LinkSpider." * hasattr(spider, "rules")
             raise ConfigError(
                 f"{type(spider).__name__} has start_urls, and no parse method to read them.{hint}"
@@ -82,9 +85,6 @@ class SpiderHandler:
             extra_identity={"arguments": digest(sorted((arguments or {}).items()))},
         )
 
-    def _overrides(self, name: str) -> bool:
-        return getattr(getattr(self._spider, name), "__func__", None) is not getattr(Spider, name)
-
     async def start_requests(self) -> AsyncGenerator[Request]:
         async with contextlib.aclosing(produced(self._spider.start_requests)) as values:
             async for value in values:
@@ -92,53 +92,45 @@ class SpiderHandler:
                     raise ConfigError(
                         f"start_requests yielded a {type(value).__name__}, not a Request or a URL."
                     )
-                yield Request(value) if isinstance(value, str) else value
+                request = Request(value) if isinstance(value, str) else value
+                self._warnings.check_meta(request.meta)
+                yield request
 
     def callback_name(self, callback: Callback) -> str:
+        if isinstance(callback, str) and self._route(callback) is not None:
+            return callback
         name = "" if callback is None else method_name(self._spider, callback)
         return "" if name == self._default_callback else name
 
     def errback_name(self, errback: Callback) -> str:
-        return method_name(self._spider, errback)
+        return method_name(self._spider, errback, "errback")
 
     def check_callback(self, name: str) -> None:
-        if name and not hasattr(self._spider, name):
+        route = self._route(name)
+        method = name if route is None else route.method
+        if method and not hasattr(self._spider, method):
             raise StateError(
-                f"The crawl has pending requests for the callback {name!r}, which {self.spec.kind} no "
+                f"The crawl has pending requests for the callback {method!r}, which {self.spec.kind} no "
                 "longer has. Put it back, or pass --fresh to start over."
             )
 
+    def _route(self, name: str) -> Route | None:
+        return Route.from_callback_name(name) if isinstance(self._spider, LinkSpider) else None
+
     async def handle_response(self, response: Response, builder: PageBuilder) -> None:
-        name = builder.callback or self._default_callback
-        async with contextlib.aclosing(produced(getattr(self._spider, name), response)) as values:
-            async for yielded in values:
-                for value in flattened(yielded, name):
-                    if isinstance(value, Links):
-                        builder.follow(value.urls, same_depth=name == SITEMAP_CALLBACK, **value.options)
-                    elif isinstance(value, Request):
-                        builder.add_request(value)
-                    elif builder.gives_results:
-                        if self._filters_items:
-                            value = await call_hook(self._spider.on_scraped_item, value)
-                        if value is None:
-                            builder.counts.add(Count.DROPPED)
-                        else:
-                            builder.add_item(value)
+        await self._pages.read(response, builder)
 
     async def handle_failure(self, failure: Failure, response: Response | None, builder: PageBuilder) -> None:
-        try:
-            await call_hook(self._spider.on_error, failure)
-        except Exception:
-            log.exception("on_error raised for %s.", failure.url)
-            builder.counts.add(Count.HOOK_ERRORS)
+        self.check_callback(builder.request.details.errback)
+        await self._pages.read_failure(failure, response, builder)
 
     async def is_blocked(self, response: Response) -> bool:
         return bool(await call_hook(self._spider.is_blocked, response))
 
     def login_hooks(self) -> LoginHooks:
         return LoginHooks(
-            self._log_in if self._overrides("login") else None,
-            self._is_logged_out if self._overrides("is_logged_out") else None,
+            self._log_in if overrides(self._spider, "login") else None,
+            self._is_logged_out if overrides(self._spider, "is_logged_out") else None,
         )
 
     async def _log_in(self, session: LoginSession) -> None:
@@ -148,10 +140,22 @@ class SpiderHandler:
         return bool(await call_hook(self._spider.is_logged_out, response))
 
     def commit_hook(self) -> Callable[[list[Any]], Awaitable[None]] | None:
-        return self._on_commit if self._overrides("on_commit") else None
+        return self._on_commit if self._has_on_commit() and self._is_commit_hook() else None
+
+    def _has_on_commit(self) -> bool:
+        return callable(getattr(self._spider, "on_commit", None)) and overrides(self._spider, "on_commit")
+
+    def _is_commit_hook(self) -> bool:
+        spider = self._spider
+        rules = listed(spider, "rules", Rule) if isinstance(spider, LinkSpider | SitemapSpider) else []
+        callbacks = [method_name(spider, rule.callback) for rule in rules if rule.callback is not None]
+        return "on_commit" not in callbacks and is_commit_hook(spider)
 
     async def _on_commit(self, items: list[Any]) -> None:
         await call_hook(self._spider.on_commit, items)
+
+    def entered_child_process(self) -> None:
+        self._state.lock()
 
     def state_to_save(self) -> dict[str, Any]:
         return self._spider.state
@@ -159,13 +163,21 @@ class SpiderHandler:
     async def run_started(self, resuming: bool, state: dict[str, Any] | None) -> None:
         spider = self._spider
         keep_argument_digests(spider, self.spec.arguments or {})
-        for name in filter(_SCRAPY_NAMES.__contains__, dir(spider)):
-            log.warning("trawl does not read %s. Use %s.", name, _SCRAPY_NAMES[name])
+        self._warnings.check_spider(spider)
+        if self._has_on_commit() and not self._is_commit_hook():
+            log.warning(
+                "on_commit is not given the committed items, because it does not look like that hook, "
+                "which is written on_commit(self, items) and does not yield."
+            )
         if state is not None:
             spider.state = state
         elif spider.state is getattr(type(spider), "state", None):
-            spider.state = copy.deepcopy(spider.state)  # a dict on the class is every instance's
+            spider.state = copy.deepcopy(spider.state)  # A dict on the class is shared by all instances.
         await call_hook(spider.on_start, resuming)
+        # What `on_start` has loaded is not lost, since it runs again on a resume.
+        self._gathered = GatheredData(spider)
 
     async def run_ended(self, result: CrawlResult[Any]) -> None:
+        if result.paused and self._gathered is not None:
+            self._gathered.warn_of_loss()
         await call_hook(self._spider.on_close, result)

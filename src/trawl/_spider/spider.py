@@ -3,28 +3,36 @@
 from __future__ import annotations
 
 import functools
+import logging
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
 from .._core.config import CrawlConfig, checked_config
-from .._core.errors import ConfigError
+from .._core.errors import ConfigError, TrawlError
+from .._core.request import Request
 from .._core.results import CrawlResult, Failure
 from .._fetch.login import LoginSession
 from .._fetch.policy import is_blocked_status
 from .._http.session import SessionManager
 from .._page.response import Response
 from .attributes import digests, instance_attributes
+from .current_page import current_page
+from .own_names import fallback
 
-# Keys in a spider's __dict__, each for a dict of digests.
-_GIVEN = "_trawl_given"  # the arguments of the call that made the spider
-_AT_FIRST_RUN = "_trawl_at_first_run"
+log = logging.getLogger("trawl")
+
+# The keys of what trawl keeps in a spider's __dict__.
+_GIVEN = "_trawl_given"  # the digests of the arguments of the call that made the spider
+_AT_FIRST_RUN = "_trawl_at_first_run"  # those, and the digests of its attributes before any hook ran
+_UNCOUNTED = "_trawl_uncounted"  # the names of the counters that have been warned about
 
 
 class Spider:
     """A crawl written as code. Every method may be sync or async.
 
-    Callbacks yield items (dicts, attrs classes, dataclasses), Requests, or what `follow_all` returns.
-    Keyword arguments become attributes.
+    Callbacks yield items (dicts, attrs classes, dataclasses, pydantic models), Requests, or what
+    `follow_all` returns. Keyword arguments become attributes.
     """
 
     name: str = ""  # the class's name in lower case, if left empty
@@ -48,6 +56,43 @@ class Spider:
     def state(self) -> dict[str, Any]:
         """A JSON dict that is saved with the checkpoint, and restored before `on_start`."""
         return {}
+
+    @fallback  # type: ignore[prop-decorator]
+    @property
+    def logger(self) -> logging.Logger:
+        """The standard logger `trawl.spiders.NAME`."""
+        return logging.getLogger(f"trawl.spiders.{name_of(self)}")
+
+    @fallback
+    def count(self, name: str, n: int | float = 1) -> None:
+        """In a callback: add to a counter. It is committed with the page, and shown in `stats.counters`."""
+        if not isinstance(name, str) or not name:
+            raise ConfigError(f"A counter's name must be a string that is not empty, not {name!r}.")
+        if not isinstance(n, int | float) or not math.isfinite(n):
+            raise ConfigError(f"The counter {name!r} can only be raised by a finite number, not {n!r}.")
+        if (page := current_page()) is not None:
+            page.counts.add_counter(name, n)
+        elif name not in (warned := vars(self).setdefault(_UNCOUNTED, set())):
+            warned.add(name)
+            log.warning(
+                "self.count(%r) was not counted. A counter is committed with a page, so it can only be used "
+                "in a callback, an errback, on_scraped_item or on_error.",
+                name,
+            )
+
+    @fallback
+    async def fetch(self, target: str | Request) -> Response:
+        """In a callback: fetch another page now, or raise `FetchError`.
+
+        A URL is read as a link on the callback's page, and uses that page's session. The request obeys
+        robots.txt, limits, delays and retries, but is neither deduplicated nor stored.
+        """
+        if (page := current_page()) is None:
+            raise TrawlError(
+                "self.fetch can only be used in a callback, an errback, on_scraped_item or on_error. "
+                "In start_requests, yield a Request with a callback. In login, use the session it is given."
+            )
+        return await page.fetch(target)
 
     def start_requests(self) -> Any:
         """Yield Requests or URLs, in place of `start_urls`. It is read only a little ahead of the crawl."""
@@ -78,11 +123,23 @@ class Spider:
     def on_error(self, failure: Failure) -> Any:
         """Runs for each page that has failed for good."""
 
+    @fallback
     def on_commit(self, items: list[Any]) -> Any:
         """Is given each batch of items after it is committed, in order and in their JSON form."""
 
     def on_close(self, result: CrawlResult[Any]) -> Any:
         """Runs when a run finishes, pauses or is left, but not when it is cancelled."""
+
+
+def name_of(spider: Spider) -> str:
+    if not isinstance(spider.name, str):
+        raise ConfigError(f"A spider's name must be a string, not {spider.name!r}.")
+    return spider.name or type(spider).__name__.lower()
+
+
+def overrides(spider: Spider, name: str, base: type[Spider] = Spider) -> bool:
+    """Whether the spider has its own version of one of the methods of `base`."""
+    return getattr(getattr(spider, name), "__func__", None) is not getattr(base, name)
 
 
 def argument_digests(spider: Spider) -> dict[str, str]:
@@ -106,7 +163,7 @@ def listed(spider: Spider, name: str, single: type = str) -> list[Any]:
     if not isinstance(value, Iterable):
         raise ConfigError(f"{name} must be a list, not {type(value).__name__}.")
     values = list(value)
-    if isinstance(value, Iterator):  # it is spent now, for this spider and any other that shares it
+    if isinstance(value, Iterator):  # It is used up, so the list takes its place wherever it was set.
         for owner in (spider, *type(spider).__mro__):
             if vars(owner).get(name) is value:
                 setattr(owner, name, values)

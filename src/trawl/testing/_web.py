@@ -140,10 +140,19 @@ class FakeWeb(httpx.AsyncBaseTransport):
         return self._sessions({"default": Session(transport=self)})
 
     def _sessions(self, named: Mapping[str, Session]) -> SessionManager:
-        """A test must not resume the real crawl in .trawl, nor fill its cache."""
+        """Sessions with a folder of their own, so that a test never touches the real crawl in .trawl."""
         sessions = SessionsWithHome(named)
         sessions.home = self._home
         return sessions
+
+    def _sessions_like(self, spider: Spider) -> SessionManager:
+        """The spider's own sessions, with this web in place of their network."""
+        return self._sessions(
+            {
+                name: Session(each.headers, each.cookies, each.auth, transport=self, origins=each.origins)
+                for name, each in (spider.sessions or SessionManager()).items()
+            }
+        )
 
     def crawl(self, spider: Spider, **options: Any) -> CrawlResult[Any]:
         """Run a spider here, on the mock clock. `options` go to `CrawlerEngine`."""
@@ -151,14 +160,9 @@ class FakeWeb(httpx.AsyncBaseTransport):
             raise ConfigError(
                 "A store needs the real clock. Use trio.run and session_manager=web.sessions()."
             )
-        own = spider.sessions or SessionManager()
-        sessions = {
-            name: Session(each.headers, each.cookies, each.auth, transport=self, origins=each.origins)
-            for name, each in own.items()
-        }
         self._errors.clear()
-        result = run(CrawlerEngine(spider, self._sessions(sessions), **options).crawl)
-        if self._errors:  # the engine took it for a broken connection
+        result = run(CrawlerEngine(spider, self._sessions_like(spider), **options).crawl)
+        if self._errors:  # A page's function has raised, and the engine took that for a broken connection.
             raise self._errors[0]
         return result
 
@@ -202,6 +206,8 @@ class FakeWeb(httpx.AsyncBaseTransport):
 
 
 class _Cut(httpx.AsyncByteStream):
+    """A body that ends in a reset."""
+
     async def __aiter__(self) -> AsyncIterator[bytes]:
         yield b"<!doctype html><title>"
         raise httpx.ReadError(Fault.CUT.value) from OSError(errno.ECONNRESET, Fault.CUT.value)

@@ -1,0 +1,223 @@
+"""A spider's counters, logger and own data, and the warnings about habits from Scrapy."""
+
+import collections
+import copy
+import dataclasses
+import logging
+import os
+import pickle
+import subprocess
+import sys
+
+import pytest
+from web import Titles, page
+
+import trawl
+from trawl._spider.handler import SpiderHandler
+from trawl.testing import FakeWeb, fake_response, run, run_callback
+
+A = "https://a.example"
+
+
+def site():
+    return FakeWeb({A: page("home", "/a", "/b"), f"{A}/a": page("a"), f"{A}/b": page("b")})
+
+
+def spider_with(*bases, **members):
+    return type("Made", bases or (Titles,), {"start_urls": A, **members})
+
+
+def test_counters_add_up_over_the_pages_that_succeed():
+    class Counting(Titles):
+        def parse(self, response):
+            self.count("pages")
+            self.count("weight", 0.5)
+            yield response.follow_all()
+            assert not response.url.endswith("/b")
+
+    assert site().crawl(Counting(start_urls=A)).stats.counters == {"pages": 2, "weight": 1.0}
+
+
+def test_a_count_outside_a_page_is_explained_once(caplog):
+    site().crawl(spider_with(is_blocked=lambda self, response: self.count("checked"))())
+    (message,) = caplog.messages
+    assert "self.count('checked') was not counted" in message
+
+
+@pytest.mark.parametrize("arguments", [(3,), ("",), ("a", "1"), ("a", float("nan"))])
+def test_a_bad_count_is_refused(arguments):
+    spider = spider_with(parse=lambda self, response: self.count(*arguments))()
+    with pytest.raises(trawl.ConfigError, match="counter"):
+        run_callback(spider.parse, fake_response(A))
+
+
+def test_the_logger_is_named_for_the_spider():
+    assert Titles(name="teas").logger is logging.getLogger("trawl.spiders.teas")
+
+
+@pytest.mark.parametrize("name", ["count", "logger", "fetch", "on_commit"])
+def test_a_spider_may_have_its_own_attribute_of_a_name_that_trawl_uses(name):
+    mixin = type("Mixin", (), {name: 5})
+    record = dataclasses.make_dataclass("Record", [name, "start_urls"], bases=(Titles,))
+    spiders = [
+        spider_with(**{name: 5})(),
+        spider_with()(**{name: 5}),
+        spider_with(Titles, mixin)(),
+        record(5, A),
+    ]
+    for spider in spiders:
+        assert len(site().crawl(spider).items) == 3
+        assert getattr(spider, name) == 5
+
+
+@pytest.mark.parametrize(("given", "expected"), [({}, 10), ({"count": 3}, 3)])
+def test_an_optional_argument_may_be_called_count(given, expected):
+    class Limited(trawl.Spider):
+        def parse(self, response):
+            yield {"count": getattr(self, "count", 10)}
+
+    assert site().crawl(Limited(start_urls=A, **given)).items == [{"count": expected}]
+
+
+def test_a_callback_called_on_commit_is_not_taken_for_the_hook():
+    class Commits(trawl.Spider):
+        def parse(self, response):
+            yield response.follow_all(callback=self.on_commit)
+
+        def on_commit(self, page):
+            return {"url": page.url}
+
+    class ByRule(trawl.LinkSpider):
+        rules = [trawl.Rule(callback="on_commit")]
+        on_commit = Commits.on_commit
+
+    for kind in (Commits, ByRule):
+        assert SpiderHandler(kind(start_urls=A)).commit_hook() is None
+        assert len(site().crawl(kind(start_urls=A)).items) == 2
+
+
+@pytest.mark.parametrize(
+    ("member", "said"),
+    [
+        ({"start": lambda self: []}, "start_requests()"),
+        ({"closed": lambda self, reason: None}, "on_close(result)"),
+        ({"sitemap_rules": [("/a", "parse")]}, "trawl.Rule"),
+        ({"on_error": lambda self, failure: (yield {})}, "errback"),
+        ({"on_commit": lambda self, items: (yield {})}, "does not yield"),
+    ],
+)
+def test_a_method_that_trawl_would_ignore_gets_one_warning(member, said, caplog):
+    assert len(site().crawl(spider_with(**member)()).items) == 3
+    (message,) = caplog.messages
+    assert said in message
+
+
+def test_data_that_is_called_start_gets_no_warning(caplog):
+    site().crawl(Titles(start_urls=A, start=1, closed=False))
+    assert caplog.messages == []
+
+
+def test_each_of_scrapys_meta_keys_gets_one_warning(caplog):
+    class Habits(trawl.Spider):
+        def start_requests(self):
+            yield trawl.Request(A, meta={"cookiejar": 1})
+
+        def parse(self, response):
+            yield response.follow_all(meta={"proxy": "http://proxy.example", "own": 1})
+            yield response.follow("/a", meta={"proxy": "http://proxy.example", "dont_retry": True})
+
+    site().crawl(Habits())
+    assert [message.split("'")[1] for message in caplog.messages] == ["cookiejar", "proxy", "dont_retry"]
+
+
+@pytest.mark.parametrize("pauses", [True, False])
+def test_data_that_a_resume_would_lose_is_named_at_a_pause(pauses, caplog):
+    class Gathering(trawl.Spider):
+        start_urls, total, responses, fixed = A, 0, [], {"a": 1}
+
+        def on_start(self, resuming):
+            self.loaded, self.by_kind = [1], {"green": []}
+
+        def parse(self, response):
+            self.total += 1
+            self.responses.append(response)
+            self.by_kind["green"].append(1)
+            self.state["kept"] = 1
+            yield response.follow_all()
+            if pauses:
+                engine.request_pause()
+
+    run((engine := trawl.CrawlerEngine(Gathering(), site().sessions())).crawl)
+    assert ("data in self.by_kind, self.responses, self.total, which" in caplog.text) == pauses
+
+
+class Search(Titles):
+    start_urls = A
+
+    def __init__(self, word, **more):
+        self.matches = word.startswith
+        self.tags = {"green", "black", "white", "oolong", word[0]}
+        vars(self).update(more)
+
+    def on_start(self, resuming):
+        self.tags.clear()
+
+
+def arguments(spider):
+    return SpiderHandler(spider).spec.arguments
+
+
+def test_an_argument_counts_even_if_it_is_not_kept_as_an_attribute():
+    assert arguments(Search(word="tea")) != arguments(Search(word="tisane"))
+
+
+def test_settings_sessions_and_state_are_not_arguments():
+    more = {"config": trawl.CrawlConfig(per_host=1), "sessions": trawl.SessionManager(), "state": {"a": 1}}
+    assert arguments(Search("tea", **more)) == arguments(Search("tea"))
+
+
+def test_what_hooks_do_to_a_spider_does_not_change_its_arguments():
+    site().crawl(spider := Search("tea"))
+    assert arguments(spider) == arguments(Search("tea"))
+
+
+def test_arguments_are_the_same_in_another_process():
+    code = "from test_spider_attributes import *; print(arguments(Search('tea')))"
+    environment = {**os.environ, "PYTHONHASHSEED": "1", "PYTHONPATH": os.path.dirname(__file__)}
+    found = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
+    assert found.stdout == f"{arguments(Search('tea'))}\n"
+
+
+def test_changes_is_refused_without_an_item_key():
+    with pytest.raises(trawl.ConfigError, match="changes needs item_key"):
+        trawl.CrawlerEngine(Titles(start_urls=A), changes=True)
+
+
+def in_child(spider):
+    """The handler's copy, as a child process has it."""
+    spider.state = {"n": 1, "teas": [{"tags": {"a"}}], "by": collections.defaultdict(list)}
+    spider.teas = spider.state["teas"]
+    handler = pickle.loads(pickle.dumps(SpiderHandler(spider)))
+    handler.entered_child_process()
+    return handler._spider
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda spider: spider.state.update(n=2),
+        lambda spider: spider.state.setdefault("new", []),
+        lambda spider: spider.state["teas"][0]["tags"].add("b"),
+        lambda spider: spider.state["by"]["green"].append(1),
+        lambda spider: spider.teas.pop(),
+    ],
+)
+def test_a_write_to_the_state_fails_in_a_child_process(write):
+    with pytest.raises(trawl.TrawlError, match=r"self\.state cannot be changed"):
+        write(in_child(Titles(start_urls=A)))
+
+
+def test_a_child_process_can_read_the_state_and_change_a_copy():
+    state = in_child(Titles(start_urls=A)).state
+    (own := copy.deepcopy(state))["teas"].append(state.setdefault("n", 2))
+    assert own["teas"] == [{"tags": {"a"}}, 1]
