@@ -60,8 +60,8 @@ def copy_of(handler: Handler) -> HandlerCopy:
         raise ConfigError(
             f"With processes or callback_timeout, {spec.kind} is copied to a child process, but "
             f"{_unpicklable_part(handler)} cannot be pickled ({type(error).__name__}: {error}). Define "
-            "classes and functions at the top level of a module. Make connections, locks and files on first "
-            "use, or leave them out in __getstate__."
+            "classes and functions at the top level of a module. Leave out connections, locks and files "
+            "in __getstate__."
         ) from None
     files = {name: getattr(sys.modules.get(name), "__file__", None) for name in pickler.modules}
     return HandlerCopy(
