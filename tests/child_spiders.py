@@ -22,13 +22,6 @@ class Sighting:
     pid: int
 
 
-class Local(dict):
-    """An item that can be written as JSON, but cannot be pickled."""
-
-    def __reduce__(self):
-        raise TypeError("not this one")
-
-
 class Pids(trawl.Spider):
     """Each page's path, and the process that ran its callback."""
 
@@ -49,12 +42,13 @@ class Hooked(trawl.Spider):
         logging.getLogger("shop").warning("Parsing %s", path_of(response.url))
         logging.getLogger("shop").debug("Too quiet to be heard")
         print("A print from a callback")
-        yield Sighting(response.url, datetime.date(2024, 2, 29), os.getpid())
-        yield Local(seen=[self.argument, self.from_on_start, self.from_start_requests])
+        yield Sighting(response.url, datetime.date(2024, 2, 29), None)
+        # A class that is made here can be written as JSON, but cannot be pickled.
+        local = dataclasses.make_dataclass("Local", ["seen", "pid"])
+        yield local([self.argument, self.from_on_start, self.from_start_requests], None)
 
     def on_scraped_item(self, item):
-        if isinstance(item, dict):
-            item["filtered_in"] = os.getpid()
+        item.pid = os.getpid()
         return item
 
 

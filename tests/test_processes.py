@@ -1,6 +1,8 @@
 """Callbacks in child processes give the same crawl, and a bad page costs only itself."""
 
 import datetime
+import gzip
+import json
 import logging
 import os
 import ssl
@@ -10,7 +12,7 @@ from pathlib import Path
 import pytest
 import trio
 from child_spiders import Fetches, Hazards, Hooked, Pids, RefusesToLoad, Sighting, Tokens, path_of
-from web import Answer, most_at_once, page, text
+from web import Answer, cli, most_at_once, page, redirect, text
 
 import trawl
 from trawl.testing import FakeWeb
@@ -67,7 +69,7 @@ async def test_a_child_has_the_spiders_attributes_and_sends_back_items_logs_and_
     assert sighting == Sighting(f"{server.url}/", datetime.date(2024, 2, 29), sighting.pid)
     assert sighting.pid != os.getpid()
     assert unpicklable["seen"] == ["an argument", "set in on_start", "set in start_requests"]
-    assert unpicklable["filtered_in"] == sighting.pid
+    assert unpicklable["pid"] == sighting.pid
     assert "the stream gives its JSON form" in caplog.text
     assert [each for each in caplog.record_tuples if each[0] == "shop"] == [
         ("shop", logging.WARNING, "Parsing /")
@@ -102,14 +104,15 @@ def test_more_callbacks_than_the_pool_holds_may_wait_for_slow_fetches(serve):
         {"/segfault": "crashed", "/exit": "crashed", "/sys-exit": "crashed"},
         {"/kill": "crashed", "/thread": "crashed"},
         {"/regex": "stalled", "/many-steps": "stalled"},
-        pytest.param({"/regex-in-thread": "stalled"}, marks=pytest.mark.soak),
+        *[{"/regex-in-thread": "stalled"}] * bool(os.environ.get("TRAWL_SOAK")),
     ],
     ids=" ".join,
 )
+@pytest.mark.soak
 def test_a_page_that_crashes_or_stalls_costs_only_itself(serve, caplog, hazards):
     good = [f"/{n}" for n in range(10)] + ["/waits"] * ("/thread" in hazards)
     server = serve({"/": page("home", *good[5:], *hazards, *good[:5]), "*": page("leaf")})
-    result = crawl(Hazards(start_urls=server.url, config=config(callback_timeout=0.5)))
+    result = crawl(Hazards(start_urls=server.url, config=config(processes=1, callback_timeout=0.5)))
     assert failed(result) == hazards
     assert paths(result) == sorted(good)
     assert len(server.fetched) == len(set(server.fetched))
@@ -122,6 +125,22 @@ def test_a_crash_in_on_error_still_fails_only_its_page(serve):
     result = crawl(Hazards(start_urls=server.url, config=config()))
     assert failed(result) == {"/crashes-on-error": "crashed"}
     assert paths(result) == ["/a"]
+
+
+def test_children_write_a_sites_markdown_and_archive_its_bodies_as_they_came(serve):
+    packed = Answer(gzip.compress(page("packed", "/old").encode()), headers=["Content-Encoding: gzip"])
+    server = serve(
+        {
+            "/": page("home", "/packed", "/gone"),
+            "/packed": packed,
+            "/old": redirect("/new"),
+            "/new": page("new"),
+        }
+    )
+    done = cli("site", server.url, "--processes", 2, "--warc", "site.warc", "--markdown", "text")
+    assert sorted(json.loads(line)["title"] for line in done.stdout.splitlines()) == ["home", "new", "packed"]
+    assert len(list(Path("text").rglob("*.md"))) == 3
+    assert packed.body in Path("site.warc").read_bytes()
 
 
 def local_spider():

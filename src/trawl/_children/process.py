@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import math
 import socket
 import tempfile
 import time
@@ -100,21 +99,25 @@ class ChildProcess:
 
     async def run(self) -> None:
         """Serve the child until it dies, `stop` is called or this is cancelled. The child is then gone."""
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(self._wait_for_exit)
-            is_exiting = False
-            try:
-                with self._serving:
-                    await self._serve()
-                    is_exiting = True
-            finally:
-                self._channel.close()
-                # An idle child exits by itself, and flushes the files that its callbacks have written.
-                if is_exiting or (self._is_ready and not self._waiters):
-                    with trio.move_on_after(_TIME_TO_EXIT, shield=True):
-                        await self._exited.wait()
-                self._process.kill()
-        self._record_death(self._status)
+        with contextlib.closing(self._activity):
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(self._wait_for_exit)
+                has_hung_up = False
+                try:
+                    with self._serving:
+                        await self._serve()
+                        has_hung_up = True
+                finally:
+                    await self._end(may_exit=has_hung_up or (self._is_ready and not self._waiters))
+            self._record_death(self._status)
+
+    async def _end(self, *, may_exit: bool) -> None:
+        """A child that exits by itself keeps its exit status, and flushes the files that it has written."""
+        self._channel.close()
+        if may_exit:
+            with trio.move_on_after(_TIME_TO_EXIT, shield=True):
+                await self._exited.wait()
+        self._process.kill()
 
     async def _wait_for_exit(self) -> None:
         with trio.CancelScope(shield=True):
@@ -188,10 +191,12 @@ class ChildProcess:
 
     def _record_death(self, status: int) -> None:
         stalled, culprit = self._stalled_at is not None, self._activity.only_page
-        # When memory runs out, the system may kill any process, whatever page that process is running.
-        if status == _KILLED_FROM_OUTSIDE and self._activity.deadline > (self._stalled_at or -math.inf):
+        if self._stalled_at is not None:
+            if self._activity.deadline > self._stalled_at:  # It went on to another page just before the kill.
+                culprit = None
+        elif status == _KILLED_FROM_OUTSIDE:
+            # When memory runs out, the system may kill any process, whatever page that process is running.
             culprit = None
-        self._activity.close()
         self.death = Death(stalled, describe_exit(status), self._is_ready, culprit)
         self._started.set()
         for waiter in self._waiters.values():
