@@ -1,7 +1,6 @@
 """The command line."""
 
 import argparse
-import math
 import signal
 import sys
 from collections.abc import Sequence
@@ -23,9 +22,8 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("workloads", nargs="*", metavar="WORKLOAD", help=f"{', '.join(WORKLOADS)} (default: all)")
     add("--quick", action="store_true", help="small and large, trawl only, one round")
-    add("--headline", action="store_true", help="small, large and frontier, with --seconds-each 30")
+    add("--headline", action="store_true", help="small, large and frontier, three rounds, slow rows once")
     add("--rounds", type=int, metavar="N", help="rounds to take the median of (default: 5)")
-    add("--seconds-each", type=float, metavar="S", help="stop repeating a row before its rounds take longer")
     add("--update-docs", action="store_true", help="put the tables and the chart into docs/benchmarks.md")
     add(
         "--only",
@@ -42,9 +40,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--rounds must be at least 1")
     chosen = ["small", "large"] if options.quick else HEADLINE if options.headline else list(WORKLOADS)
     options.workloads = options.workloads or chosen
-    options.seconds_each = options.seconds_each or (30 if options.headline else math.inf)
     options.only = options.only or (["trawl"] if options.quick else CONTESTANTS)
-    options.rounds = options.rounds or (1 if options.quick else 5)
+    options.rounds = options.rounds or (1 if options.quick else 3 if options.headline else 5)
     return options
 
 
@@ -83,7 +80,7 @@ def main() -> int:
         install(workloads)
         options.out.mkdir(parents=True, exist_ok=True)
         for workload in workloads:
-            results.append(run_rounds(workload, options.rounds, options.seconds_each))
+            results.append(run_rounds(workload, options.rounds, repeat_slow=not options.headline))
             # After each workload, so that an interruption keeps what is finished.
             markdown = report.write(results, options.out)
             if options.update_docs:

@@ -2,7 +2,6 @@
 
 import statistics
 import sys
-import time
 from dataclasses import dataclass, field
 
 from .errors import BenchmarkError
@@ -27,18 +26,14 @@ class WorkloadResult:
         }
 
 
-def run_rounds(workload: Workload, rounds: int, seconds_each: float) -> WorkloadResult:
-    """An entry sits out the rounds that would take its total time past `seconds_each`."""
+def run_rounds(workload: Workload, rounds: int, *, repeat_slow: bool) -> WorkloadResult:
     result = WorkloadResult(workload)
-    durations: dict[str, list[float]] = {entry.name: [] for entry in workload.entries}
     with scratch_directory() as scratch:
         site = workload.prepare(scratch)
         for number in range(1, rounds + 1):
             for entry in workload.entries:
-                earlier = durations[entry.name]
-                if entry.name in result.failures or (earlier and sum(earlier) + min(earlier) > seconds_each):
+                if entry.name in result.failures or (number > 1 and entry.slow and not repeat_slow):
                     continue
-                started = time.monotonic()
                 print(f"{workload.name} {number}/{rounds}: {entry.name}", end="", file=sys.stderr, flush=True)
                 try:
                     with scratch_directory() as directory:
@@ -52,6 +47,5 @@ def run_rounds(workload: Workload, rounds: int, seconds_each: float) -> Workload
                         f": {figures['crawl_rate']:,.0f} pages/s" if "rate" in figures else "",
                         file=sys.stderr,
                     )
-                    earlier.append(time.monotonic() - started)
                     result.samples.setdefault(entry.name, []).append(figures)
     return result

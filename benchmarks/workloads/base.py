@@ -13,11 +13,15 @@ from ..servers.nginx import Manual
 
 @dataclass(frozen=True)
 class Entry:
-    """One row of a table. `run` takes the workload's site and an empty directory."""
+    """One row of a table. `run` takes the workload's site and an empty directory.
+
+    A `slow` row takes so long that a short run has time for only one round of it.
+    """
 
     name: str
     contestant: str
     run: Callable[[Any, Path], Figures]
+    slow: bool = False
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ WORKLOAD = Workload(
     "A resume is timed from the start of its process to its first request for a page.",
     lambda scratch: Hosts(scratch, 1, 0),
     [
-        Entry(f"trawl, {urls:,} URLs", "trawl-spider", partial(fill_and_resume, urls))
+        Entry(f"trawl, {urls:,} URLs", "trawl-spider", partial(fill_and_resume, urls), slow=True)
         for urls in (100_000, 1_000_000)
     ],
 )

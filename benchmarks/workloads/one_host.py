@@ -33,7 +33,12 @@ def wget2(site: Manual, directory: Path) -> Figures:
 
 def entries(job: str) -> list[Entry]:
     def spider(name: str, contestant: str, command: processes.Command) -> Entry:
-        return Entry(name, contestant, partial(checked_crawl, command, job=job))
+        return Entry(
+            name,
+            contestant,
+            partial(checked_crawl, command, job=job),
+            slow=contestant in ("crawlee", "scrapy"),
+        )
 
     return [
         spider("trawl Spider", "trawl-spider", commands.trawl_spider()),

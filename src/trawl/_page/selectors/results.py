@@ -183,7 +183,7 @@ class ElementSelector(_NodeSelector):
         assert query.run is not None
         try:
             found = query.run(self._node, **variables) if variables else query.run(self._node)
-        except NeedsLxmlError:
+        except (NeedsLxmlError, ValueError, RecursionError):  # turbohtml has limits on a query's depth.
             return self.plain().xpath(xpath, **variables)
         results = Results()
         for each in found if type(found) is list else (found,):

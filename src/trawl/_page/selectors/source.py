@@ -39,7 +39,7 @@ class Source:
 
     def start_with_newline(self, elements: list[Element]) -> list[bool]:
         """For all the elements of one name, whether a newline follows each one's start tag."""
-        newlines = re.findall(rf"<{elements[0].tag}(?:\s{_REST_OF_TAG})?>([\r\n]?)", self._written, re.I)
+        newlines = re.findall(rf"<{elements[0].tag}(?:\s{_REST_OF_TAG})?>([\r\n]?)", self._written)
         # The search is quicker than going by positions, but it also finds tags in comments and scripts.
         if len(newlines) == len(elements):
             return list(map(bool, newlines))
