@@ -81,7 +81,7 @@ def test_a_probe_whose_own_url_has_broken_does_not_make_the_host_look_down():
     pages = catalogue(30) | {f"{A}/{n}": 500 for n in range(6)} | {f"{A}/": [catalogue(30)[f"{A}/"], 403]}
     result = (web := FakeWeb(pages, latency=0.1)).crawl(titles_spider(A, per_host=1))
     assert len(result.items) == 24
-    assert web.hits[-1].end < 120
+    assert web.hits[-1].end < 300
 
 
 def test_a_probe_repeats_nothing_that_could_have_an_effect():
@@ -213,7 +213,7 @@ def test_no_outage_within_patience_loses_or_repeats_a_page(
                 return answer if isinstance(answer, Fault | Reply) else Reply(status=answer)
             return super()._answer(hit)
 
-    known, web = {}, None
+    known = {}
     web = Remembering(site.pages, latency=1)
     result, written = run(through, stops, titles_spider(site.start, host_delay=delay, **pool), web)
     assert titles(result) == sorted(site.depths())

@@ -172,7 +172,6 @@ def config_from(options: argparse.Namespace, base: CrawlConfig | None = None) ->
     }
     if expected:
         expect = base.expect or Expect()
-        given["expect"] = attrs.evolve(
-            expect, **expected | {"filled": {**expect.filled, **dict(expected.get("filled", ()))}}
-        )
+        expected["filled"] = {**expect.filled, **dict(expected.get("filled", ()))}
+        given["expect"] = attrs.evolve(expect, **expected)
     return attrs.evolve(base, **given)

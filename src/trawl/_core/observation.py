@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 from typing import NamedTuple
 
 from .errors import Cause
@@ -17,11 +18,19 @@ class Trouble(NamedTuple):
     retry_after: bool = False  # The response said when to come back.
 
 
+class ProbeRank(enum.IntEnum):
+    """How good a probe a request would make, from worst to best. The numbers are stored."""
+
+    UNSAFE = 0  # Repeating it might have an effect.
+    ROBOTS_TXT = 1
+    ERROR_PAGE = 2
+    PAGE = 3
+
+
 class Observation(NamedTuple):
     """The scheduler's view of an attempt that reached the network."""
 
     trouble: Trouble | None
     # How many more attempts the request has, if it was troubled.
     attempts_left: int = 0
-    # If there was no trouble, how well the request would serve as a probe. 0 means that it must not be one.
-    probe_rank: int = 0
+    probe_rank: ProbeRank = ProbeRank.UNSAFE  # if there was no trouble

@@ -91,8 +91,10 @@ class FetchPool:
     def _purpose_of(self, assignment: Assignment) -> Purpose | None:
         if assignment.kind is Kind.PAGE:
             return self._page_purpose
-        if assignment.kind is Kind.PROBE:
-            return probe_purpose(self._page_purpose, assignment.request.url)
+        if assignment.kind is not Kind.UNSTORED:
+            return probe_purpose(
+                self._page_purpose, assignment.request.url, worked_before=assignment.kind is Kind.PROBE
+            )
         return self._unstored.purpose_of(assignment.request)
 
 

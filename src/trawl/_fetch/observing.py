@@ -2,11 +2,21 @@
 
 from __future__ import annotations
 
+from .._core import urls
 from .._core.errors import FetchError
-from .._core.observation import Observation, Trouble
+from .._core.observation import Observation, ProbeRank, Trouble
 from .._http.messages import HttpRequest, HttpResponse
 from .._store.protocol import QueuedRequest
-from .policy import Decision, Signs, TryAgain, is_transient, may_repeat, retry_after, status_name
+from .policy import (
+    BLOCKED_STATUSES,
+    Decision,
+    Signs,
+    TryAgain,
+    is_transient,
+    may_repeat,
+    retry_after,
+    status_name,
+)
 from .purpose import Purpose
 
 _UNREACHABLE = frozenset({"dns", "refused", "connection", "timeout", "tls", "proxy"})
@@ -41,6 +51,8 @@ def observe(
         trouble = Trouble(
             "blocked" if signs.blocked else "status", message, True, may_repeat(sent, answer), told_when
         )
+    elif purpose.is_blocked is None and answer.status in BLOCKED_STATUSES:
+        return None  # For robots.txt or a login, this may be a ban, or just what the site always answers.
     else:
         return Observation(None, probe_rank=_probe_rank(request, sent, answer, purpose))
     if not isinstance(decision, TryAgain):
@@ -53,9 +65,12 @@ def observe(
     return Observation(trouble, left)
 
 
-def _probe_rank(request: QueuedRequest, sent: HttpRequest, answer: HttpResponse, purpose: Purpose) -> int:
-    """A probe repeats a page's request, so that must have no effect. A real page is better than an error."""
+def _probe_rank(
+    request: QueuedRequest, sent: HttpRequest, answer: HttpResponse, purpose: Purpose
+) -> ProbeRank:
     details = request.details
-    if not purpose.is_page or sent.method != "GET" or details.dont_filter or details.save_to:
-        return 0
-    return 2 if answer.status < 300 or answer.status == 304 else 1
+    if sent.method != "GET" or details.dont_filter or details.save_to:
+        return ProbeRank.UNSAFE
+    if not purpose.is_page:
+        return ProbeRank.ROBOTS_TXT if urls.path_of(request.url) == "/robots.txt" else ProbeRank.UNSAFE
+    return ProbeRank.PAGE if answer.status < 300 or answer.status == 304 else ProbeRank.ERROR_PAGE

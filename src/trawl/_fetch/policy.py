@@ -23,7 +23,7 @@ from .._store.protocol import QueuedRequest
 MAX_REDIRECTS = 20
 LONGEST_WAIT = 300.0
 _REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
-_BLOCKED_STATUSES = frozenset({401, 403, 407, 429, 444})
+BLOCKED_STATUSES = frozenset({401, 403, 407, 429, 444})
 
 
 @attrs.frozen
@@ -154,7 +154,7 @@ def is_transient(status: int) -> bool:
 
 def is_blocked_status(status: int, config: CrawlConfig) -> bool:
     """The default test for a blocked response."""
-    return status in _BLOCKED_STATUSES and status not in config.allowed_response_codes
+    return status in BLOCKED_STATUSES and status not in config.allowed_response_codes
 
 
 def back_off(attempt: int, key: str) -> float:

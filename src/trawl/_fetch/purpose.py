@@ -10,7 +10,8 @@ from .._core import urls
 from .._core.headers import Headers
 from .._page.response import Response
 from .._store.protocol import QueuedRequest
-from .policy import FetchRules
+from . import robots_txt
+from .policy import BLOCKED_STATUSES, FetchRules
 
 
 @attrs.frozen
@@ -27,11 +28,14 @@ class Purpose:
     first_bytes: int | None = None  # read only this much of the body
 
 
-def probe_purpose(page: Purpose, url: str) -> Purpose:
+def probe_purpose(page: Purpose, url: str, *, worked_before: bool) -> Purpose:
     """For one attempt that shows whether a host is up. A page is judged just as it was when it worked."""
-    rules = FetchRules(
-        0, follows_redirects=page.rules.follows_redirects, accepted_statuses=page.rules.accepted_statuses
-    )
-    if urls.path_of(url) == "/robots.txt":
-        return Purpose(rules, wants_body=lambda *_: False)
-    return Purpose(rules, is_blocked=page.is_blocked, wants_body=page.wants_body)
+    rules = attrs.evolve(page.rules, max_retries=0, max_blocked_retries=0)
+    if urls.path_of(url) != "/robots.txt":
+        return Purpose(rules, is_blocked=page.is_blocked, wants_body=page.wants_body)
+
+    async def is_blocked(response: Response) -> bool:
+        # Many APIs refuse robots.txt all the time, so a refusal counts only if it is new.
+        return worked_before and response.status in BLOCKED_STATUSES
+
+    return Purpose(rules, is_blocked=is_blocked, first_bytes=robots_txt.MAX_BYTES)

@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 from .._core import urls
-from .._core.observation import Trouble
+from .._core.observation import ProbeRank, Trouble
 from .._store.protocol import Admission, QueuedRequest
 from .slot import Slot
 
@@ -58,7 +58,7 @@ class HostHealth:
         self._failed_probes = 0
         self._streak: dict[QueuedRequest, None] = {}  # troubled since the last good answer
         self._good_request: QueuedRequest | None = None
-        self._good_rank = -1
+        self._good_rank: int = -1
 
     @property
     def has_answered(self) -> bool:
@@ -71,6 +71,10 @@ class HostHealth:
     @property
     def wants_page_as_probe(self) -> bool:
         return self._failed_probes % 2 == 1
+
+    @property
+    def probe_has_worked(self) -> bool:
+        return self._good_rank > ProbeRank.UNSAFE
 
     def stored_probe(self) -> str:
         good = self._good_request
@@ -90,10 +94,10 @@ class HostHealth:
         )
         return Slot(request, stored=False, urgent=True, is_probe=True)
 
-    def learn_probe(self, request: QueuedRequest, rank: int) -> bool:
+    def learn_probe(self, request: QueuedRequest, rank: ProbeRank) -> bool:
         """Remember a request that was answered well. Returns whether it is better than the one before."""
         improves = rank > self._good_rank
-        if rank > 0 and rank >= self._good_rank:
+        if rank > ProbeRank.UNSAFE and rank >= self._good_rank:
             self._good_request, self._good_rank = request, rank
         elif improves:  # The request itself must not be repeated, but robots.txt is harmless to ask for.
             url = urls.origin_of(request.url) + "/robots.txt"

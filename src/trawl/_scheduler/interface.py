@@ -28,6 +28,7 @@ class Kind(enum.Enum):
     PAGE = enum.auto()  # the handler
     UNSTORED = enum.auto()  # the task that added the request
     PROBE = enum.auto()  # only the scheduler, which wants to know whether the host is up
+    UNTRIED_PROBE = enum.auto()  # likewise, for a URL that has not been seen to work
 
 
 class Assignment(NamedTuple):

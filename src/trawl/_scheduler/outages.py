@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from .._core.errors import FetchError
 from .._core.logs import NOTICE
-from .._core.observation import Observation
+from .._core.observation import Observation, ProbeRank
 from .._store.protocol import QueuedRequest
 from .health import Doubt, Phase
 from .host import Host
@@ -68,12 +68,12 @@ class Outages:
                 self._on_changed(host)
             self._judge_network()
 
-    def needs_probe(self, host: Host, now: float) -> bool:
-        """Whether the host's next request must be a probe."""
+    def needs_probe(self, host: Host, now: float, *, has_request: bool) -> bool:
+        """Whether the host's next request must be a probe. `has_request` says that another could start."""
         health = host.health
         if health.phase is Phase.UP:
-            # Nothing else is going to show whether the host is up.
-            if health.doubts and not (host.in_flight or host.queue or host.unstored):
+            # Another request would show whether the host is up, but an urgent one cannot wait for a page.
+            if not (host.in_flight or has_request) or any(doubt.slot.urgent for doubt in health.doubts):
                 health.suspect(now)
             return health.phase is not Phase.UP
         if health.phase is Phase.GIVEN_UP:
@@ -118,7 +118,7 @@ class Outages:
         if self._network.doubts and (trouble is None or trouble.answered):
             self._settle(self._network.answered(slot.started_at, now), cleared=True)
         if seen is None or trouble is None:  # A probe that shows nothing must not be repeated for ever.
-            self._answered(host, slot, 0 if seen is None else seen.probe_rank, now)
+            self._answered(host, slot, ProbeRank.UNSAFE if seen is None else seen.probe_rank, now)
             return False
         if not health.has_answered:
             return self._doubt_network(host, slot, seen, attempt, now)
@@ -129,7 +129,7 @@ class Outages:
         self._on_changed(host)
         return set_aside
 
-    def _answered(self, host: Host, slot: Slot, probe_rank: int, now: float) -> None:
+    def _answered(self, host: Host, slot: Slot, probe_rank: ProbeRank, now: float) -> None:
         health, phase = host.health, host.health.phase
         if not slot.is_probe and health.learn_probe(slot.request, probe_rank):
             self._loader.save(host)

@@ -257,12 +257,17 @@ class Scheduler:
             return self._first_waiting(host, now)
         if health.probe_in_flight is not None:
             return None
-        if not self._outages.needs_probe(host, now):
-            return self._first_waiting(host, now, self._outages.refusal(host))
-        slot = self._first_waiting(host, now)
+        slot = None if health.phase is Phase.GIVEN_UP else self._first_waiting(host, now)
+        if not self._outages.needs_probe(host, now, has_request=slot is not None):
+            return slot or self._first_waiting(host, now, self._outages.refusal(host))
         if slot is not None and not slot.uses_network:
             return slot
-        if health.wants_page_as_probe and slot is not None and slot.request.details.idempotent:
+        if (
+            health.wants_page_as_probe
+            and slot is not None
+            and slot.stored
+            and slot.request.details.idempotent
+        ):
             return slot
         return health.new_probe()
 
@@ -292,7 +297,9 @@ class Scheduler:
         return self._min_delay.allows_start(now)
 
     def _start(self, host: Host, slot: Slot, now: float) -> Assignment:
-        kind = Kind.PAGE if slot.stored else Kind.PROBE if slot.is_probe else Kind.UNSTORED
+        kind = Kind.PAGE if slot.stored else Kind.UNSTORED
+        if slot.is_probe:
+            kind = Kind.PROBE if host.health.probe_has_worked else Kind.UNTRIED_PROBE
         assignment = Assignment(slot.request, kind, slot.try_cache, slot.refusal, slot.failed_attempt)
         if slot.uses_network:
             host.start(slot, now)
