@@ -12,7 +12,7 @@ from typing import Any, Final, NamedTuple
 import attrs
 
 from .._core.errors import StateError
-from .._core.serialise import Record
+from .._core.serialise import Record, dumps
 from .counts import Counts
 from .details import RequestDetails, pack, unpack
 
@@ -20,6 +20,12 @@ FORMAT = 2
 STORE_PATIENCE = 120.0  # seconds to wait for a store that cannot be reached
 SEEDING: Final = ""  # The right to read the start requests is leased like a host, under this name.
 FORGET: Final = ""  # As a result's `history`, this deletes the page's history.
+HISTORY: Final = "history"  # A closing record in this channel sets a page's history, and is not stored.
+
+
+def history_record(key: str, history: str) -> Record:
+    """A closing record that sets the history of the page with this key."""
+    return Record(HISTORY, dumps([key, history]))
 
 
 class State(enum.IntEnum):
@@ -115,6 +121,19 @@ class Skip(NamedTuple):
     parent: str | None
 
 
+class Claim(NamedTuple):
+    """A page's claim to be the only one in the crawl with `key`, such as a digest of its content.
+
+    If another page has the key, this one is kept with `records` and `counts` in place of its own, and with no
+    items or history. That also happens if the page `waits`, which leaves the decision to the closing records.
+    """
+
+    key: str
+    waits: bool
+    records: Sequence[Record]
+    counts: Counts  # These are added to the page's, so they hold what must be taken back.
+
+
 @attrs.define(eq=False)
 class PageResult:
     """Everything that came of one request. It is kept whole or not at all."""
@@ -132,6 +151,7 @@ class PageResult:
     history: str | None = None  # what the next crawl should know about the page; None changes nothing
     redirect: QueuedRequest | None = None  # the request that a redirect asks for
     seen_links: Sequence[str] = ()  # links that need not be reported again once this result is kept
+    claim: Claim | None = None
 
     @property
     def successors(self) -> Sequence[QueuedRequest]:

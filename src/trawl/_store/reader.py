@@ -153,6 +153,21 @@ class CrawlReader:
         rows = self.db.rows("SELECT url, reason, parent FROM skips WHERE key = ?", fingerprint(url))
         return Skip(*rows[0]) if rows else None
 
+    def skips(self, reason: str) -> Iterator[Skip]:
+        """The links that were skipped for this reason, and that no other page led to."""
+        where = "reason = ? AND NOT EXISTS (SELECT 1 FROM requests r WHERE r.key = s.key)"
+        rows = self._scan("skips s", ("key", "url", "parent"), where, reason, after="")
+        return (Skip(url, reason, parent) for _, url, parent in rows)
+
+    def page_urls(self) -> Iterator[str]:
+        """The URLs of the pages that are done or were still to be fetched, in the order they were found."""
+        states = f"{State.DONE}, {State.PENDING}, {State.WAITING}, {State.CAPPED}"
+        where = f"state IN ({states}) AND admitted <> {Admission.EXEMPT} AND target IS NULL"
+        return (url for _, url in self._scan("requests", ("id", "url"), where))
+
+    def is_claimed(self, key: str) -> bool:
+        return bool(self.db.rows("SELECT 1 FROM claims WHERE key = ?", key))
+
     def beyond_depth(self) -> int:
         """How many URLs only max_depth has kept out of the crawl."""
         sql = "SELECT count(*) FROM skips s WHERE reason = 'depth' AND NOT EXISTS"

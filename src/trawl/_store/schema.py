@@ -70,6 +70,7 @@ CREATE TABLE staged_history (key {text} PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE item_keys (key {text} PRIMARY KEY, digest TEXT NOT NULL);
 CREATE TABLE baseline (key {text} PRIMARY KEY, digest TEXT NOT NULL);
 CREATE TABLE once_marks (key {text} PRIMARY KEY);
+CREATE TABLE claims (key {text} PRIMARY KEY);
 CREATE TABLE runs (
     id BIGINT PRIMARY KEY,
     started DOUBLE PRECISION,
@@ -92,4 +93,5 @@ CRAWL_TABLES = (
     "workers",
     "staged_history",
     "item_keys",
+    "claims",
 )

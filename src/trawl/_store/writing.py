@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import json
 from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
@@ -11,7 +12,7 @@ from .._core.serialise import ITEMS, Record
 from .counts import Count, Counts
 from .database import Database, put, run_over, select_over
 from .items import ItemFilter
-from .protocol import Commit, CommitResult, Limits, PageResult, State
+from .protocol import HISTORY, Commit, CommitResult, Limits, PageResult, State
 from .queue import RequestQueue
 
 _LARGE_RECORD = 100_000  # characters
@@ -111,6 +112,7 @@ class ResultWriter:
             is_redirected_page = page.state == State.DONE and request.target
             if is_redirected_page and (request.target in done or not self.queue.claim_target(request)):
                 page = PageResult(request, State.DUPLICATE, counts=Counts({Count.PAGES: page.counts.pages}))
+            page = self._after_claim(page)
             self._count(page)
             # Under max_items, each page's items decide whether the next page is kept at all.
             kept += self._filter_items([page]) if limited else [page]
@@ -118,6 +120,18 @@ class ResultWriter:
             kept = self._filter_items(kept)
         self._save_states(kept)
         return kept
+
+    def _after_claim(self, page: PageResult) -> PageResult:
+        """The page as it is kept once its claim, if it makes one, has been decided."""
+        if (claim := page.claim) is None:
+            return page
+        # A page that is retried after the crawl has closed would wait for ever.
+        waits = claim.waits and not self._db.rows("SELECT 1 FROM notes WHERE name = 'closed' AND value = ''")
+        if not waits and self._db.run("INSERT INTO claims VALUES (?) ON CONFLICT DO NOTHING", claim.key):
+            return page
+        counts = page.counts.copy()
+        counts.merge(claim.counts)
+        return attrs.evolve(page, records=claim.records, items=(), history=None, counts=counts)
 
     def _count(self, page: PageResult) -> None:
         self.counts.merge(page.counts)
@@ -163,7 +177,8 @@ class ResultWriter:
         return [_with_chosen_items(page, decisions) for page in pages]
 
     def add_closing_records(self, records: Sequence[Record]) -> None:
-        self.add_records(records)
+        self.stage_history(dict(json.loads(record.text) for record in records if record.channel == HISTORY))
+        self.add_records([record for record in records if record.channel != HISTORY])
         items = sum(record.channel == ITEMS for record in records)
         self.counts.add(Count.ITEMS, items)
         self.counts.add(Count.SEEN_ITEMS, items)
