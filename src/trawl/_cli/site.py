@@ -3,32 +3,55 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 
+import attrs
+
+from .._core.config import CrawlConfig
 from .._core.errors import ConfigError
 from .._site.handler import SiteHandler
-from .._site.products import CHUNK_SIZE, Products
+from .._site.options import CHUNK_SIZE, METADATA_FIELDS, TEXT_FIELDS, SiteOptions
 from .options import add_crawling, config_from, crawl
 from .session_options import sessions_from
-from .terminal import say
 from .url_list import read_url_list
+
+# Starting child processes takes about as long as they save on this many pages.
+_PAGES_WORTH_CHILDREN = 300
+_LINKS_PER_PAGE = 50  # a guess, for the size of a crawl that is limited by depth
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("roots", nargs="*", metavar="URL", help="where to start")
-    parser.add_argument(
-        "--urls", metavar="FILE", help="start URLs, one a line or in a CSV; - is standard input"
+    add = parser.add_argument_group("which pages").add_argument
+    add("--urls", metavar="FILE", help="start URLs, one a line or in a CSV; - is standard input")
+    add("--sitemap", action="store_true", help="also start from the sitemaps in robots.txt")
+    add("--sitemap-url", action="append", metavar="URL", help="also start from this sitemap")
+    add("--dedupe", action="store_true", help="give pages with the same main content once")
+    add("--changes", action="store_true", help="leave out the pages that are unchanged")
+    add("--compare", choices=("bytes", "text"), default="bytes", help="what makes a page changed (bytes)")
+
+    add = parser.add_argument_group("text and archives").add_argument
+    add("--markdown", metavar="DIR", help="keep each page's main content here as Markdown")
+    add("--chunks", metavar="FILE", help="write that content in pieces, as JSON Lines")
+    add("--chunk-size", type=int, metavar="N", help=f"characters in a piece at most ({CHUNK_SIZE})")
+    add("--content", metavar="CSS", help="where the main content is, if trawl should not find it")
+    add("--content-exclude", metavar="CSS", help="what to drop from the main content")
+    add(
+        "--markdown-links",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="keep the targets of links in the Markdown (on)",
     )
-    parser.add_argument("--changes", action="store_true", help="leave out the pages that are unchanged")
-    parser.add_argument("--sitemap", action="store_true", help="also start from the sitemaps in robots.txt")
-    parser.add_argument("--sitemap-url", action="append", metavar="URL", help="also start from this sitemap")
-    parser.add_argument("--markdown", metavar="DIR", help="keep each page's main content here as Markdown")
-    parser.add_argument("--chunks", metavar="FILE", help="write that content in pieces, as JSON Lines")
-    parser.add_argument(
-        "--chunk-size", type=int, metavar="N", help=f"characters in a piece at most ({CHUNK_SIZE})"
+    add(
+        "--fields",
+        action="extend",
+        type=lambda text: text.split(","),
+        metavar="NAME,...",
+        help=f"add to each page's record: {', '.join((*TEXT_FIELDS, *METADATA_FIELDS))}",
     )
-    parser.add_argument("--content", metavar="CSS", help="the main content (main, else the body)")
-    parser.add_argument("--warc", metavar="FILE", help="archive the responses in a .warc or .warc.gz file")
+    add("--warc", metavar="FILE", help="archive the responses in a .warc or .warc.gz file")
+    add("--warc-assets", action="store_true", help="also archive style sheets, scripts, images and fonts")
     add_crawling(parser)
 
 
@@ -37,14 +60,21 @@ def main(options: argparse.Namespace) -> int:
     if listed == "-" and not options.urls and (sys.stdin is None or sys.stdin.isatty()):
         raise ConfigError("trawl site needs a URL, --urls FILE, or URLs on standard input.")
     roots = [*options.roots, *(read_url_list(listed) if listed else ())]
-    products = Products.checked(
-        options.changes, options.markdown, options.chunks, options.chunk_size, options.content, options.warc
-    )
+    site_options = SiteOptions(**{name: getattr(options, name) for name in attrs.fields_dict(SiteOptions)})
     sessions = sessions_from(options)
     sitemaps = [*([True] if options.sitemap else []), *(options.sitemap_url or ())]
-    handler = SiteHandler(roots, config_from(options), sessions, sitemaps, products, keeps_bodies=False)
-    status = crawl(options, handler, sessions, repeatable=listed != "-")
-    if not options.quiet and any(count for change, count in handler.changes.items() if change != "new"):
-        counts = ", ".join(f"{count:,} {change}" for change, count in handler.changes.items())
-        say(f"Since the last crawl: {counts}.")
-    return status
+    config = config_from(options)
+    if options.processes is None and _pays_to_use_children(site_options, config, len(roots), bool(sitemaps)):
+        config = attrs.evolve(config, processes=2)  # With more, the crawl's own process is the limit.
+    handler = SiteHandler(roots, config, sessions, sitemaps, site_options, keeps_bodies=False)
+    return crawl(options, handler, sessions, repeatable=listed != "-")
+
+
+def _pays_to_use_children(options: SiteOptions, config: CrawlConfig, starts: int, has_sitemaps: bool) -> bool:
+    """Whether the crawl has much text to convert, as far as that can be told before it starts."""
+    limits = [config.max_pages, config.max_items]
+    if config.max_depth is not None and not has_sitemaps:
+        limits.append(starts * _LINKS_PER_PAGE ** min(config.max_depth, 2))
+    is_small = any(limit is not None and limit < _PAGES_WORTH_CHILDREN for limit in limits)
+    writes_text = options.markdown is not None or options.chunks is not None
+    return writes_text and not is_small and (os.cpu_count() or 1) > 1

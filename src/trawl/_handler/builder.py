@@ -16,7 +16,7 @@ from .._fetch.policy import MAX_REDIRECTS
 from .._page.response import Response
 from .._store.counts import Counts
 from .._store.details import RequestDetails
-from .._store.protocol import PageResult, QueuedRequest, Skip, State
+from .._store.protocol import Claim, PageResult, QueuedRequest, Skip, State
 from .page_rules import NO_RULES, PageRules
 from .requests import RequestFactory
 from .seen_links import SeenLinks
@@ -48,6 +48,7 @@ class PageBuilder:
         self._factory = factory
         self._seen = seen
         self._history: str | None = None
+        self._claim: Claim | None = None
         self._records: list[Record] = []
         self._items: list[Any] = []
         self._children: list[QueuedRequest] = []
@@ -66,6 +67,14 @@ class PageBuilder:
     def set_history(self, history: str) -> None:
         """Set what the next crawl will find in this page's `request.history`."""
         self._history = history
+
+    def claim(self, key: str, otherwise: Record, *, waits: bool) -> None:
+        """Claim to be the crawl's only page with `key`. See `Claim`.
+
+        If the claim fails, `otherwise` is kept in place of the items, the history, and the records and
+        changes that are added after this call.
+        """
+        self._claim = Claim(key, waits, [*self._records, otherwise], self.counts.copy())
 
     def obey(self, rules: PageRules) -> None:
         """Apply the rules that the page sets. The engine does so, but after a 304 the handler must."""
@@ -135,7 +144,17 @@ class PageBuilder:
             history=self._history,
             redirect=redirect,
             seen_links=self._new_links,
+            claim=self._built_claim(),
         )
+
+    def _built_claim(self) -> Claim | None:
+        if (claim := self._claim) is None:
+            return None
+        before = claim.counts.changes
+        taken_back = Counts()
+        for change, count in self.counts.changes.items():
+            taken_back.add_change(change, before.get(change, 0) - count)
+        return claim._replace(counts=taken_back)
 
     def _watch_for_trap(
         self, links: Sequence[str], options: dict[str, Any]

@@ -115,17 +115,21 @@ class RequestFactory:
         A link with ignored parameters gives a `Skip` for itself, and a request for the URL without them.
         """
         max_depth, is_page = self.spec.config.max_depth, self.spec.is_page(details.callback)
-        is_asset = details.callback == self.spec.asset_callback
         too_deep = "depth" if is_page and max_depth is not None and depth > max_depth else None
         state = State.WAITING if max_depth is not None and depth > parent.depth else State.PENDING
-        # max_pages puts aside all but the requests that it has counted, and an asset belongs to one.
-        admitted = Admission.NOT_YET if is_page else Admission.COUNTED if is_asset else Admission.EXEMPT
+        admitted = Admission.NOT_YET if is_page else Admission.EXEMPT
+        if details.callback == self.spec.asset_callback and self.spec.config.max_pages is not None:
+            admitted = Admission.COUNTED  # It belongs to a counted page, so it must not be put aside.
         extra, url_filter, scope_root = pack(details), self.url_filter, details.scope_root
         ignores_params = self._ignores_params(details)
         linked = frozenset(links if is_page and self.spec.follows_aliases else ())
         for link in links:
             url = link
-            reason = url_filter.skip_reason(link, scope_root) if is_page else url_filter.refusal(link)
+            reason = (
+                url_filter.skip_reason(link + details.route, scope_root)
+                if is_page
+                else url_filter.refusal(link)
+            )
             if (
                 not reason
                 and linked

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
-from typing import Any, get_args
+from typing import Any
 
 import attrs
 
@@ -16,35 +15,37 @@ from .._core.errors import ConfigError
 from .._core.headers import Headers
 from .._core.request import DEFAULT_SESSION, Request
 from .._core.results import CrawlResult, Failure, Spool, read_json
-from .._core.scope import CrawlScope
+from .._core.scope import CrawlScope, Territory
 from .._core.serialise import Record, dumps
 from .._fetch.policy import is_transient
 from .._handler.builder import PageBuilder
 from .._handler.logout import has_credentials
+from .._handler.page_rules import NO_RULES, PageRules
 from .._handler.spec import CrawlSpec, digest
-from .._handler.url_filter import gives_results
+from .._handler.url_filter import gives_results, ignored_params
 from .._http.session import SessionManager
 from .._output.sink import Sink
 from .._page.document import is_media
-from .._page.kinds import kind_of, media_type
-from .._page.markdown import Section
+from .._page.markdown import can_read_pdfs
 from .._page.response import Response
 from .._store.counts import Count
 from .._store.protocol import FORGET, QueuedRequest
 from .._store.reader import CrawlReader
-from .history import PageHistory, page_of, recall
-from .page import Change, Page, SiteResult, page_record, read_page
-from .products import Products
+from . import duplicates, summary
+from .assets import ASSET, follow_assets
+from .history import PageHistory, recall, sections_of
+from .options import SiteOptions
+from .page import Change, Page, SiteResult, read_page
+from .products import ProductMaker, Products, text_sinks
+from .reading import is_llms_txt, may_hold_links, read_history, validator
 from .removals import GONE, out_of_reach, redirect_record
 from .sitemaps import SITEMAP, listed_pages
+from .text import has_current_text, has_same_text, is_blank
+from .warc import archive, warc_sinks
 
-_LINKED = ("html", "markdown")
+__all__ = ["SiteHandler", "may_hold_links", "site_name"]
 # Failures that would be the same in any crawl. To wait for them to pass would stop removals for good.
 _LASTING = ("too_large", "url", "private_address", "redirect")
-
-
-def may_hold_links(url: str, headers: Headers) -> bool:
-    return kind_of(media_type(headers.get("content-type")), url, None) in _LINKED
 
 
 def site_name(prefix: str, url: str) -> str:
@@ -60,7 +61,7 @@ class SiteHandler:
         config: CrawlConfig,
         sessions: SessionManager,
         sitemaps: Sequence[bool | str],
-        products: Products,
+        options: SiteOptions,
         *,
         keeps_bodies: bool,
     ) -> None:
@@ -79,29 +80,29 @@ class SiteHandler:
             start_urls=self.starts,
             default_scope=CrawlScope.PATH_PREFIX,
             keeps_history=True,
-            non_page_callbacks=frozenset({SITEMAP}),
+            non_page_callbacks=frozenset({SITEMAP, ASSET}),
+            asset_callback=ASSET,
             ignores_tracking_params=True,
             follows_aliases=True,
             ends_traps=True,
             avoids_logout=has_credentials(sessions, self.starts),
             extra_bounds=[sorted(self._sitemaps)],
-            extra_identity={"outputs": digest(products.identity())},
+            extra_identity={"outputs": digest(options.identity())},
         )
-        self.changes: dict[str, int] = {}  # pages of each `Change`, once the crawl has closed
-        self._products = products
-        self._keeps_bodies = keeps_bodies
+        self._options = options
+        self._maker = ProductMaker(options, keeps_bodies=keeps_bodies)
         self._crawl = digest([sorted(map(urls.bare, self.starts)), self.spec.bounds()])
+        self._scope = config.scope or CrawlScope.PATH_PREFIX
+        self._renders = isinstance(sessions[DEFAULT_SESSION], BrowserSession)
         # An archive needs every body, and a rendered page can change while its document does not.
-        self._conditional = products.warc is None and not isinstance(
-            sessions[DEFAULT_SESSION], BrowserSession
-        )
-        if config.validators and (config.dev_cache or not self._conditional):
+        self._is_conditional = options.warc is None and not self._renders
+        if config.validators and (config.dev_cache or not self._is_conditional):
             raise ConfigError(
                 "validators has no meaning with dev_cache, warc or rendering, which need every body."
             )
 
     def sinks(self) -> list[Sink]:
-        return self._products.sinks()
+        return text_sinks(self._options) + warc_sinks(self._options)
 
     async def start_requests(self) -> AsyncGenerator[Request]:
         for url in self._roots:
@@ -110,168 +111,206 @@ class SiteHandler:
             yield Request(url, callback=SITEMAP)
 
     def conditional_headers(self, request: QueuedRequest) -> Mapping[str, str]:
-        url, history = request.url, request.history
-        if self.config.validators and (etag := self.config.validators.get(urls.key_of(url))):
+        if self.config.validators and (etag := self.config.validators.get(urls.key_of(request.url))):
             return {"If-None-Match": etag}
-        if history is None or not self._conditional:
+        if request.history is None or not self._is_conditional:
             return {}
-        old: PageHistory = json.loads(history)
-        lacks_text = self._products.needs_text and old.get("text", [...])[0] != self._products.content
-        if (lacks_text or not old["reported"]) and gives_results(url, self.config):
+        old: PageHistory = json.loads(request.history)
+        if self._needs_body(request, old):
             return {}
         if old["etag"]:
             return {"If-None-Match": old["etag"]}
         return {"If-Modified-Since": old["modified"]} if old["modified"] else {}
 
+    def _needs_body(self, request: QueuedRequest, old: PageHistory) -> bool:
+        """Whether the page's history lacks something that this crawl would need after a 304."""
+        url, options = request.url, self._options
+        if old["crawl"] != self._crawl and self.config.respect_meta_robots:
+            return True
+        if request.parent is None:
+            # These start pages led nowhere, and may not have been read for a refresh or as an llms.txt.
+            leads_away = old["links"] and not any(map(Territory(self._scope, [url]).covers, old["links"]))
+            if (leads_away and "rules" not in old) or (is_llms_txt(url) and old["kind"] == "text"):
+                return True
+        return gives_results(url, self.config) and (
+            not old["reported"]
+            or (options.needs_text and not has_current_text(old, options))
+            or (options.needs_metadata and "metadata" not in old)
+        )
+
     def wants_body(self, request: QueuedRequest, status: int, headers: Headers) -> bool:
         url = request.url
-        if status not in self.config.allowed_response_codes:
-            return False
-        return (
-            request.details.callback == SITEMAP
+        return status in self.config.allowed_response_codes and (
+            not self.spec.is_page(request.details.callback)
             or gives_results(url, self.config)
             or may_hold_links(url, headers)
+            or is_llms_txt(url)
         )
 
-    async def handle_response(self, response: Response, builder: PageBuilder) -> None:
-        if builder.callback == SITEMAP:
-            scope = self.config.scope or CrawlScope.PATH_PREFIX
-            for pages, scope_root in listed_pages(response, builder, self.starts, scope):
-                self._follow(pages, builder, same_depth=True, scope_root=scope_root)
+    async def handle_response(self, response: Response, page: PageBuilder) -> None:
+        if page.callback == SITEMAP:
+            for listed, scope_root in listed_pages(response, page, self.starts, self._scope):
+                page.follow(listed, same_depth=True, scope_root=scope_root, only=self._is_wanted)
             return
-        old = recall(builder.request, self.config)
-        new = (
-            self._unchanged(response, old)
-            if response.status == 304
-            else self._read(response, builder.gives_results)
+        if page.callback != ASSET:
+            await self._handle_page(response, page)
+        elif self._options.warc_assets:
+            page.counts.add_event("assets")
+            await self._archive(response, page)
+
+    async def _handle_page(self, response: Response, page: PageBuilder) -> None:
+        old = recall(page.request, self.config)
+        new = await self._history(response, page, old)
+        self._follow(new["links"], page)
+        if self._options.dedupe and (canonical := duplicates.other_canonical(new)):
+            self._follow([canonical], page)
+        new.pop("rules", None)
+        if page.rules != NO_RULES:
+            new["rules"] = attrs.asdict(page.rules)
+        change = self._change(response, old, new)
+        if page.gives_results:
+            self._count_missing_text(new, page)
+            await self._archive(response, page)
+            products = self._maker.given(response, change, new)
+            if self._options.dedupe and (key := duplicates.content_key(new)):
+                duplicates.claim(page, key, old, products, self._maker.withdrawn(response.status, old, new))
+        elif page.rules.noindex and gives_results(page.request.url, self.config):
+            products = self._maker.withdrawn(response.status, old, new)
+        else:
+            # A filter only hides the page from this crawl, so what an earlier crawl gave still stands.
+            new["reported"] = change == "unchanged"
+            products = Products(None, None, [], new)
+        _add_products(products, page)
+        if products.history != old:
+            page.set_history(dumps(products.history))
+
+    async def _history(self, response: Response, page: PageBuilder, old: PageHistory | None) -> PageHistory:
+        """The page's history as of this response."""
+        first_url, url = urls.bare(response.request.url), response.url
+        new: PageHistory
+        if response.status == 304 and old is not None:
+            etag = validator(response.headers, "etag") or old["etag"]
+            new = {**old, "depth": response.depth, "etag": etag, "crawl": self._crawl}
+            page.obey(self._remembered_rules(old))
+        else:
+            # A server may insist on a session id, which must not make the page a new one in each crawl.
+            if page.url_filter.without_ignored(first_url) == first_url:
+                url = page.url_filter.without_ignored(url)
+            options = self._options if page.gives_results and response.status != 304 else None
+            new = await read_history(response, url, self._crawl, options, with_routes=self._renders)
+        if via := first_url if first_url != page.request.url else old and old.get("via"):
+            new["via"] = via
+        if old is not None and (written := self._maker.written_chunks(old)):
+            new["chunks"] = written
+        return new
+
+    def _remembered_rules(self, old: PageHistory) -> PageRules:
+        """The rules of a page that was not read again, less those that this crawl does not obey."""
+        rules, obeys_robots = PageRules(**old.get("rules", {})), self.config.respect_meta_robots
+        applies = {"nofollow": obeys_robots, "logout": self.spec.avoids_logout}
+        return attrs.evolve(
+            rules,
+            noindex=rules.noindex and obeys_robots,
+            nofollow=rules.nofollow and obeys_robots,
+            barred={url: reason for url, reason in rules.barred.items() if applies.get(reason, True)},
         )
-        same = old is not None and (
+
+    def _change(self, response: Response, old: PageHistory | None, new: PageHistory) -> Change:
+        if old is None or not old["reported"]:
+            return "new"
+        is_same = (
             response.status == 304
             or (old["digest"] == new["digest"] if old["digest"] else old["etag"] == new["etag"])
+            or (self._options.compare == "text" and has_same_text(old, new, response))
         )
-        change: Change = "new" if old is None or not old["reported"] else "unchanged" if same else "changed"
-        new["reported"] = builder.gives_results or change == "unchanged"
-        if via := response.request.url if response.request.url != response.url else old and old.get("via"):
-            new["via"] = via
-        if new != old:
-            builder.set_history(dumps(new))
-        self._follow(new["links"], builder)
-        if builder.gives_results:
-            builder.counts.add_change(change)
-            page = page_of(
-                new, response.status, change, response.body, response.headers.get("content-type") or ""
-            )
-            if change != "unchanged" or not self._products.changes_only:
-                builder.add_item(page, page_record(page, with_body=self._keeps_bodies))
-            if "text" in new and self._products.needs_text:
-                builder.add_records(
-                    *self._products.records(page, [Section(*each) for each in new["text"][1]])
-                )
-            await self._products.archive(builder)
+        return "unchanged" if is_same else "changed"
 
-    async def handle_redirect(self, target: str, builder: PageBuilder) -> None:
-        assert builder.http_response is not None
-        builder.add_records(redirect_record(builder.request, builder.http_response.status, target))
-        await self._products.archive(builder)
+    def _count_missing_text(self, history: PageHistory, page: PageBuilder) -> None:
+        if not (self._options.needs_text and "text" in history) or page.rules.refresh:
+            return
+        sections = sections_of(history)
+        if history["kind"] == "html" and is_blank(sections):
+            page.counts.add_event(summary.NO_TEXT)
+        elif history["kind"] == "pdf" and not sections:
+            page.counts.add_event(summary.PDF_WITHOUT_TEXT if can_read_pdfs() else summary.PDF_LEFT_OUT)
 
-    def _follow(
-        self,
-        links: Sequence[str],
-        builder: PageBuilder,
-        *,
-        same_depth: bool = False,
-        scope_root: str | None = None,
-    ) -> None:
-        accepted = self.config.accept_extensions
-        builder.follow(
-            links,
-            same_depth=same_depth,
-            scope_root=scope_root,
-            only=lambda url: not is_media(url) or (bool(accepted) and gives_results(url, self.config)),
-        )
+    async def _archive(self, response: Response, page: PageBuilder) -> None:
+        await archive(page, self._options, self.config.user_agent)
+        if self._options.warc_assets:
+            follow_assets(response, page)
 
-    def _unchanged(self, response: Response, old: PageHistory | None) -> PageHistory:
-        if old is None:
-            return self._read(response, indexed=False)
-        etag = _validator(response.headers, "etag") or old["etag"]
-        return {**old, "depth": response.depth, "etag": etag, "crawl": self._crawl}
+    async def handle_redirect(self, target: str, page: PageBuilder) -> None:
+        assert page.http_response is not None
+        if page.callback != ASSET:
+            page.add_records(redirect_record(page.request, page.http_response.status, target))
+        await archive(page, self._options, self.config.user_agent)
 
-    def _read(self, response: Response, indexed: bool) -> PageHistory:
-        kind, title = response._kind, None
-        if kind in _LINKED:
-            document = response._document
-            title = (
-                document.title if kind == "html" else next((h.text for h in document.tree.select("h1")), None)
-            )
-        history = PageHistory(
-            url=response.url,
-            kind=kind,
-            title=title,
-            depth=response.depth,
-            etag=_validator(response.headers, "etag"),
-            modified=_validator(response.headers, "last-modified"),
-            digest=hashlib.sha256(response.body).hexdigest()[:32],
-            links=response._all_links(),
-            reported=indexed,
-            crawl=self._crawl,
-        )
-        if indexed and self._products.needs_text:
-            history["text"] = [
-                self._products.content,
-                [list(each) for each in self._products.text_of(response)],
-            ]
-        return history
+    def _follow(self, links: Sequence[str], page: PageBuilder) -> None:
+        page.follow([link for link in links if "#" not in link], only=self._is_wanted)
+        for link in links if self._renders else ():
+            if "#" in link:
+                page.add_request(Request(link))
 
-    async def handle_failure(self, failure: Failure, response: Response | None, builder: PageBuilder) -> None:
-        """A gap says that what lies behind a failure is unknown, so that no page is out of reach."""
-        status, old = failure.status, recall(builder.request, self.config)
+    def _is_wanted(self, url: str) -> bool:
+        """Images, media and archives are fetched only if accept_extensions names them."""
+        return not is_media(url) or (bool(self.config.accept_extensions) and gives_results(url, self.config))
+
+    async def handle_failure(self, failure: Failure, response: Response | None, page: PageBuilder) -> None:
+        """A failure that may hide other pages counts as a gap, and then no page is out of reach."""
+        if page.callback == ASSET:
+            return
+        status, old = failure.status, recall(page.request, self.config)
         transient = failure.cause not in _LASTING and (status is None or is_transient(status))
-        if builder.callback == SITEMAP:
+        if page.callback == SITEMAP:
             if urls.path_of(failure.url) == "/robots.txt" and not transient:
-                builder.follow(
-                    [urls.origin_of(failure.url) + "/sitemap.xml"], same_depth=True, callback=SITEMAP
-                )
+                page.follow([urls.origin_of(failure.url) + "/sitemap.xml"], same_depth=True, callback=SITEMAP)
             elif status not in GONE:
-                builder.counts.add(Count.GAPS)
+                page.counts.add(Count.GAPS)
         elif old is None:
             if transient or (failure.parent is None and status not in GONE):
-                builder.counts.add(Count.GAPS)
+                page.counts.add(Count.GAPS)
         elif status in GONE:
-            builder.set_history(FORGET)
-            if old["reported"]:
-                page = page_of(old, status, "removed")
-                builder.add_item(page, page_record(page, with_body=False))
-                builder.add_records(*self._products.records(page, ()))
-                builder.counts.add_change("removed")
+            _add_products(self._maker.withdrawn(status, old, old), page)
+            page.set_history(FORGET)
         else:
-            await self.handle_disallowed(builder)
+            await self.handle_disallowed(page)
 
-    async def handle_disallowed(self, builder: PageBuilder) -> None:
+    async def handle_disallowed(self, page: PageBuilder) -> None:
         """The page's last known links keep the crawl going, so that coverage does not shrink."""
-        if (old := recall(builder.request, self.config)) is not None:
-            self._follow(old["links"], builder)
-        elif builder.callback == SITEMAP:
-            builder.counts.add(Count.GAPS)
+        if page.callback != ASSET and (old := recall(page.request, self.config)) is not None:
+            page.obey(self._remembered_rules(old))
+            self._follow(old["links"], page)
+        elif page.callback == SITEMAP:
+            page.counts.add(Count.GAPS)
 
-    def closing_records(self, reader: CrawlReader, complete: bool) -> Iterator[tuple[str, list[Record]]]:
-        counts = reader.counts()
-        self.changes = {change: counts.changes.get(change, 0) for change in get_args(Change)}
-        if complete and not counts.gaps:
-            for key, old in out_of_reach(reader, self._crawl).items():
-                page = page_of(old, None, "removed")
-                gone = [page_record(page, with_body=False), *self._products.records(page, ())]
-                self.changes["removed"] += old["reported"]
-                yield key, gone if old["reported"] else []
+    def closing_records(
+        self, reader: CrawlReader, complete: bool
+    ) -> Iterator[tuple[str | None, Sequence[Record]]]:
+        for records in duplicates.held_records(reader):
+            yield None, records
+        if complete and not reader.counts().gaps:
+            without_ignored = ignored_params(self.spec).removed_from
+            for key, old in out_of_reach(reader, self._crawl, without_ignored):
+                products = self._maker.withdrawn(None, old, old)
+                yield key, [*products.records, summary.tally("removed")] if products.change else []
+
+    def summary_lines(self, reader: CrawlReader, finished: bool) -> list[str]:
+        lines = summary.page_lines(reader, finished=finished, renders=self._renders)
+        return [*lines, *summary.crawl_shape_lines(reader, self.spec)]
 
     def read_item(self, record: Record) -> Page:
         return read_page(record)
 
     def extend_result(self, result: CrawlResult[Any], reader: CrawlReader) -> SiteResult:
-        memories = Spool((Record("history", value) for _, value in reader.histories()), read_json)
-        return SiteResult(**attrs.asdict(result, recurse=False), _memories=memories)
+        histories = Spool((Record("history", value) for _, value in reader.histories()), read_json)
+        return SiteResult(**attrs.asdict(result, recurse=False), _histories=histories)
 
 
-def _validator(headers: Headers, name: str) -> str | None:
-    """It goes back in a header, so it must be fit for one."""
-    value = headers.get(name)
-    return value if value and value.isascii() and value.isprintable() else None
+def _add_products(products: Products, page: PageBuilder) -> None:
+    records = products.records
+    if products.change is not None:
+        page.counts.add_change(products.change)
+    if products.page is not None:
+        page.add_item(products.page, records[0])
+        records = records[1:]
+    page.add_records(*records)

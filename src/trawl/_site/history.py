@@ -8,12 +8,12 @@ from typing import Any, NotRequired, TypedDict
 from .._core import urls
 from .._core.config import CrawlConfig
 from .._page.kinds import Kind, kind_of
+from .._page.markdown import Section
 from .._store.protocol import QueuedRequest
-from .page import Change, Page
 
 
 class PageHistory(TypedDict):
-    """Stored as JSON, and read by later releases. `links` are all of them, before any filter."""
+    """A page as a crawl saw it. It is stored as JSON and read by later releases, so the keys must stay."""
 
     url: str
     kind: Kind
@@ -21,16 +21,19 @@ class PageHistory(TypedDict):
     depth: int
     etag: str | None
     modified: str | None
-    digest: str | None
-    links: list[str]
-    reported: bool  # as a result
+    digest: str | None  # of the body
+    links: list[str]  # all of them, before any filter
+    reported: bool  # The page has been given as a result, and not as removed since.
     crawl: str  # a digest of the start URLs and bounds
-    text: NotRequired[list[Any]]  # the content selector, and the sections
+    text: NotRequired[list[Any]]  # how the text was extracted, and its sections
+    metadata: NotRequired[dict[str, Any]]
+    chunks: NotRequired[dict[str, str]]  # the digest of each chunk that was last written, by its id
+    rules: NotRequired[dict[str, Any]]  # the page's `PageRules`
     via: NotRequired[str]  # the URL that last redirected here
 
 
 def recall(request: QueuedRequest, config: CrawlConfig) -> PageHistory | None:
-    """What is known of a page from before: by the crawl directory, or by the config, which wins."""
+    """What is known of a page from before. The config's validators and known_edges win over the store."""
     old: PageHistory | None = None if request.history is None else json.loads(request.history)
     key = urls.key_of(request.url)
     etag, edges = config.validators.get(key), config.known_edges.get(key)
@@ -53,11 +56,5 @@ def recall(request: QueuedRequest, config: CrawlConfig) -> PageHistory | None:
     return old
 
 
-def page_of(
-    history: PageHistory, status: int | None, change: Change, body: bytes = b"", content_type: str = ""
-) -> Page:
-    url, kind, title, depth = history["url"], history["kind"], history["title"], history["depth"]
-    links = [] if change == "removed" else history["links"]
-    return Page(
-        url, status, kind, title, depth, history["etag"], links, body, change, _content_type=content_type
-    )
+def sections_of(history: PageHistory) -> list[Section]:
+    return [Section(*each) for each in history["text"][1]] if "text" in history else []

@@ -1,135 +1,164 @@
-"""What a site crawl makes beside its pages: Markdown files, chunks and an archive."""
+"""What a site crawl makes of a page: its item, its Markdown file and its chunks."""
 
 from __future__ import annotations
 
+import hashlib
 import json
 from collections.abc import Sequence
-from pathlib import Path
+from typing import Any, NamedTuple
 
-import attrs
-
-from .._core.errors import ConfigError
 from .._core.serialise import Record, dumps
-from .._core.threads import Threads
-from .._handler.builder import PageBuilder
-from .._output.appended import JsonLines, Warc
+from .._output.appended import JsonLines
 from .._output.folder import MarkdownFolder
-from .._output.outputs import PathLike, checked_path
 from .._output.sink import Sink
-from .._page.document import Document, select
-from .._page.markdown import Section, joined, plain_sections, sections, written_sections
+from .._page.markdown import Section, joined, plain_text
 from .._page.response import Response
 from .chunks import chunks
-from .page import Page
-from .warc import warc_record
+from .history import PageHistory, sections_of
+from .options import SiteOptions
+from .page import Change, Page, page_record
+from .text import has_current_text
 
-CHUNK_SIZE = 2000
-_SMALLEST_CHUNK = 50
-_INLINE_BYTES = 2**20
+_MARKDOWN, _CHUNKS = "markdown", "chunks"
 
 
-@attrs.frozen
-class Products:
-    changes_only: bool
-    markdown: Path | None
-    chunks: Path | None
-    chunk_size: int
-    content: str | None
-    warc: Path | None
+class Products(NamedTuple):
+    """All that is stored for a page that is given, or that is not given any more."""
 
-    @classmethod
-    def checked(
-        cls,
-        changes_only: bool,
-        markdown: PathLike | None,
-        chunks: PathLike | None,
-        chunk_size: int | None,
-        content: str | None,
-        warc: PathLike | None,
-    ) -> Products:
-        def path(given: PathLike | None, name: str, endings: tuple[str, ...] = ("",)) -> Path | None:
-            found = None if given is None else checked_path(given, name)
-            if found is not None and not found.name.lower().endswith(endings):
-                raise ConfigError(f"The {name} file {found} must end in {' or '.join(endings)}.")
-            return found
+    change: Change | None  # None if the page has never been given, and is not given now
+    page: Page | None  # None if there is no item, as for an unchanged page with `changes`
+    records: list[Record]  # The item's record comes first.
+    history: PageHistory
 
-        if chunk_size is not None and chunks is None:
-            raise ConfigError("chunk_size has no meaning without chunks.")
-        if chunk_size is not None and (not isinstance(chunk_size, int) or chunk_size < _SMALLEST_CHUNK):
-            raise ConfigError(
-                f"chunk_size must be a whole number of at least {_SMALLEST_CHUNK}, not {chunk_size!r}."
-            )
-        if content is not None:
-            if markdown is None and chunks is None:
-                raise ConfigError("content has no meaning without markdown or chunks.")
-            if not isinstance(content, str):
-                raise ConfigError(f"content must be a CSS selector, not {content!r}.")
-            select(Document("", "", "utf-8").tree, content)
-        return cls(
-            changes_only,
-            path(markdown, "markdown"),
-            path(chunks, "chunks", (".jsonl", ".ndjson")),
-            chunk_size or CHUNK_SIZE,
-            content,
-            path(warc, "warc", (".warc", ".warc.gz")),
+
+def text_sinks(options: SiteOptions) -> list[Sink]:
+    kinds = ((MarkdownFolder, options.markdown, _MARKDOWN), (JsonLines, options.chunks, _CHUNKS))
+    return [kind(path, channel) for kind, path, channel in kinds if path is not None]
+
+
+class ProductMaker:
+    """Makes a page's `Products`, as the options say. `keeps_bodies` stores each body with its item."""
+
+    def __init__(self, options: SiteOptions, *, keeps_bodies: bool) -> None:
+        self._options = options
+        self._keeps_bodies = keeps_bodies
+        self._lists_chunk_changes = options.changes and options.compare == "text"
+
+    def given(self, response: Response, change: Change, new: PageHistory) -> Products:
+        """For a page that is a result. `new` still has the chunks that were written before."""
+        options, history = self._options, new.copy()
+        history["reported"] = True
+        sections = sections_of(new) if options.needs_text and has_current_text(new, options) else None
+        is_left_out = options.changes and change == "unchanged"
+        page = None if is_left_out else self._page(new, response.status, change, sections, response)
+        records = [] if page is None else [page_record(page, with_body=self._keeps_bodies)]
+        if sections is None:
+            return Products(change, page, records, history)
+        if options.markdown is not None:
+            has_file = bool(sections) or new["kind"] in ("html", "markdown", "text")
+            records.append(Record(_MARKDOWN, dumps([new["url"], _file(new, sections) if has_file else None])))
+        if options.chunks is not None and (self._lists_chunk_changes or not is_left_out):
+            pieces = self._chunks(new, sections)
+            history["chunks"] = {piece["id"]: _digest(piece) for piece in pieces}
+            if self._lists_chunk_changes:
+                pieces = _differences(new, pieces, history["chunks"])
+            records += [Record(_CHUNKS, dumps(piece)) for piece in pieces]
+        return Products(change, page, records, history)
+
+    def withdrawn(self, status: int | None, old: PageHistory | None, new: PageHistory) -> Products:
+        """For a page that is gone, says noindex or is a duplicate. If it was given before, it is removed."""
+        history = new.copy()
+        history["reported"] = False
+        history.pop("chunks", None)
+        if old is None or not old["reported"]:
+            return Products(None, None, [], history)
+        page = self._page(old, status, "removed")
+        records = [page_record(page, with_body=False)]
+        if self._options.markdown is not None:
+            records.append(Record(_MARKDOWN, dumps([old["url"], None])))
+        if self._options.chunks is not None and self._lists_chunk_changes:
+            last = old.copy()
+            last["chunks"] = self.written_chunks(old)
+            records += [Record(_CHUNKS, dumps(piece)) for piece in _differences(last, [], {})]
+        return Products("removed", page, records, history)
+
+    def written_chunks(self, old: PageHistory) -> dict[str, str]:
+        """The digests of the chunks that earlier crawls wrote for a page."""
+        if "chunks" in old:
+            return old["chunks"]
+        # trawl 0.1 stored no digests, and stored only the content selector beside the text.
+        if self._lists_chunk_changes and "text" in old and not isinstance(old["text"][0], list):
+            return {piece["id"]: _digest(piece) for piece in self._chunks(old, sections_of(old))}
+        return {}
+
+    def _chunks(self, history: PageHistory, sections: Sequence[Section]) -> list[dict[str, Any]]:
+        url = history["url"]
+        pieces = chunks(url, history["title"], sections, self._options.longest_chunk)
+        # A heading's anchor would take the place of a route, and lead to another page.
+        return [{**piece, "url": url} for piece in pieces] if "#" in url else list(pieces)
+
+    def _page(
+        self,
+        history: PageHistory,
+        status: int | None,
+        change: Change,
+        sections: list[Section] | None = None,
+        response: Response | None = None,
+    ) -> Page:
+        """Without `response`, the page is a removed one."""
+        names = self._options.fields
+        values: dict[str, Any] = {} if response is None else dict(history.get("metadata", {}))
+        if sections is not None and "markdown" in names:
+            values["markdown"] = joined(sections)
+        if sections is not None and ("text" in names or "words" in names):
+            values["text"] = plain_text(sections)
+            values["words"] = len(values["text"].split())
+        return Page(
+            history["url"],
+            status,
+            history["kind"],
+            history["title"],
+            history["depth"],
+            history["etag"],
+            [] if response is None else history["links"],
+            b"" if response is None else response.body,
+            change,
+            fields={name: values.get(name) for name in names},
+            _content_type="" if response is None else response.headers.get("content-type") or "",
         )
 
-    @property
-    def needs_text(self) -> bool:
-        return self.markdown is not None or self.chunks is not None
 
-    @property
-    def _compressed(self) -> bool:
-        return self.warc is not None and self.warc.suffix.lower() == ".gz"
+def _differences(
+    page: PageHistory, pieces: list[dict[str, Any]], digests: dict[str, str]
+) -> list[dict[str, Any]]:
+    """What turns the chunks that were last written for `page` into `pieces`."""
+    before = page.get("chunks", {})
+    differing = [
+        {**piece, "change": "changed" if piece["id"] in before else "new"}
+        for piece in pieces
+        if before.get(piece["id"]) != digests[piece["id"]]
+    ]
+    gone: dict[str, Any] = {
+        "url": page["url"],
+        "title": page["title"],
+        "headings": [],
+        "text": "",
+        "change": "removed",
+    }
+    return differing + [{"id": name, **gone} for name in before if name not in digests]
 
-    def identity(self) -> list[object]:
-        """A resumed crawl cannot make for its earlier pages what it did not make at the time."""
-        made = [each is not None for each in (self.markdown, self.chunks, self.warc)]
-        return [self.changes_only, made, self.chunk_size, self.content, self._compressed]
 
-    def sinks(self) -> list[Sink]:
-        kinds = (
-            (MarkdownFolder, self.markdown, "markdown"),
-            (JsonLines, self.chunks, "chunks"),
-            (Warc, self.warc, "warc"),
-        )
-        return [kind(path, channel) for kind, path, channel in kinds if path is not None]
+def _digest(piece: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(piece).encode()).hexdigest()[:16]
 
-    def text_of(self, response: Response) -> list[Section]:
-        if response._kind == "html":
-            chosen = self.content is not None and sections(response._parse(), self.content)
-            return chosen or sections(response._parse(), None)
-        if response._kind == "markdown":
-            return written_sections(response.text)
-        return plain_sections(response.text) if response._kind == "text" else []
 
-    def records(self, page: Page, text: Sequence[Section]) -> list[Record]:
-        found = []
-        if self.markdown is not None:
-            front = "".join(
-                f"{name}: {_quoted(value)}\n" for name, value in (("url", page.url), ("title", page.title))
-            )
-            is_text = page.change != "removed" and page.kind in ("html", "markdown", "text")
-            found.append(
-                Record(
-                    "markdown", dumps([page.url, f"---\n{front}---\n\n{joined(text)}" if is_text else None])
-                )
-            )
-        if self.chunks is not None and not (self.changes_only and page.change == "unchanged"):
-            found += [
-                Record("chunks", dumps(each)) for each in chunks(page.url, page.title, text, self.chunk_size)
-            ]
-        return found
-
-    async def archive(self, builder: PageBuilder) -> None:
-        if self.warc is not None and (reply := builder.http_response) is not None:
-            arguments = (builder.request.url, reply, self._compressed)
-            large = len(reply.raw or b"") > _INLINE_BYTES
-            blob = await Threads(1).run(warc_record, *arguments) if large else warc_record(*arguments)
-            builder.add_records(Record("warc", "", blob))
+def _file(history: PageHistory, sections: Sequence[Section]) -> str:
+    return (
+        f"---\nurl: {_quoted(history['url'])}\ntitle: {_quoted(history['title'])}\n---\n\n{joined(sections)}"
+    )
 
 
 def _quoted(value: str | None) -> str:
-    """A JSON string is a YAML one, once what YAML cannot print is escaped too."""
+    """A JSON string is also a YAML string, once the characters that YAML cannot print are escaped."""
     text = json.dumps(value, ensure_ascii=False)
     return "".join(each if each.isprintable() or each > "\uffff" else f"\\u{ord(each):04x}" for each in text)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 
 from .._core import urls
 from .._core.serialise import Record, dumps
@@ -19,19 +20,25 @@ _REDIRECTS = "redirects"
 
 
 def redirect_record(request: QueuedRequest, status: int, target: str) -> Record:
-    return Record(
-        _REDIRECTS, dumps([fingerprint(request.url), status in _PERMANENT, target, request.history])
-    )
+    """The record by which `out_of_reach` knows that a page has redirected, and what its history was."""
+    key = request.details.key(request.url)
+    return Record(_REDIRECTS, dumps([key, status in _PERMANENT, target, request.history]))
 
 
-def out_of_reach(reader: CrawlReader, crawl: str) -> dict[str, PageHistory]:
-    """The pages of `crawl` that were not read, less those that a fault may hide and all that they lead to."""
+def out_of_reach(
+    reader: CrawlReader, crawl: str, without_ignored: Callable[[str], str]
+) -> Iterator[tuple[str, PageHistory]]:
+    """The key and history of each page of `crawl` that was not read and that no fault may be hiding.
+
+    `without_ignored` gives the URL that is requested for a link.
+    """
     missing: dict[str, PageHistory] = {}
     hops: dict[str, tuple[bool, str]] = {}
 
     def add(key: str, stored: str | None) -> None:
         if stored is not None and (history := json.loads(stored))["crawl"] == crawl:
-            history.pop("text", None)
+            if "chunks" in history:  # The text is large, and is needed only to find a page's old chunks.
+                history.pop("text", None)
             missing[key] = history
 
     for key, stored in reader.unreached_histories():
@@ -41,15 +48,27 @@ def out_of_reach(reader: CrawlReader, crawl: str) -> dict[str, PageHistory]:
         hops[key] = permanent, target
         add(key, stored)
 
+    # A page that was known by a URL with ignored parameters is still there if the URL without them is.
+    for key, history in list(missing.items()):
+        if (url := without_ignored(history["url"])) != history["url"]:
+            end, temporary = _chase(url, reader, hops)
+            if temporary if end is None else not _is_gone(end):
+                del missing[key]
+
     leads_to = defaultdict(list)
     for key, history in missing.items():
         for url in _ways_to(history):
-            leads_to[urls.key_of(url)].append(key)
+            leads_to[urls.key_of(without_ignored(url))].append(key)
     kept = [key for key, history in missing.items() if _may_remain(history, reader, hops)]
     while kept:
         if (page := missing.pop(kept.pop(), None)) is not None:
-            kept += [key for link in page["links"] for key in leads_to.pop(urls.key_of(link), ())]
-    return missing
+            for link in map(without_ignored, page["links"]):
+                kept += leads_to.pop(urls.key_of(link), ())
+    yield from missing.items()
+
+
+def _is_gone(trace: Trace) -> bool:
+    return trace.state == State.FAILED and json.loads(trace.detail)["status"] in GONE
 
 
 def _ways_to(history: PageHistory) -> list[str]:
@@ -63,7 +82,7 @@ def _may_remain(history: PageHistory, reader: CrawlReader, hops: dict[str, tuple
         if end is None:
             remains = temporary
         elif end.state != State.DONE:
-            remains = end.state != State.FAILED or json.loads(end.detail)["status"] not in GONE
+            remains = not _is_gone(end)
         elif way == home:
             remains = temporary or urls.key_of(end.url) == urls.key_of(home)
         else:

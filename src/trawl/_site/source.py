@@ -6,7 +6,7 @@ import copy
 import functools
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 import attrs
 
@@ -19,16 +19,21 @@ from .._engine.runner import Runner
 from .._http.session import SessionManager
 from .._output.outputs import PathLike
 from .handler import SiteHandler
+from .options import SiteOptions
 from .page import Page, SiteResult
-from .products import Products
 
 
 class CrawlSource:
     """Every page under some start URLs. With `crawl_dir`, a later crawl fetches only what changed.
 
     `sitemap` is True for those that robots.txt names, or one or more URLs. `changes` leaves out the
-    unchanged pages. `markdown` is a folder, `chunks` a .jsonl file and `warc` a .warc or .warc.gz file;
-    `content` is the CSS selector of the main content. The rest is as for `CrawlerEngine`.
+    unchanged pages, and with `compare="text"` a page has changed only if its main content has. `dedupe`
+    gives pages with the same main content once. `fields` names further values for each page's record.
+
+    `markdown` is a folder, `chunks` a .jsonl file and `warc` a .warc or .warc.gz file, to which `warc_assets`
+    adds the files that the pages need. `content` is the CSS selector of the main content, `content_exclude`
+    is one for what to drop, and `markdown_links=False` keeps only the text of links. The other arguments are
+    as for `CrawlerEngine`.
 
     The builder methods return a changed copy.
     """
@@ -50,6 +55,12 @@ class CrawlSource:
         chunk_size: int | None = None,
         content: str | None = None,
         warc: PathLike | None = None,
+        content_exclude: str | None = None,
+        markdown_links: bool = True,
+        fields: str | Iterable[str] | None = None,
+        compare: Literal["bytes", "text"] = "bytes",
+        dedupe: bool = False,
+        warc_assets: bool = False,
     ) -> None:
         self._config = checked_config(config)
         self._runner = Runner(session_manager, RunOptions.checked(crawl_dir, output, store, fresh))
@@ -57,13 +68,26 @@ class CrawlSource:
         if not isinstance(sitemap, bool | Iterable | None):
             raise ConfigError(f"sitemap must be True, a URL or a list of URLs, not {sitemap!r}.")
         sitemaps = [] if not sitemap else [sitemap] if isinstance(sitemap, bool | str) else list(sitemap)
-        products = Products.checked(changes, markdown, chunks, chunk_size, content, warc)
+        options = SiteOptions(
+            changes=changes,
+            compare=compare,
+            dedupe=dedupe,
+            fields=fields,
+            markdown=markdown,
+            chunks=chunks,
+            chunk_size=chunk_size,
+            content=content,
+            content_exclude=content_exclude,
+            markdown_links=markdown_links,
+            warc=warc,
+            warc_assets=warc_assets,
+        )
         self._handler_for = functools.partial(
             SiteHandler,
             roots,
             sessions=self._runner.sessions,
             sitemaps=sitemaps,
-            products=products,
+            options=options,
             keeps_bodies=True,
         )
         self._handler = self._handler_for(self._config)

@@ -1,0 +1,82 @@
+"""A page's main content in a site crawl: extracting it, and comparing it with the last crawl's."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from .._core import urls
+from .._core.errors import FetchError
+from .._core.threads import Threads
+from .._page.markdown import Section, can_read_pdfs, joined, page_sections, plain_text
+from .._page.response import Response
+from .history import PageHistory, sections_of
+from .options import SiteOptions
+
+# Raise this when a release extracts other text from the same page. Stored text is then read again.
+EXTRACTOR_VERSION = 2
+TEXT_KINDS = ("html", "markdown", "text", "pdf")
+_WORD = re.compile(r"\w+")
+_LONGEST_NOTICE = 200
+
+log = logging.getLogger("trawl")
+
+
+def extraction_of(options: SiteOptions, kind: str) -> list[Any]:
+    """All that decides a page's text, apart from its body. It is stored beside the text."""
+    settings = [EXTRACTOR_VERSION, options.content, options.content_exclude, options.markdown_links]
+    return [*settings, can_read_pdfs()] if kind == "pdf" else settings
+
+
+def has_current_text(history: PageHistory, options: SiteOptions) -> bool:
+    return "text" in history and history["text"][0] == extraction_of(options, history["kind"])
+
+
+async def extract(response: Response, options: SiteOptions) -> list[Any]:
+    """The value of a page history's `text`."""
+    sections: list[Section] = []
+    if response._kind == "pdf":
+        try:
+            sections = await Threads(1).run(page_sections, response)
+        except FetchError as error:
+            log.warning("%s gives no text. %s", urls.shown(response.url), error)
+    else:
+        if options.content is not None:
+            sections = _sections(response, options.content, options)
+        sections = sections or _sections(response, None, options)
+    return [extraction_of(options, response._kind), [list(each) for each in sections]]
+
+
+def _sections(response: Response, css: str | None, options: SiteOptions) -> list[Section]:
+    return page_sections(response, css, exclude=options.content_exclude, links=options.markdown_links)
+
+
+def is_blank(sections: Sequence[Section]) -> bool:
+    """Whether a page has no text, or only a notice that it needs JavaScript."""
+    if sum(len(each.text) for each in sections) > _LONGEST_NOTICE:
+        return False
+    text = joined(sections).lower()
+    return not _WORD.search(text) or bool(
+        re.search(r"(enable|requires?|needs?) javascript|^loading\W*$", text)
+    )
+
+
+def has_same_text(old: PageHistory, new: PageHistory, response: Response) -> bool:
+    """Whether a page whose bytes have changed still has the same main content."""
+    if "text" not in old or "text" not in new or old["kind"] != new["kind"]:
+        return False
+    before, after = sections_of(old), sections_of(new)
+    if new["kind"] != "html" and not after:
+        return False  # It has no text to go by.
+    if old["text"][0] == new["text"][0]:
+        return joined(before) == joined(after)
+    # The old text was extracted in another way, and its page is gone. Nothing was added if it has every word
+    # of the new text, and nothing was deleted if the page still has every word of it.
+    return _words(after) <= _words(before) <= _words(page_sections(response, "body"))
+
+
+def _words(sections: Sequence[Section]) -> Counter[str]:
+    return Counter(_WORD.findall(plain_text(list(sections))))
