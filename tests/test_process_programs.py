@@ -161,3 +161,13 @@ def test_ctrl_c_and_kills_lose_and_repeat_nothing(serve):
     assert sorted(item["title"] for item in lines("items.jsonl")) == sorted(f"page {n}" for n in range(pages))
     print(f"{kills} kills, {len(server.fetched) - pages} pages fetched again")
     assert len(server.fetched) - pages <= kills * 4 * 16
+
+
+def test_trawl_run_with_changes_gives_only_what_differs_from_the_last_crawl(serve):
+    server = serve({"/": page("home", "/a"), "/a": [page("old"), page("new")]})
+    Path("spider.py").write_text(SPIDER)
+    arguments = ["run", "spider.py", "-a", f"start_urls={server.url}", "--crawl-dir", "state"]
+    arguments += ["--item-key", "title", "--changes", "-o", "items.jsonl"]
+    cli(*arguments)
+    assert cli(*arguments).returncode == 0
+    assert [item["title"] for item in lines("items.jsonl")] == ["new"]

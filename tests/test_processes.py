@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 import trio
-from child_spiders import Fetches, Hazards, Hooked, Pids, RefusesToLoad, Sighting, Tokens, path_of
+from child_spiders import Fetches, Hazards, Hooked, PidHook, Pids, RefusesToLoad, Sighting, Tokens, path_of
 from web import Answer, cli, most_at_once, page, redirect, text
 
 import trawl
@@ -141,6 +141,18 @@ def test_children_write_a_sites_markdown_and_archive_its_bodies_as_they_came(ser
     assert sorted(json.loads(line)["title"] for line in done.stdout.splitlines()) == ["home", "new", "packed"]
     assert len(list(Path("text").rglob("*.md"))) == 3
     assert packed.body in Path("site.warc").read_bytes()
+
+
+async def test_an_expression_and_its_hooks_run_in_children(serve):
+    server = serve({"/": page("home", "/old", "/gone"), "/old": redirect("/new"), "/new": page("new")})
+    async with trawl.WXPathEngine(hooks=[PidHook()], config=config()) as engine:
+        expression = f"url('{server.url}')//url(//a/@href)//title/text()"
+        found, error = sorted([each async for each in engine.run(expression, 1, yield_errors=True)], key=len)
+    assert found["value"] == "new"
+    assert found["value"].base_url == f"{server.url}/new"
+    assert found["pid"] != os.getpid()
+    assert error["status"] == 404
+    assert engine.seen_urls == {trawl.url_key(server.url + path) for path in ("/", "/old", "/new", "/gone")}
 
 
 def local_spider():

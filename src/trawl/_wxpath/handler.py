@@ -22,6 +22,7 @@ from .._handler.spec import CrawlSpec, digest, refuse_recrawl_settings
 from .._page.response import Response
 from .._page.selectors.source import NeedsLxmlError
 from .._store.counts import Count
+from .._store.protocol import PageResult, State
 from .errors import EvaluationError, fault
 from .hooks import CrawlTask, HookedEngineBase
 from .page import Page, TurbohtmlPage, unlink_templates
@@ -69,6 +70,17 @@ class ExpressionHandler:
             extra_identity={"expression text": digest(expression)},
         )
         self._try_seeds()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What a child process needs. A parsed expression cannot be pickled, so the child parses it again."""
+        left_out = dict.fromkeys(("_parsed", "_computed", "_seen"))
+        return vars(self) | left_out | {"_hooks": self._hooks._for_child_process()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        from .syntax import parse
+
+        vars(self).update(state)
+        self._parsed = parse(self._expression)
 
     def _try_seeds(self) -> None:
         """A fault in the first few is a fault in the expression, found before anything is fetched."""
@@ -173,6 +185,14 @@ class ExpressionHandler:
         if error["reason"] != "bad_status":
             error["exception"] = failure.message
         builder.add_item(error, record_of({**error, "body": "" if response is None else response.text}))
+
+    def handled_in_child(self, result: PageResult) -> None:
+        """Note the URLs that `handle_response` or `handle_failure` would have noted in this process."""
+        request = result.request
+        if result.state in (State.DONE, State.FAILED):
+            self._note(request.details.first_url(request.url))
+        if result.state == State.DONE:
+            self._note(request.url)
 
     def _note(self, *requested: str) -> None:
         if self._seen is not None:

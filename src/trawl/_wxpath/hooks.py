@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Self
 
 import attrs
 
@@ -11,6 +12,7 @@ from .._core.errors import ConfigError
 from .._handler.hooks import call_hook
 
 _NAMES = ("post_fetch", "post_parse", "post_extract")
+_PARENT_ONLY = ("_crawler", "_runner", "_block", "_nursery", "seen_urls")  # attributes of WXPathEngine
 
 
 @attrs.define
@@ -60,6 +62,13 @@ class HookedEngineBase:
         """Whether a hook, or a subclass, is given each page's lxml tree."""
         overridden = getattr(self.post_parse_hooks, "__func__", None) is not HookedEngineBase.post_parse_hooks
         return overridden or any(getattr(hook, "post_parse", None) is not None for hook in self._hooks)
+
+    def _for_child_process(self) -> Self:
+        """A copy with the hooks and a subclass's own attributes, but without what runs the crawl."""
+        copied = copy.copy(self)
+        for name in _PARENT_ONLY:
+            vars(copied).pop(name, None)
+        return copied
 
     async def _chain(self, name: str, value: Any, *leading: CrawlTask) -> Any:
         for hook in self._hooks:
