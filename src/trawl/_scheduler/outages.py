@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import weakref
 from collections.abc import Callable
 
@@ -102,7 +103,10 @@ class Outages:
     def is_cleared(self, host: Host, slot: Slot) -> bool:
         """Whether the host has answered well since this request was last troubled."""
         troubled_at = self._last_troubled.get(slot.request) if self._last_troubled else None
-        return troubled_at is None or troubled_at <= host.health.last_good_start
+        if troubled_at is not None:
+            return troubled_at <= host.health.last_good_start
+        # Any trouble was in an earlier run, so any good answer in this run has come after it.
+        return not (slot.request.retries or slot.request.blocked) or host.health.last_good_start > -math.inf
 
     def report(self, host: Host, slot: Slot, seen: Observation | None, attempt: object, now: float) -> bool:
         """Take in an attempt. Returns whether its request has been set aside, so that the attempt is void."""
