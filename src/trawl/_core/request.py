@@ -12,7 +12,7 @@ from urllib.parse import urlencode
 import attrs
 
 from . import urls
-from .action import Action
+from .action import Action, checked_actions
 from .errors import ConfigError
 from .headers import TOKEN, checked_headers
 from .serialise import check_json
@@ -139,7 +139,7 @@ class Request(_Unlisted):
             dict(cb_kwargs or {}),
             errback,
             bool(once),
-            _actions(actions) if actions else (),
+            checked_actions(actions) if actions else (),
         )
         object.__setattr__(self, "_says_idempotent", idempotent is not None)
 
@@ -180,13 +180,6 @@ def _content(body: bytes | str | None, data: FormData | None, json: Any) -> tupl
     except (TypeError, ValueError) as error:
         name = "data" if data is not None else "json" if json is not None else "body"
         raise ConfigError(f"The request's {name} cannot be sent: {error}.") from None
-
-
-def _actions(given: Iterable[Action]) -> tuple[Action, ...]:
-    found = tuple(given) if isinstance(given, Iterable) else (given,)
-    if not all(isinstance(each, Action) for each in found):
-        raise ConfigError("actions must be a list of steps from trawl.actions, such as actions.click(css).")
-    return found
 
 
 def _file(path: str | os.PathLike[str]) -> str:

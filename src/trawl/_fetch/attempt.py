@@ -44,13 +44,15 @@ class Attempt:
     def response_to(self, request: Request, depth: int = 0) -> Response:
         """The response, as the answer to a `Request` that was never queued."""
         assert self.http_response is not None
-        return _response(self.request.url + self.request.details.route, self.http_response, request, depth)
+        return _response(
+            self.request.url + self.request.details.current_route, self.http_response, request, depth
+        )
 
 
 def response_for(request: QueuedRequest, received: HttpResponse) -> Response:
     """The `Response` that users see."""
     asked = request.details.as_request(request.url, request.priority)
-    return _response(request.url + request.details.route, received, asked, request.depth)
+    return _response(request.url + request.details.current_route, received, asked, request.depth)
 
 
 def _response(url: str, received: HttpResponse, request: Request | None, depth: int) -> Response:
@@ -62,4 +64,5 @@ def _response(url: str, received: HttpResponse, request: Request | None, depth: 
         request=request,
         depth=depth,
         captured=[_response(at, each, None, depth) for at, each in received.captured],
+        rendered=received.rendered,
     )

@@ -19,7 +19,7 @@ from .._page.response import Response
 from .._store.counts import Count, Counts
 from .._store.protocol import QueuedRequest
 from .attempt import Attempt, NotSent, response_for
-from .cache import DevCache
+from .cache import DevCache, key_suffix
 from .cache_keys import CacheKeys
 from .login import Logins
 from .observing import observe
@@ -119,8 +119,8 @@ class Fetcher:
             self._logins.succeeded(request)
         elif isinstance(decision, Redirect) and self._logins.is_login_page(decision.target):
             decision = Redirect(decision.target, to_login_page=True)
-        if self._cache is not None and _is_cacheable(request, received, decision):
-            await self._cache.put(self._cache_keys.key_for(request), received)
+        if self._cache is not None and _is_cacheable(received, decision) and (key := self._key(request)):
+            await self._cache.put(key, received)
         return decision
 
     def _http_request(self, request: QueuedRequest, purpose: Purpose) -> HttpRequest:
@@ -189,9 +189,14 @@ class Fetcher:
             if status is not None:
                 counts.add_status(status)
 
+    def _key(self, request: QueuedRequest) -> str | None:
+        """The request's key in the dev cache, or None if it is never cached."""
+        suffix = key_suffix(request.details, self._client.sessions[request.details.session].session)
+        return None if suffix is None else self._cache_keys.key_for(request) + suffix
+
     async def _replay(self, request: QueuedRequest, sent: HttpRequest) -> HttpResponse | None:
         assert self._cache is not None
-        received = None if sent.save_to else await self._cache.get(self._cache_keys.key_for(request))
+        received = await self._cache.get(key) if (key := self._key(request)) else None
         if received is not None:
             self._counts.add(Count.CACHE_HITS)
             self._client.take_cookies(sent, received.headers, replace=False)
@@ -212,8 +217,8 @@ class Fetcher:
         return Signs(blocked=True) if blocked else _NO_SIGNS
 
 
-def _is_cacheable(request: QueuedRequest, received: HttpResponse, decision: Decision) -> bool:
-    if received.cached or request.details.save_to is not None:
+def _is_cacheable(received: HttpResponse, decision: Decision) -> bool:
+    if received.cached:
         return False
     return isinstance(decision, Deliver) or (isinstance(decision, Redirect) and not decision.to_login_page)
 

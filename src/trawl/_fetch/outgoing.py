@@ -8,6 +8,7 @@ from typing import Any
 import attrs
 
 from .._core import urls
+from .._core.action import Navigation
 from .._core.headers import HARMLESS
 from .._http.messages import HttpRequest
 from .._http.session_client import basic_header
@@ -30,6 +31,9 @@ def http_request_for(
         if details.as_get:
             headers = {k: v for k, v in headers.items() if not k.lower().startswith("content-")}
             method, body, idempotent = "GET", b"", True
+    if (navigation := details.navigation) is not None and navigation.form is not None:
+        method, body, idempotent = "POST", navigation.form, False
+        headers = {**headers, **navigation.form_headers}
     if details.credentials is not None and urls.same_party(details.trusted_origin or "", urls.origin_of(url)):
         headers = {"Authorization": basic_header(details.credentials), **headers}
     if referer is not None and not any(name.lower() == "referer" for name in headers):
@@ -42,25 +46,32 @@ def http_request_for(
         details.session,
         idempotent=idempotent,
         save_to=details.save_to,
-        route=details.route,
-        actions=details.actions,
+        route=details.current_route,
+        actions=details.actions if navigation is None else navigation.actions,
         conditional=bool(conditions),
         **fields,
     )
 
 
-def after_redirect(request: QueuedRequest, status: int, login_token: str) -> RequestDetails:
+def after_redirect(
+    request: QueuedRequest, status: int, login_token: str, navigation: Navigation | None
+) -> RequestDetails:
     """The details of the request that follows a redirect with this status."""
     details, method = request.details, request.details.method
     becomes_get = (status == 303 and method not in ("GET", "HEAD")) or (status < 303 and method == "POST")
+    if navigation is None and (navigation := details.navigation) is not None and status <= 303:
+        navigation = attrs.evolve(navigation, form=None, form_headers={})
     return attrs.evolve(
         details,
         redirected_from=(*details.redirected_from, request.url),
         as_get=details.as_get or becomes_get,
         login_token=login_token,
+        navigation=navigation,
     )
 
 
 def after_new_login(details: RequestDetails) -> RequestDetails:
     """The details for sending a redirected request again from its first URL."""
-    return attrs.evolve(details, redirected_from=(), as_get=False, login_token="", replayed=True)
+    return attrs.evolve(
+        details, redirected_from=(), as_get=False, login_token="", replayed=True, navigation=None
+    )

@@ -71,7 +71,8 @@ class UnstoredFetches:
                     request.count_retry(blocked=blocked)
                 case Redirect(target):
                     assert attempt.http_response is not None
-                    details = after_redirect(request, attempt.http_response.status, attempt.login_token)
+                    status, navigation = attempt.http_response.status, attempt.http_response.navigation
+                    details = after_redirect(request, status, attempt.login_token, navigation)
                     request = _unstored(target, details, ranked_as)
                 case LogInAgain() if request.details.redirected_from:
                     request = _unstored(url, after_new_login(request.details), ranked_as)

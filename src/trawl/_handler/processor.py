@@ -97,7 +97,10 @@ class PageProcessor:
     async def _redirected(self, attempt: Attempt, redirect: Redirect) -> PageResult:
         assert attempt.http_response is not None
         page, status = self._builder(attempt), attempt.http_response.status
-        hop = self._requests.redirect(attempt.request, redirect.target, status, attempt.login_token)
+        navigation = attempt.http_response.navigation
+        hop = self._requests.redirect(
+            attempt.request, redirect.target, status, attempt.login_token, navigation
+        )
         refusal = self._requests.redirect_refusal(hop, redirect.target)
         # A login form may be on another host, and must still be fetched to show that the login has lapsed.
         if refusal == "offsite" and redirect.to_login_page:

@@ -9,6 +9,7 @@ from typing import Any
 import attrs
 
 from .._core import urls
+from .._core.action import Navigation
 from .._core.errors import ConfigError
 from .._core.request import SAFE_METHODS, Callback, Request
 from .._core.scope import root_after_redirect, www_twin
@@ -86,7 +87,7 @@ class RequestFactory:
             errback="" if request.errback is None else self._name_errback(request.errback),
             once=request.once,
             actions=request.actions,
-            route=route_of(request.url) if renders else "",
+            route=urls.route_of(request.url) if renders else "",
             trusted_origin=trusted_origin,
             credentials=credentials,
             scope_root=scope_root,
@@ -151,9 +152,16 @@ class RequestFactory:
         """Whether a request is for a start page, or for where a start page redirects to."""
         return request.depth == 0 and request.parent is None and self.spec.is_page(request.details.callback)
 
-    def redirect(self, request: QueuedRequest, target: str, status: int, login_token: str) -> QueuedRequest:
+    def redirect(
+        self,
+        request: QueuedRequest,
+        target: str,
+        status: int,
+        login_token: str,
+        navigation: Navigation | None = None,
+    ) -> QueuedRequest:
         """The request that a redirect asks for. Its URL is `target`, perhaps without ignored parameters."""
-        details = after_redirect(request, status, login_token)
+        details = after_redirect(request, status, login_token, navigation)
         first, without_ignored = details.redirected_from[0], self.url_filter.without_ignored
         page = target
         # A first URL that has ignored parameters is a start URL, and its redirects may keep them too.
@@ -212,12 +220,6 @@ class RequestFactory:
         return QueuedRequest(
             key, host, url, request.depth, priority, request.parent, extra, request.admitted, target
         )
-
-
-def route_of(url: str) -> str:
-    """A URL's fragment if it is a route for the page's scripts, such as #/prices, and not an anchor."""
-    fragment = url.partition("#")[2]
-    return f"#{fragment}" if fragment.startswith(("/", "!/")) else ""
 
 
 def _once(url: str, details: RequestDetails) -> dict[str, Any]:

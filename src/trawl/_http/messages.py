@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import attrs
 
-from .._core.action import Action
+from .._core.action import Action, Navigation
 from .._core.headers import Headers
 from .._core.request import DEFAULT_SESSION
 from .proxies import Proxy
@@ -52,3 +52,4 @@ class HttpResponse:
     captured: Sequence[tuple[str, HttpResponse]] = ()
     # and the status and size of each request that the page made. The status is None if no answer came.
     page_requests: Sequence[tuple[int | None, int]] = ()
+    navigation: Navigation | None = None  # set on the redirect that stands for a rendered page's leaving

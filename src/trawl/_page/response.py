@@ -81,6 +81,7 @@ class Response:
         request: Request | None = None,
         depth: int = 0,
         captured: Sequence[Response] = (),
+        rendered: bool = False,
     ) -> None:
         if not isinstance(body, bytes):
             raise ConfigError(
@@ -97,6 +98,7 @@ class Response:
         self.depth = depth
         # The responses to the page's own requests that a `BrowserSession(capture=...)` kept.
         self.captured = captured
+        self.rendered = rendered  # The body is the DOM that the page's scripts left.
         self._media = media_type(self.headers.get("content-type"))
         self._decoded: tuple[str, str] | None = None
         self._parsed: Document | None = None

@@ -8,7 +8,7 @@ from typing import Any
 
 import attrs
 
-from .._core.action import Action
+from .._core.action import Action, Navigation
 from .._core.request import DEFAULT_SESSION, Request
 from .._core.serialise import dumps
 from .._core.typed_json import decode_kwargs
@@ -50,13 +50,23 @@ class RequestDetails:
     as_get: bool = False  # a redirect has turned the request into a GET
     login_token: str = ""  # identifies the login under which the redirect was received
     replayed: bool = False  # the request was made again because the login had lapsed
+    navigation: Navigation | None = None  # a rendered page left for this one
+
+    @property
+    def current_route(self) -> str:
+        """The route after any redirects."""
+        return self.route if self.navigation is None else self.navigation.route
 
     def key(self, url: str) -> str:
         """The fingerprint by which duplicates of this request are recognised."""
         method, body = ("GET", b"") if self.as_get else (self.method, self.body)
-        if self.save_to or self.actions or self.route:
+        if self.save_to or self.actions or self.current_route:
             actions = [(action.name, sorted(action.arguments.items())) for action in self.actions]
-            body += b"\0" + dumps([self.save_to, actions, self.route]).encode()
+            body += b"\0" + dumps([self.save_to, actions, self.current_route]).encode()
+        if (navigation := self.navigation) is not None and self.actions:
+            # Where an action leads is the answer to this request alone, so it is no other's duplicate.
+            body += dumps([self.first_url(url), self.route, len(navigation.actions)]).encode()
+            body += navigation.form or b""
         return fingerprint(url, method, self.session, body)
 
     def first_url(self, url: str) -> str:
