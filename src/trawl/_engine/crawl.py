@@ -24,6 +24,7 @@ from .local_storage import LocalStorage
 from .loop import RunLoop
 from .options import RunOptions
 from .pause import PauseControl
+from .processors import start_children
 from .progress import show_progress
 from .storage import CrawlStorage, Ending
 
@@ -71,7 +72,7 @@ class Crawl:
         client, storage = RenderingClient(self._sessions, self._handler.spec.config), self.storage
         with without_exception_group(deep=True):
             try:
-                async with client.opened():
+                async with start_children(self._handler) as children, client.opened():
                     await storage.open()
                     if storage.notes.finished is not None:
                         task_status.started()
@@ -89,6 +90,7 @@ class Crawl:
                         self._hook_stream,
                         self._pause,
                         self.stats,
+                        children,
                     )
                     await self._check_arguments(loop)
                     task_status.started()

@@ -37,7 +37,7 @@ from .committer import Committer
 from .fetch_pool import FetchPool
 from .item_stream import MOST_AHEAD, ItemStream
 from .pause import PauseControl
-from .processors import Processor, open_processor
+from .processors import ChildPool, Processor, open_processor
 from .progress import progress_line
 from .seeder import Seeder
 from .storage import CrawlStorage
@@ -58,6 +58,7 @@ class RunLoop:
         hook_stream: ItemStream | None,
         pause: PauseControl,
         stats: Stats,
+        children: ChildPool | None,
     ) -> None:
         self._config = config = handler.spec.config
         self._client, self._storage, self._stream, self._pause, self._stats = (
@@ -91,7 +92,13 @@ class RunLoop:
         extra = ExtraFetches(page_purpose(handler), self._unstored, self._robots, self._logins)
         keeps_items = stream is not None and not stream.raw
         self._open_processor = functools.partial(
-            open_processor, handler, origins, rendering, extra.fetch, keeps_items=keeps_items
+            open_processor,
+            handler,
+            origins,
+            rendering,
+            extra.fetch,
+            keeps_items=keeps_items,
+            children=children,
         )
         self._processor: Processor | None = None
         self._callbacks = CallbackRunner(config.concurrency, scheduler, coordinator, self._on_result)

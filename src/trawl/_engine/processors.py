@@ -65,12 +65,11 @@ async def open_processor(
     fetch: ExtraFetch,
     *,
     keeps_items: bool,
-    children: ChildPool | None = None,
+    children: ChildPool | None,
 ) -> AsyncIterator[Processor]:
     """`keeps_items` says that a stream needs the items as they were yielded, and not only their JSON."""
-    async with start_children(handler) if children is None else contextlib.nullcontext(children) as pool:
-        if pool is None:
-            yield PageProcessor(handler, request_factory(handler, origins, rendering_sessions), fetch)
-        else:
-            with pool.serving(origins, rendering_sessions, fetch, keeps_items=keeps_items):
-                yield pool
+    if children is None:
+        yield PageProcessor(handler, request_factory(handler, origins, rendering_sessions), fetch)
+    else:
+        with children.serving(origins, rendering_sessions, fetch, keeps_items=keeps_items):
+            yield children
