@@ -229,6 +229,25 @@ async def test_an_expression_runs_in_its_own_block():
         assert [title async for title in run] == ["1", "2"]
 
 
+@on_asyncio
+async def test_an_expression_that_is_left_in_the_engines_block_can_be_resumed_there():
+    given = []
+    async with trawl.WXPathEngine(session_manager=chain(6).sessions(), crawl_dir="state") as engine:
+        async for title in engine.run(TITLES, 9):
+            given.append(title)
+            break
+        given += [title async for title in engine.run(TITLES, 9)]
+    assert given == list("12345")
+
+
+@on_asyncio
+async def test_leaving_the_engines_block_stops_its_runs():
+    web = chain(3, **{"2": Fault.HANG})
+    async with trawl.WXPathEngine(session_manager=web.sessions()) as engine:
+        await anext(run := engine.run(TITLES, 9))
+    assert run.result.reason == "stopped"
+
+
 @pytest.mark.parametrize("what", ["sleep", "yield", "future", "event", "queue", "task"])
 def test_awaiting_asyncio_on_trio_is_recognised(what):
     async def main():

@@ -6,7 +6,6 @@ import contextlib
 import functools
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import attrs
@@ -91,7 +90,6 @@ class Runner:
         *,
         raw: bool = False,
         outer_nursery: Callable[[], Nursery] | None = None,
-        adopt: Callable[[Any], Any] | None = None,
     ) -> Run[Any]:
         """A run that is iterated without an `async with` of its own is started in `outer_nursery()`."""
 
@@ -101,9 +99,6 @@ class Runner:
                 await run._wait_if_abandoned()
             return self._new_crawl(handler, progress, stream)
 
-        if (start := adopt) is not None:
-            nursery: Any = SimpleNamespace(start=lambda function: start(SimpleNamespace(_run=function)))
-            outer_nursery = lambda: nursery  # noqa: E731
         adopt = None if outer_nursery is None else functools.partial(self._adopt, outer_nursery)
         return Run(new_crawl, raw=raw, adopt=adopt)
 

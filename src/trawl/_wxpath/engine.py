@@ -8,11 +8,10 @@ from types import TracebackType
 from typing import Any, Self
 
 import attrs
-import trio
 
 from .._core.config import CrawlConfig, checked_config
 from .._core.errors import ConfigError, TrawlError
-from .._engine.exceptions import without_exception_group
+from .._engine.event_loops import Nursery, open_nursery
 from .._engine.options import RunOptions
 from .._engine.run import Run
 from .._engine.runner import Runner
@@ -69,7 +68,7 @@ class WXPathEngine(HookedEngineBase):
             sessions_of(prepared, session_manager), RunOptions.checked(crawl_dir, output, store, fresh)
         )
         self._block: contextlib.AbstractAsyncContextManager[None] | None = None
-        self._nursery: trio.Nursery | None = None
+        self._nursery: Nursery | None = None
         self.seen_urls: set[str] = set()
 
     @property
@@ -97,7 +96,7 @@ class WXPathEngine(HookedEngineBase):
             expression, max_depth, self._config, yield_errors=yield_errors, hooks=self, seen=seen
         )
         self.seen_urls = seen
-        return self._runner.stream(handler, progress, adopt=self._adopt)
+        return self._runner.stream(handler, progress, outer_nursery=self._nursery_of_block)
 
     def request_pause(self) -> None:
         """Let the fetches in flight finish, and write the checkpoint. A second call cancels them."""
@@ -121,15 +120,14 @@ class WXPathEngine(HookedEngineBase):
 
     @contextlib.asynccontextmanager
     async def _opened(self) -> AsyncIterator[None]:
-        with without_exception_group(deep=False):
-            async with trio.open_nursery() as self._nursery:
-                try:
-                    yield
-                finally:
-                    self._nursery = None
-                    self._runner.stop_adopted()
+        async with open_nursery() as self._nursery:
+            try:
+                yield
+            finally:
+                self._nursery = None
+                self._runner.stop_adopted()
 
-    async def _adopt(self, run: Run[Any]) -> None:
+    def _nursery_of_block(self) -> Nursery:
         if self._nursery is None:
             raise TrawlError(
                 "A run needs a block, which is what stops the crawl when you leave. Iterate it inside\n"
@@ -137,7 +135,7 @@ class WXPathEngine(HookedEngineBase):
                 "or inside\n"
                 "    async with engine.run(...) as run:"
             )
-        await self._nursery.start(run._run)
+        return self._nursery
 
 
 def _with_codes(config: CrawlConfig, codes: Iterable[int] | None) -> CrawlConfig:
