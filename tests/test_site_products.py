@@ -178,6 +178,76 @@ def test_chunks_keep_to_their_size_and_lose_nothing():
     assert all("| H |" in text for text in found if "| w" in text)
 
 
+@pytest.mark.parametrize(
+    "start",
+    ["<h1>Title", "<h1><b>Title", f"<title>{'T' * 50_000}</title>", f"<h1 id={'a' * 50_000}>T</h1>"],
+    ids=len,
+)
+@pytest.mark.parametrize(
+    "line", ["<p>Some words of text, as any page has.</p>", "Some words of text, as any page has.<br>"]
+)
+def test_chunks_do_not_repeat_a_part_of_the_page_that_has_no_limit(start, line):
+    found = chunks(start + line * 1000)
+    assert sum(each["text"].count("Some words") for each in found) == 1000
+    assert len(json.dumps(found)) < 2 * len(line) * 1000
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<h1>A</h1><h2>B</h2><h2>C</h2><p>text</p><h2>D</h2>",
+        f"<h2>A</h2><p>{'text ' * 100}</p>",
+        f"<h2>A</h2><p>{'text ' * 16}</p><h2>B</h2>",
+        f"<h2>A</h2><pre>{'text ' * 14}</pre>",
+    ],
+    ids=["empty sections", "long paragraph", "full paragraph", "full code"],
+)
+def test_no_chunk_is_only_a_heading(markup):
+    assert {"text" in each["text"] for each in chunks(markup, chunk_size=80)} == {True}
+
+
+def test_a_page_of_headings_alone_keeps_them_as_a_list():
+    assert [each["text"] for each in chunks("<h2>Assam</h2><h2>Sencha</h2>")] == ["Assam\n\nSencha"]
+
+
+REFERENCE = """<h1 id=api>API</h1><p>Intro.</p>
+<dl><dt id=tea.Pot>class tea.Pot(size)<dt id=tea.Jug>class tea.Jug(size)<dd><p>A pot.</p>
+<dl><dt id=tea.Pot.fill>fill(water)<dd><p>Fills it.</p><dl><dt>Returns<dd>Nothing.</dl></dl><p>Also.</p></dl>
+<p>Outro.</p>"""
+
+
+def test_a_definition_is_a_chunk_that_links_to_its_own_anchor():
+    assert [
+        (each["url"].partition("#")[2], each["headings"], each["text"]) for each in chunks(REFERENCE)
+    ] == [
+        ("api", ["API"], "# API\n\nIntro."),
+        ("tea.Pot", ["API", "class tea.Pot"], "class tea.Pot(size)\n\nclass tea.Jug(size)\n\nA pot."),
+        ("tea.Pot.fill", ["API", "class tea.Pot", "fill"], "fill(water)\n\nFills it.\n\nReturns\n\nNothing."),
+        ("tea.Pot", ["API", "class tea.Pot"], "Also."),
+        ("api", ["API"], "Outro."),
+    ]
+
+
+def test_every_chunk_of_a_page_has_its_own_id():
+    found = chunks(REFERENCE * 2)
+    assert len({each["id"] for each in found}) == len(found)
+
+
+@pytest.mark.parametrize(
+    "member",
+    [
+        "<ul><li><section id=fill><h3>fill</h3><div>Fills it.</div></section></ul>",
+        "<details open><summary><section id=fill><h4>fn fill()</h4></section>"
+        "</summary><p>Fills it.</p></details>",
+        "<a id=fill></a><h2 class=memtitle>fill()</h2><div>Fills it.</div>",
+        "<dl><dt><span>fill <a id=fill class=indexterm></a></span><dd>Fills it.</dl>",
+    ],
+    ids=["Javadoc", "rustdoc", "Doxygen", "DocBook"],
+)
+def test_a_member_has_its_anchor_whatever_wrote_the_reference(member):
+    assert chunks(f"<h1>Pot</h1><p>A pot.</p>{member}")[-1]["url"] == f"{A}/docs/tea#fill"
+
+
 @pytest.mark.parametrize("name", ["site.warc", "site.warc.gz"])
 async def test_an_archive_has_the_bytes_as_received_and_both_readers_verify_it(serve, name):
     packed = gzip.compress(page("a").encode())

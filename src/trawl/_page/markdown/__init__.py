@@ -3,10 +3,11 @@
 from .html import sections
 from .pages import page_markdown, page_sections
 from .pdf import can_read_pdfs
-from .section import Section, anchored, joined
+from .section import LONGEST_HEADING, Section, anchored, joined
 from .written import blocks, plain_sections, plain_text, written_sections
 
 __all__ = [
+    "LONGEST_HEADING",
     "Section",
     "anchored",
     "blocks",

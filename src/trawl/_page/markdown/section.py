@@ -7,6 +7,10 @@ from typing import NamedTuple
 
 from ..._core import urls
 
+# A definition, as in an API reference, is a section below all six levels of headings.
+DEFINITION_LEVEL = 7
+LONGEST_HEADING = 300  # characters
+
 
 class Section(NamedTuple):
     """The Markdown from one heading to the next. What comes before the first heading has level 0.

@@ -1,0 +1,1 @@
+"""Scores main-content extraction on labelled pages, and trains its model. See docs/text.md."""

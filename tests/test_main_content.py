@@ -1,0 +1,215 @@
+"""`markdown()` keeps a page's content and leaves out what surrounds it."""
+
+import random
+from pathlib import Path
+
+import pytest
+import turbohtml
+from markdown_it import MarkdownIt
+
+from trawl.testing import fake_response
+
+A = "https://a.example"
+SENTENCES = {
+    "en": "Warm the pot first, then add one spoon of leaves for each cup, and wait for {} minutes. ",
+    "de": "Zuerst wird die Kanne vorgewärmt, dann zieht der Tee, je nach Sorte, etwa {} Minuten lang. ",
+    "ru": "Сначала прогрейте чайник, затем положите ложку листьев на чашку и подождите {} минут. ",
+    "ja": "まず急須を温めてから、一杯につき茶葉をひとさじ入れて、{}分ほど待ちます。",
+}
+LINKS = "".join(f"<li><a href=/{n}>Clutter entry number {n}</a>" for n in range(8))
+NOTICE = "Clutter that is written as a whole sentence, with commas, and is as long as a paragraph is. " * 2
+CLUTTER = {
+    "nav": f"<nav><ul>{LINKS}</ul></nav>",
+    "menu": f"<div class=main-menu><ul>{LINKS}</ul></div>",
+    "sidebar": f"<aside><h3>Clutter</h3><p>{NOTICE}</p><ul>{LINKS}</ul></aside>",
+    "footer": f"<footer><p>{NOTICE}</p></footer>",
+    "cookies": f"<div id=cookie-banner><p>{NOTICE}</p><button>Clutter</button></div>",
+    "dialog": f"<div role=dialog><p>{NOTICE}</p></div>",
+    "share bar": "<div class=shareButtons><a href=/f>Clutter</a> <a href=/t>Clutter</a></div>",
+    "related": f"<section class=related-posts><h2>Clutter</h2><ul>{LINKS}</ul></section>",
+    "newsletter": f"<div class=newsletter><p>{NOTICE}</p><form><input></form></div>",
+    "comments": "<section id=comments><h2>Clutter</h2>"
+    + f"<div class=comment><p>{NOTICE}</p></div>" * 9
+    + "</section>",
+    "German comments": f"<div class=kommentare>{f'<div><p>{NOTICE}</p></div>' * 3}</div>",
+}
+LAYOUTS = {
+    "inside main": "<main><article>{content}</article>{clutter}</main>",
+    "beside main": "<main>{content}</main>{clutter}",
+    "plain divs": "<div><div>{content}</div>{clutter}</div>",
+}
+MANUALS = [Path("/usr/share/doc/postgresql-doc-15/html"), Path("/usr/share/doc/python3.11/html")]
+needs_manuals = pytest.mark.skipif(not all(map(Path.is_dir, MANUALS)), reason="needs Debian's manuals")
+
+
+def markdown(html, url=A, **options):
+    return fake_response(url, html).markdown(**options)
+
+
+def paragraphs(count, language="en"):
+    return [(SENTENCES[language].format(n) * 3).strip() for n in range(count)]
+
+
+def as_html(texts):
+    return "".join(f"<p>{text}</p>" for text in texts)
+
+
+@pytest.mark.parametrize("clutter", CLUTTER.values(), ids=CLUTTER)
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+@pytest.mark.parametrize(("language", "count"), [("en", 1), ("de", 5), ("ru", 3), ("ja", 12)])
+def test_an_article_comes_out_whole_and_alone(clutter, layout, language, count):
+    texts = paragraphs(count, language)
+    page = layout.format(content=f"<h1>Tea</h1>{as_html(texts)}", clutter=clutter)
+    assert markdown(page) == "\n\n".join(["# Tea", *texts]) + "\n"
+
+
+def test_the_short_parts_of_an_article_are_kept():
+    first, second, third = paragraphs(3)
+    parts = (
+        "<p>Yes.</p><h2>Pots</h2><ul><li>Clay<li>Iron</ul><figure><img src=/p alt=pot></figure>"
+        "<blockquote><p>Slowly.</p></blockquote><table><tr><th>Tea<th>Min<tr><td>Green<td>2</table>"
+    )
+    page = (
+        f"<article><h1>Tea</h1><p>{first}</p><p>{second}</p>{parts}<p>{third}</p><pre>brew()</pre></article>"
+    )
+    assert markdown("".join([CLUTTER["nav"], page, CLUTTER["sidebar"]])) == markdown(page, css="article")
+
+
+@pytest.mark.parametrize("name", ["post", "comment", "message", "reply"])
+@pytest.mark.parametrize("url", [A, f"{A}/forum/which-kettle"])
+def test_the_posts_of_a_forum_are_its_content(name, url):
+    texts = paragraphs(6)
+    posts = "".join(f"<div class={name}><a href=/u>anna</a><div><p>{text}</p></div></div>" for text in texts)
+    found = markdown(f"{CLUTTER['menu']}<h1>Which kettle?</h1><div>{posts}</div>{CLUTTER['footer']}", url)
+    assert [text for text in texts if text not in found] == []
+
+
+def test_the_replies_to_a_long_question_are_kept_in_a_forum():
+    question, *replies = paragraphs(4)
+    comments = "".join(f"<div class=comment><p>{text}</p></div>" for text in replies)
+    page = f"<h1>Which?</h1><div><p>{question * 3}</p></div><div class=comments>{comments}</div>"
+    assert replies[-1] in markdown(page, f"{A}/threads/which.1/")
+
+
+def test_the_entries_of_a_listing_are_its_content():
+    cards = "".join(
+        f"<li class=card><a href=/{n}><img src=/{n}.jpg><h3>Assam number {n}</h3></a><p>{n}.50 €</p>"
+        for n in range(30)
+    )
+    found = markdown(f"{CLUTTER['nav']}<main><h1>Teas</h1><ul>{cards}</ul></main>{CLUTTER['footer']}")
+    assert found.count("Assam number") == 30
+
+
+def test_a_product_keeps_its_price_and_its_data():
+    page = (
+        f"{CLUTTER['menu']}<main><div class=product><h1>Iron kettle</h1><p class=price>$49.00</p>"
+        f"<div class=description>{as_html(paragraphs(2))}</div><table><tr>"
+        "<th>Volume<td>1.2 l</table></div></main>"
+    )
+    assert markdown(page) == markdown(page, css="main")
+
+
+@pytest.mark.parametrize("around", ["<main>{}</main>", "<div>{}</div>", "<main><nav>{}</nav></main>"])
+def test_an_index_keeps_its_links(around):
+    entries = "".join(f"<li><a href=/{n}>Chapter {n} of the guide</a>" for n in range(60))
+    assert markdown(around.format(f"<h1>Contents</h1><ul>{entries}</ul>")).count("Chapter") == 60
+
+
+@pytest.mark.parametrize("subject", ["Cookies", "Comments", "Related work", "Navigation", "Sharing"])
+def test_a_section_is_not_clutter_because_of_its_subject(subject):
+    sections = "".join(
+        f"<section id={title.lower().replace(' ', '-')}><h2>{title}</h2><p>{text}</p></section>"
+        for title, text in zip(["Setup", "Use", subject], paragraphs(3), strict=True)
+    )
+    page = f"<main><h1>Guide</h1>{sections}</main>"
+    assert markdown(page) == markdown(page, css="main")
+
+
+def test_footnotes_are_kept():
+    notes = "<aside class=footnote-list><aside class=footnote role=note><p>See Lu Yu.</p></aside></aside>"
+    assert "See Lu Yu." in markdown(
+        f"<main><section><h1>Tea</h1>{as_html(paragraphs(5))}{notes}</section></main>"
+    )
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "<main>Our blog</main><article>{}</article>",
+        "<div id=app></div><noscript>{}</noscript>",
+        "<div id=app><template shadowrootmode=open>{}</template></div>",
+        "<main><p>Loading</p></main><div hidden id=S:1>{}</div>",
+        "<p>Loading</p><div style=display:none>{}</div>",
+        "<nav><a href=/>Home</a>{}",
+        "<form>{}</form>",
+        "<div class='has-sidebar menu-closed'>{}</div>",
+    ],
+)
+@pytest.mark.parametrize("count", [1, 4])
+def test_content_is_found_in_unusual_places(page, count):
+    texts = paragraphs(count)
+    assert "\n\n".join(texts) in markdown(page.format(f"<h1>Tea</h1>{as_html(texts)}"))
+
+
+def test_an_empty_shell_has_no_text():
+    assert (
+        markdown(
+            "<body><noscript>You need to enable JavaScript to run this app.</noscript><div id=root></div>"
+        )
+        == ""
+    )
+
+
+def test_css_gives_all_that_it_selects():
+    page = f"<div id=all>{as_html(paragraphs(4))}{''.join(CLUTTER.values())}</div>"
+    assert markdown(page, css="#all").count("Clutter") == page.count("Clutter")
+
+
+@pytest.mark.parametrize(
+    "opening", ["<div>", "<blockquote><p>x</p>", "<table><tr><td>", "<math><mrow>", "<dl><dt id=a>x<dd>"]
+)
+def test_a_very_deep_page_keeps_its_text(opening):
+    (text,) = paragraphs(1)
+    assert text in markdown(f"{opening * 1500}<p>{text * 3}</p>")
+
+
+def manual_sample():
+    """The pages with the most kinds of markup, and a few others."""
+    named = [MANUALS[0] / "sql-select.html", MANUALS[1] / "library/json.html"]
+    small = [
+        file for folder in MANUALS for file in sorted(folder.rglob("*.html")) if file.stat().st_size < 50_000
+    ]
+    return named + random.Random(0).sample(small, 40)
+
+
+@needs_manuals
+def test_the_code_of_the_manuals_is_kept_exactly():
+    parser = MarkdownIt().disable("inline")
+    for file in manual_sample():
+        page = file.read_text(encoding="utf-8")
+        fenced = [
+            token.content.strip("\n") for token in parser.parse(markdown(page)) if token.type == "fence"
+        ]
+        assert fenced == [block.text.strip("\n") for block in turbohtml.parse(page).select("pre")], file
+
+
+@needs_manuals
+@pytest.mark.parametrize(
+    ("file", "entries"),
+    [
+        (MANUALS[0] / "index.html", ".toc a"),
+        (MANUALS[0] / "sql-commands.html", ".toc a"),
+        (MANUALS[0] / "tutorial-sql.html", ".toc a"),
+        (MANUALS[1] / "index.html", "a.biglink"),
+        (MANUALS[1] / "library/index.html", ".toctree-wrapper a"),
+        (MANUALS[1] / "genindex-Z.html", ".indextable a"),
+        (MANUALS[1] / "py-modindex.html", ".modindextable a"),
+    ],
+    ids=lambda value: getattr(value, "name", ""),
+)
+def test_the_indexes_of_the_manuals_keep_their_entries(file, entries):
+    page = file.read_text(encoding="utf-8")
+    targets = [link.attr("href") for link in turbohtml.parse(page).select(entries)]
+    found = markdown(page)
+    assert targets
+    assert [target for target in targets if target.split("#")[0] not in found] == []
