@@ -91,7 +91,8 @@ async def _run(
         if runner.options.outputs:
             return await runner.crawl(handler, progress)
         threads = Threads(1)
-        async with runner.stream(handler, progress and not sys.stdout.isatty(), raw=True) as run:
+        items_fill_terminal = print_items is print_records and sys.stdout.isatty()
+        async with runner.stream(handler, progress and not items_fill_terminal, raw=True) as run:
             while records := await run._take(1000):
                 await threads.run(print_items, records)
         return run.result

@@ -4,40 +4,40 @@ from __future__ import annotations
 
 import contextlib
 import logging
-from collections.abc import Mapping, Sequence
 
 from .._core.errors import StateError
 from .._handler.protocols import Handler
 from .._handler.requests import RequestFactory
 from .._store.protocol import QueuedRequest
+from .storage import CrawlStorage
 
-COMPARED = 100
-_MOST_READ = 100 * COMPARED  # Start requests that are duplicates or out of scope were not stored.
+_COMPARED = 100
+_MOST_READ = 100 * _COMPARED  # Start requests that are duplicates or out of scope were not stored.
 
 log = logging.getLogger("trawl")
 
 
-def changed_arguments(stored: Mapping[str, str] | None, given: Mapping[str, str] | None) -> list[str]:
-    if stored is None or given is None:
-        return []
-    return sorted(name for name in {*stored, *given} if stored.get(name) != given.get(name))
+async def check_arguments(handler: Handler, factory: RequestFactory, storage: CrawlStorage) -> None:
+    """Refuse to resume if the handler's arguments have changed and lead to other start requests.
 
-
-async def check_start_requests(
-    handler: Handler,
-    factory: RequestFactory,
-    stored: Sequence[QueuedRequest],
-    *,
-    all_stored: bool,
-    changed: list[str],
-    place: str,
-) -> None:
-    """Refuse to resume if the arguments that have changed lead to other start requests.
-
-    Otherwise only warn, because a corrected password or a new token must still work. `all_stored` says that
-    `stored` has every start request of the crawl.
+    If they lead to the same ones, only warn, because a corrected password or a new token must still work.
     """
-    names, expected = ", ".join(changed), [_essence(each) for each in stored if not each.details.once]
+    given, stored = handler.spec.arguments, storage.notes.arguments
+    if given is None or given == stored:
+        return
+    if storage.resuming and stored is not None:
+        changed = sorted(name for name in {*stored, *given} if stored.get(name) != given.get(name))
+        await _compare_start_requests(handler, factory, storage, ", ".join(changed))
+    await storage.save_arguments(given)
+
+
+async def _compare_start_requests(
+    handler: Handler, factory: RequestFactory, storage: CrawlStorage, names: str
+) -> None:
+    stored = await storage.first_start_requests(_COMPARED)
+    expected = [_essence(each) for each in stored if not each.details.once]
+    # If these are all that the crawl has, one more is read, since there must be none.
+    all_stored = storage.notes.seeded and len(stored) < _COMPARED
     try:
         found = await _first_start_requests(handler, factory, len(expected) + all_stored)
     except Exception:  # They may need something that only a login sets. A real fault will show again later.
@@ -45,8 +45,8 @@ async def check_start_requests(
         found = expected
     if found != expected:
         raise StateError(
-            f"{place} holds an unfinished crawl with other arguments ({names}) and other start requests. "
-            "Carry on with that one, give this one another name or directory, "
+            f"{storage.store.db.name} holds an unfinished crawl with other arguments ({names}) "
+            "and other start requests. Carry on with that one, give this one another name or directory, "
             "or pass --fresh to discard that one."
         )
     log.warning(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import logging
-from collections.abc import Iterator
 from typing import Any
 
 import trio
@@ -13,13 +12,13 @@ from .._browser.client import RenderingClient
 from .._core.errors import ConfigError, StateError, TrawlError
 from .._core.logs import NOTICE
 from .._core.results import CrawlResult, Reason, Stats
-from .._core.serialise import ITEMS, Record, check_json
-from .._handler.protocols import Handler, HasLifecycle, WatchesCommits
+from .._core.serialise import check_json
+from .._handler.protocols import Handler, HasLifecycle
 from .._http.session import SessionManager
-from .arguments import COMPARED, changed_arguments, check_start_requests
-from .commit_hook import CommitHook
+from .arguments import check_arguments
+from .delivery import Delivery
 from .exceptions import without_exception_group
-from .item_stream import MOST_AHEAD, ItemStream
+from .item_stream import ItemStream
 from .local_storage import LocalStorage
 from .loop import RunLoop
 from .options import RunOptions
@@ -42,8 +41,6 @@ class Crawl:
         progress: bool,
         stream: ItemStream | None,
     ) -> None:
-        if not trio.lowlevel.in_trio_task():
-            raise TrawlError("A crawl runs on trio, as in trio.run(engine.crawl), and not on asyncio.")
         self._handler = handler
         self._lifecycle = handler if isinstance(handler, HasLifecycle) else None
         self._sessions = sessions
@@ -55,10 +52,7 @@ class Crawl:
         self.storage = _storage_for(handler, options, self.stats)
         self.result: CrawlResult[Any] | None = None
         self._unmet: list[str] = []
-        on_commit = handler.commit_hook() if isinstance(handler, WatchesCommits) else None
-        self._hook = None if on_commit is None else CommitHook(on_commit, self.storage.save_hook_position)
-        self._hook_stream = None if self._hook is None else self._hook.stream
-        self._streams = [each for each in (stream, self._hook_stream) if each is not None]
+        self._delivery = Delivery(handler, self.storage, stream, self._pause)
 
     def request_pause(self) -> None:
         """It is safe to call this from a signal handler or from another thread."""
@@ -82,17 +76,8 @@ class Crawl:
                     client.restore_cookies(storage.cookies)
                     if self._lifecycle is not None:
                         await self._lifecycle.run_started(storage.resuming, storage.saved_state)
-                    loop = RunLoop(
-                        self._handler,
-                        client,
-                        storage,
-                        self.stream,
-                        self._hook_stream,
-                        self._pause,
-                        self.stats,
-                        children,
-                    )
-                    await self._check_arguments(loop)
+                    loop = RunLoop(self._handler, client, storage, self._delivery, self._pause, children)
+                    await check_arguments(self._handler, loop.requests, storage)
                     task_status.started()
                     self.result = await self._crawl(loop)
             finally:
@@ -118,26 +103,7 @@ class Crawl:
         if storage.resuming:
             message = "%s the crawl in %s (pages so far: %d, pending: %d)."
             log.log(NOTICE, message, storage.resume_verb, storage.store.db.name, stats.pages, stats.pending)
-        if self.stream is not None:
-            self.stream.start_at(given := storage.stream_start())
-            if self.stream.raw and given:
-                log.log(NOTICE, "Items so far (%d) are not printed again; trawl export gives all.", given)
-
-    async def _check_arguments(self, loop: RunLoop) -> None:
-        storage, given = self.storage, self._handler.spec.arguments
-        if storage.resuming and (changed := changed_arguments(storage.notes.arguments, given)):
-            stored = await storage.first_start_requests(COMPARED)
-            all_stored = storage.notes.seeded and len(stored) < COMPARED
-            await check_start_requests(
-                self._handler,
-                loop.requests,
-                stored,
-                all_stored=all_stored,
-                changed=changed,
-                place=storage.store.db.name,
-            )
-        if given is not None and given != storage.notes.arguments:
-            await storage.save_arguments(given)
+        self._delivery.position_stream()
 
     async def _crawl(self, loop: RunLoop) -> CrawlResult[Any]:
         reason: Reason | None = None
@@ -146,13 +112,10 @@ class Crawl:
                 async with trio.open_nursery() as nursery:
                     if (max_time := self._handler.spec.config.max_time) is not None:
                         nursery.start_soon(self._pause.pause_after, max_time)
-                    if self._hook is not None:
-                        self._hook.stream.start_at(await self.storage.start_commit_hook())
-                        nursery.start_soon(self._hook.run)
-                    await self._stream_stored_items()
+                    await self._delivery.start(nursery)
                     await self._run_loop(loop)
                     reason = await self._flush(loop)
-                    await self._deliver_the_rest(reason)
+                    await self._delivery.finish(crawl_is_over=Ending(reason).is_final)
                     nursery.cancel_scope.cancel()
         except BaseException as error:
             # What has been fetched is still kept, unless it is the store that has failed.
@@ -169,28 +132,6 @@ class Crawl:
             await loop.run()
             nursery.cancel_scope.cancel()
 
-    async def _deliver_the_rest(self, reason: Reason) -> None:
-        await self._stream_stored_items()
-        if self._hook is not None:
-            is_final = Ending(reason).is_final
-            if is_final:
-                await self._stream(await self.storage.missed_by_commit_hook(), self._hook.stream)
-            await self._hook.wait_until_up_to_date()
-            await self.storage.end_commit_hook(missed_given=is_final and not self._pause.requests)
-        if self.stream is not None:
-            await self.stream.wait_until_empty()
-
-    async def _stream_stored_items(self) -> None:
-        """Give each stream the items that are in the store and that it has not been given."""
-        for stream in self._streams:
-            if self.storage.has_undelivered(stream.queued):
-                await self._stream(self.storage.store.reader.records(ITEMS, skip=stream.queued), stream)
-
-    async def _stream(self, records: Iterator[Record], stream: ItemStream) -> None:
-        while not self._pause.requests and (batch := await self.storage.read_batch(records, MOST_AHEAD)):
-            stream.put(batch if stream.raw else map(self.storage.read_item, batch))
-            await stream.wait_until_empty()
-
     async def _flush(self, loop: RunLoop) -> Reason:
         """Commit what is left, and say why the run has ended."""
         with trio.CancelScope(shield=True):
@@ -203,20 +144,15 @@ class Crawl:
             if last.out_of_items:
                 return "max_items"
             # A crawl that has lost much of its work cannot tell, for example, which pages have been removed.
-            closing_items = [] if self._unmet else await self.storage.close_crawl()
-            for stream in self._streams:
-                stream.put(closing_items if stream.raw else map(self.storage.read_item, closing_items))
+            if not self._unmet:
+                self._delivery.put_records(await self.storage.close_crawl())
         if last.out_of_pages and (last.counts.capped or not last.seeded):
             return "max_pages"
         return "robots" if self.stats.failures.get("robots") and not last.counts.starts else "finished"
 
     async def _conclude(self, reason: Reason, *, wanted: bool) -> CrawlResult[Any]:
-        stream, error = self.stream, self._pause.login_error
-        has_unread_items = any(
-            each.waiting or self.storage.has_undelivered(each.queued) for each in self._streams
-        )
-        has_unread_items |= self._hook is not None and not self._hook.is_up_to_date
-        if (has_unread_items or not wanted) and reason != "login":
+        error = self._pause.login_error
+        if not (wanted and self._delivery.is_complete) and reason != "login":
             # The next run must give the other items, or the result, so the crawl does not count as finished.
             reason = "paused" if self._pause.requests else "stopped"
         if reason == "robots":
@@ -227,10 +163,7 @@ class Crawl:
             check_json(state, "state")
         except ConfigError as problem:
             state, state_error = self.storage.saved_state or {}, problem
-        delivered = None
-        if stream is not None:
-            # After an error, records that were taken for printing may never have been written.
-            delivered = stream.acknowledged if stream.raw and not wanted else stream.delivered
+        delivered = self._delivery.final_position(after_error=not wanted)
         ending = Ending(reason, error, delivered, state, wanted)
         with trio.CancelScope(shield=True):
             result = await self.storage.conclude(

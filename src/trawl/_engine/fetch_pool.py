@@ -10,17 +10,15 @@ from .._core.errors import FetchError
 from .._core.observation import Observation
 from .._core.wakeup import Wakeup
 from .._fetch.attempt import Attempt, Disallowed, NotSent
-from .._fetch.fetcher import Fetcher
 from .._fetch.policy import Fail
 from .._fetch.purpose import Purpose, probe_purpose
 from .._fetch.robots_policy import DisallowedError
-from .._fetch.unstored import UnstoredFetches
 from .._handler.fetching import page_purpose
 from .._handler.protocols import Handler, NamesCallbacks
 from .._scheduler.interface import Assignment, GaveUpError, Kind
-from .._scheduler.scheduler import Scheduler
 from .._store.protocol import QueuedRequest
 from .coordinator import Coordinator
+from .fetching import Fetching
 
 
 class FetchPool:
@@ -32,18 +30,16 @@ class FetchPool:
     def __init__(
         self,
         handler: Handler,
-        scheduler: Scheduler,
-        fetcher: Fetcher,
-        unstored: UnstoredFetches,
+        fetching: Fetching,
         coordinator: Coordinator,
         on_attempt: Callable[[Attempt], None],
     ) -> None:
         self._size = handler.spec.config.concurrency
         self._page_purpose = page_purpose(handler)
         self._check_callback = handler.check_callback if isinstance(handler, NamesCallbacks) else None
-        self._scheduler = scheduler
-        self._fetcher = fetcher
-        self._unstored = unstored
+        self._scheduler = fetching.scheduler
+        self._fetcher = fetching.fetcher
+        self._unstored = fetching.unstored
         self._coordinator = coordinator
         self._on_attempt = on_attempt
         self._send, self._receive = trio.open_memory_channel[Assignment](self._size)
@@ -80,6 +76,7 @@ class FetchPool:
         request, kind, try_cache, refusal, failed_attempt = assignment
         if kind is Kind.PAGE and self._check_callback is not None:
             self._check_callback(request.details.callback)
+            self._check_callback(request.details.errback)
         if isinstance(failed_attempt, Attempt):
             return failed_attempt, None
         if refusal is not None:

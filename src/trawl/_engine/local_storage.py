@@ -39,7 +39,7 @@ class LocalStorage(CrawlStorage):
         return 0 if self._options.replays else self.notes.delivered
 
     def has_undelivered(self, queued: int) -> bool:
-        return queued < self._stats.items
+        return queued < self.stats.items
 
     async def start_commit_hook(self) -> int:
         return self.notes.hook_cursor
@@ -130,11 +130,11 @@ class LocalStorage(CrawlStorage):
 
     def _save_for_resume(self, ending: Ending, *, keep_scratch: bool) -> None:
         self.store.note(delivered=self._delivered(ending))
-        checkpoint = Checkpoint(FORMAT, self._handler.spec.identity(), self._stats, ending.state or {})
+        checkpoint = Checkpoint(FORMAT, self._handler.spec.identity(), self.stats, ending.state or {})
         write_checkpoint(self._directory.path / CHECKPOINT, checkpoint)
         if self._directory.scratch and keep_scratch:
             self.store.close()
             self._directory.move_home(self._home)
 
     def _delivered(self, ending: Ending) -> int:
-        return self._stats.items if ending.delivered is None else ending.delivered
+        return self.stats.items if ending.delivered is None else ending.delivered

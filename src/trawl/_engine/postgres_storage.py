@@ -28,14 +28,14 @@ class PostgresStorage(CrawlStorage):
         return PostgresCoordinator(self.store, self._threads)
 
     def stream_start(self) -> int:
-        return self._stats.items
+        return self.stats.items
 
     def has_undelivered(self, queued: int) -> bool:
         return False
 
     async def start_commit_hook(self) -> int:
         await self._threads.run(self.store.owe_commit_hook, True)
-        return self._stats.items
+        return self.stats.items
 
     async def save_hook_position(self, given: int) -> None:
         """Workers commit side by side, so no single position could say which items have been given."""

@@ -71,7 +71,7 @@ class CrawlStorage(abc.ABC):
     def __init__(self, handler: Handler, options: RunOptions, stats: Stats) -> None:
         self._handler = handler
         self._options = options
-        self._stats = stats
+        self.stats = stats
         self._name = options.name or handler.spec.name
         self._home = (options.home / slug(self._name)).absolute()
         self._sinks = item_sinks(options.outputs) + (
@@ -182,7 +182,7 @@ class CrawlStorage(abc.ABC):
             store.note(name=self._name, command=None if command is None else list(command))
         self.notes, self.cookies = store.reader.notes(), store.reader.cookies()
         self._after_begin()
-        store.totals().fill(self._stats)
+        store.totals().fill(self.stats)
         self.is_open = True
 
     def _discard_if_too_old(self) -> None:
@@ -200,7 +200,7 @@ class CrawlStorage(abc.ABC):
 
     def _close_crawl(self) -> list[Record]:
         self.store.close_crawl(self._closing_records)
-        self.store.totals().fill(self._stats)
+        self.store.totals().fill(self.stats)
         return []
 
     def _closing_records(
@@ -215,7 +215,7 @@ class CrawlStorage(abc.ABC):
         return bool(totals.starts or totals.items)
 
     def _replaces_outputs(self, ending: Ending) -> bool:
-        return self._has_begun() or (ending.is_final and not self._stats.failures)
+        return self._has_begun() or (ending.is_final and not self.stats.failures)
 
     def _gather_result(self, ending: Ending) -> CrawlResult[Any]:
         """The caller must hold a snapshot of the store."""
@@ -224,7 +224,7 @@ class CrawlStorage(abc.ABC):
         failures = Spool(reader.failures() if ending.wanted else (), read_failure)
         paused = ending.reason in ("paused", "login")
         result = CrawlResult(
-            items, self._stats, paused, failures, ending.reason, ending.error, list(ending.unmet)
+            items, self.stats, paused, failures, ending.reason, ending.error, list(ending.unmet)
         )
         if keeps_items and isinstance(self._handler, ShapesResult):
             result = self._handler.extend_result(result, reader)

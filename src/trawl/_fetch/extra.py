@@ -23,10 +23,15 @@ class ExtraFetches:
         self._unstored = unstored
         self._robots = robots
         self._logins = logins
+        self.in_progress = 0
 
     async def fetch(self, url: str, details: RequestDetails) -> Attempt:
         """Raises `FetchError` if the URL gives no page."""
-        return await self._unstored.fetch(url, details, self._purpose, screen=self._screen)
+        self.in_progress += 1
+        try:
+            return await self._unstored.fetch(url, details, self._purpose, screen=self._screen)
+        finally:
+            self.in_progress -= 1
 
     async def _screen(self, request: QueuedRequest) -> None:
         await self._robots.check(request)

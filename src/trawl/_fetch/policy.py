@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeAlias
 import attrs
 
 from .._core import urls
+from .._core.asyncio_hint import asyncio_hint
 from .._core.config import CrawlConfig
 from .._core.errors import Cause, FetchError
 from .._core.headers import Headers
@@ -66,10 +67,16 @@ class Fail:
         """The failure for an exception from the network, or from a user's code."""
         if isinstance(error, FetchError):
             cause = error.__cause__ if error.cause == "callback" else None
-            return cls(error.cause, str(error), None if cause is None else _user_traceback(cause))
+            return cls(
+                error.cause,
+                str(error) + asyncio_hint(error),
+                None if cause is None else _user_traceback(cause),
+            )
         if isinstance(error, ItemError):
             return cls("item", str(error))
-        return cls("callback", f"{type(error).__name__}: {error}", _user_traceback(error))
+        return cls(
+            "callback", f"{type(error).__name__}: {error}{asyncio_hint(error)}", _user_traceback(error)
+        )
 
 
 Decision: TypeAlias = Deliver | TryAgain | Redirect | LogInAgain | Fail
