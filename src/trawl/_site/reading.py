@@ -7,7 +7,6 @@ import re
 
 from .._core import urls
 from .._core.headers import Headers
-from .._handler.requests import route_of
 from .._page.kinds import kind_of, media_type
 from .._page.metadata import page_metadata
 from .._page.response import Response
@@ -79,7 +78,7 @@ def _links_with_routes(response: Response) -> list[str]:
     routes: dict[str, None] = {}
     plain = set()
     for url in filter(None, map(document.resolve, dict.fromkeys(document.hrefs()))):
-        if (route := route_of(url)) and route not in _HOME_ROUTES:
+        if (route := urls.route_of(url)) and route not in _HOME_ROUTES:
             routes[urls.bare(url) + route] = None
         else:
             plain.add(urls.bare(url))
