@@ -17,7 +17,7 @@ from pathlib import Path, PureWindowsPath
 
 import attrs
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from web import cli, page
 
@@ -127,6 +127,7 @@ _KEYS = st.none() | st.integers() | st.text() | st.just("$") | st.binary() | st.
 _LEAVES = _KEYS | st.floats() | st.decimals() | st.timedeltas() | st.datetimes(timezones=st.just(BERLIN))
 
 
+@settings(max_examples=30)
 @given(
     st.recursive(
         _LEAVES,

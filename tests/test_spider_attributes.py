@@ -193,6 +193,10 @@ def test_changes_is_refused_without_an_item_key():
         trawl.CrawlerEngine(Titles(start_urls=A), changes=True)
 
 
+class Copied(Titles):
+    pass
+
+
 def in_child(spider):
     """The handler's copy, as a child process has it."""
     spider.state = {"n": 1, "teas": [{"tags": {"a"}}], "by": collections.defaultdict(list)}
@@ -210,14 +214,15 @@ def in_child(spider):
         lambda spider: spider.state["teas"][0]["tags"].add("b"),
         lambda spider: spider.state["by"]["green"].append(1),
         lambda spider: spider.teas.pop(),
+        lambda spider: setattr(spider, "state", {}),
     ],
 )
 def test_a_write_to_the_state_fails_in_a_child_process(write):
     with pytest.raises(trawl.TrawlError, match=r"self\.state cannot be changed"):
-        write(in_child(Titles(start_urls=A)))
+        write(in_child(Copied(start_urls=A)))
 
 
 def test_a_child_process_can_read_the_state_and_change_a_copy():
-    state = in_child(Titles(start_urls=A)).state
+    state = in_child(Copied(start_urls=A)).state
     (own := copy.deepcopy(state))["teas"].append(state.setdefault("n", 2))
     assert own["teas"] == [{"tags": {"a"}}, 1]

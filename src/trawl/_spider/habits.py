@@ -6,11 +6,11 @@ They are only warnings, because a spider may use any of these names for a purpos
 from __future__ import annotations
 
 import inspect
-import logging
 from collections.abc import Mapping
 from typing import Any
 
 from .spider import Spider
+from .warn_once import WarnOnce
 
 _ATTRIBUTES = {
     "custom_settings": "config = trawl.CrawlConfig(...)",
@@ -54,33 +54,21 @@ _META_KEYS = {
     "splash": "a BrowserSession, and Request(session=...)",
 }
 
-log = logging.getLogger("trawl")
+
+def check_spider(spider: Spider, warn: WarnOnce) -> None:
+    for name in dir(spider):
+        if name in _ATTRIBUTES:
+            warn(f"trawl does not read {name}. Use {_ATTRIBUTES[name]}.")
+        elif name in _METHODS and inspect.isroutine(inspect.getattr_static(spider, name, None)):
+            warn(f"trawl does not call {name}(). Use {_METHODS[name]}.")
+    if inspect.isgeneratorfunction(spider.on_error) or inspect.isasyncgenfunction(spider.on_error):
+        warn(
+            "on_error yields, so trawl does not run it. "
+            "Use Request(errback=...), which may yield items and requests."
+        )
 
 
-class HabitWarnings:
-    """Gives each warning once in a run."""
-
-    def __init__(self) -> None:
-        self._given: set[str] = set()
-
-    def check_spider(self, spider: Spider) -> None:
-        for name in dir(spider):
-            if name in _ATTRIBUTES:
-                self._warn(f"trawl does not read {name}. Use {_ATTRIBUTES[name]}.")
-            elif name in _METHODS and inspect.isroutine(inspect.getattr_static(spider, name, None)):
-                self._warn(f"trawl does not call {name}(). Use {_METHODS[name]}.")
-        if inspect.isgeneratorfunction(spider.on_error) or inspect.isasyncgenfunction(spider.on_error):
-            self._warn(
-                "on_error yields, so trawl does not run it. "
-                "Use Request(errback=...), which may yield items and requests."
-            )
-
-    def check_meta(self, meta: Mapping[str, Any] | None) -> None:
-        for key in meta if isinstance(meta, Mapping) else ():
-            if key in _META_KEYS:
-                self._warn(f"trawl does not read meta[{key!r}]. Use {_META_KEYS[key]}.")
-
-    def _warn(self, message: str) -> None:
-        if message not in self._given:
-            self._given.add(message)
-            log.warning("%s", message)
+def check_meta(meta: Mapping[str, Any] | None, warn: WarnOnce) -> None:
+    for key in meta if isinstance(meta, Mapping) else ():
+        if key in _META_KEYS:
+            warn(f"trawl does not read meta[{key!r}]. Use {_META_KEYS[key]}.")

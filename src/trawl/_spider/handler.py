@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import copy
-import logging
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from typing import Any
 
@@ -20,14 +19,13 @@ from .._handler.spec import CrawlSpec, digest, refuse_recrawl_settings
 from .._page.response import Response
 from .callbacks import method_name, produced
 from .crawlers import SITEMAP_CALLBACK, LinkSpider, SitemapSpider
-from .habits import HabitWarnings
+from .data_guard import DataGuard
+from .habits import check_meta, check_spider
 from .own_names import is_commit_hook
 from .pages import PageReader
 from .rules import Route, Rule
 from .spider import Spider, argument_digests, keep_argument_digests, listed, name_of, overrides
-from .state import GatheredData, StateGuard
-
-log = logging.getLogger("trawl")
+from .warn_once import WarnOnce
 
 
 class SpiderHandler:
@@ -59,10 +57,9 @@ class SpiderHandler:
         allowed_domains = frozenset(map(urls.domain, listed(spider, "allowed_domains")))
         start_urls = [urls.absolute(url) for url in listed(spider, "start_urls")]
         lazy_start = overrides(spider, "start_requests")
-        self._warnings = HabitWarnings()
-        self._state = StateGuard(spider)
-        self._pages = PageReader(spider, self._warnings, self._state, copies_items=streams)
-        self._gathered: GatheredData | None = None
+        self._warn = WarnOnce()
+        self._guard = DataGuard(spider, self._warn)
+        self._pages = PageReader(spider, self._warn, self._guard, copies_items=streams)
         self._default_callback = "_apply_rules" if isinstance(spider, LinkSpider) else "parse"
         if isinstance(spider, LinkSpider | SitemapSpider):
             start_urls += spider._check()
@@ -93,7 +90,7 @@ class SpiderHandler:
                         f"start_requests yielded a {type(value).__name__}, not a Request or a URL."
                     )
                 request = Request(value) if isinstance(value, str) else value
-                self._warnings.check_meta(request.meta)
+                check_meta(request.meta, self._warn)
                 yield request
 
     def callback_name(self, callback: Callback) -> str:
@@ -155,7 +152,7 @@ class SpiderHandler:
         await call_hook(self._spider.on_commit, items)
 
     def entered_child_process(self) -> None:
-        self._state.lock()
+        self._guard.enter_child_process()
 
     def state_to_save(self) -> dict[str, Any]:
         return self._spider.state
@@ -163,9 +160,10 @@ class SpiderHandler:
     async def run_started(self, resuming: bool, state: dict[str, Any] | None) -> None:
         spider = self._spider
         keep_argument_digests(spider, self.spec.arguments or {})
-        self._warnings.check_spider(spider)
+        self._warn.drop_repeats_from_children()
+        check_spider(spider, self._warn)
         if self._has_on_commit() and not self._is_commit_hook():
-            log.warning(
+            self._warn(
                 "on_commit is not given the committed items, because it does not look like that hook, "
                 "which is written on_commit(self, items) and does not yield."
             )
@@ -175,9 +173,9 @@ class SpiderHandler:
             spider.state = copy.deepcopy(spider.state)  # A dict on the class is shared by all instances.
         await call_hook(spider.on_start, resuming)
         # What `on_start` has loaded is not lost, since it runs again on a resume.
-        self._gathered = GatheredData(spider)
+        self._guard.start()
 
     async def run_ended(self, result: CrawlResult[Any]) -> None:
-        if result.paused and self._gathered is not None:
-            self._gathered.warn_of_loss()
+        if result.paused:
+            self._guard.after_pause()
         await call_hook(self._spider.on_close, result)

@@ -20,11 +20,12 @@ from .._store.counts import Count, Counts
 from .callbacks import flattened, produced
 from .crawlers import SITEMAP_CALLBACK, LinkSpider
 from .current_page import CurrentPage
-from .habits import HabitWarnings
+from .data_guard import DataGuard
+from .habits import check_meta
 from .rules import OLD_META_KEY, Route
 from .snapshots import snapshot
 from .spider import Spider, overrides
-from .state import StateGuard
+from .warn_once import WarnOnce
 
 # Something that a callback has given: requests, or an item with its stored form.
 _Output: TypeAlias = Request | Links | tuple[Any, Record]
@@ -38,12 +39,10 @@ class PageReader:
     With `copies_items`, each item is copied as it is yielded, because a stream gives it to its reader later.
     """
 
-    def __init__(
-        self, spider: Spider, warnings: HabitWarnings, state: StateGuard, *, copies_items: bool
-    ) -> None:
+    def __init__(self, spider: Spider, warn: WarnOnce, guard: DataGuard, *, copies_items: bool) -> None:
         self._spider = spider
-        self._warnings = warnings
-        self._state = state
+        self._warn = warn
+        self._guard = guard
         self._copies_items = copies_items
         self._filters_items = overrides(spider, "on_scraped_item")
 
@@ -67,7 +66,7 @@ class PageReader:
         with _as_hook_error("on_error", failure, builder):
             with self._current_page(builder, builder.counts, response):
                 await call_hook(self._spider.on_error, failure)
-            self._state.check()
+            self._guard.after_callback()
 
     def _call_callback(self, response: Response, name: str) -> tuple[str, AsyncGenerator[Any]]:
         """The name to show in messages, and the values that the page's callback yields."""
@@ -106,7 +105,7 @@ class PageReader:
                 for value in flattened(yielded, source):
                     if isinstance(value, Request | Links):
                         meta = value.meta if isinstance(value, Request) else value.options.get("meta")
-                        self._warnings.check_meta(meta)
+                        check_meta(meta, self._warn)
                         keep(value)
                     elif builder.gives_results:
                         if self._filters_items:
@@ -116,11 +115,11 @@ class PageReader:
                         else:
                             record = Record(ITEMS, item_json(value))
                             keep((snapshot(value) if self._copies_items else value, record))
-        self._state.check()
+        self._guard.after_callback()
 
     def _current_page(self, builder: PageBuilder, counts: Counts, response: Response | None) -> CurrentPage:
         async def fetch(request: Request) -> Response:
-            self._warnings.check_meta(request.meta)
+            check_meta(request.meta, self._warn)
             return await builder.fetch(request)
 
         def request_for(url: str) -> Request | None:
