@@ -382,7 +382,7 @@ def test_a_sites_history_keeps_its_markdown_and_chunks_up_to_date(restore, site)
     restore("history")
     site.pages[f"{A}/early"] = crawls.tagged("earlier", tag="2")
     result = run(crawls.site_with_text(site).crawl)
-    changes = {each.title: each.change for each in result.items if each.status != 304}
+    changes = {each.title: each.change for each in result.items if each.change != "unchanged"}
     assert changes == {"earlier": "changed", "deep": "removed"}
     assert len(result.items) == len(SITE_TITLES)
     assert "All about earlier." in Path("markdown/a.example/early.md").read_text()
