@@ -315,3 +315,51 @@ def test_an_output_file_gets_json_lines_even_from_a_terminal(serve):
     assert on_terminal(server.url, "-o", "broken.jsonl") == ""
     with open("broken.jsonl") as file:
         assert [json.loads(line)["url"] for line in file] == [f"{server.url}/gone"]
+
+
+def refresh(target):
+    return f"<meta http-equiv=refresh content='0; url={target}'>"
+
+
+@pytest.mark.parametrize(("start", "flags"), [(redirect, ()), (refresh, ("--external",))])
+def test_a_start_url_that_moves_within_its_site_takes_in_the_targets_folder(serve, start, flags):
+    routes = {"/en/home": page("home", "a", "/de/"), "/en/a": page("a", "gone"), "/de/": page("de", "weg")}
+    moved = serve(routes)
+    assert list(check(serve({"/": start(f"{moved.url}/en/home")}).url, *flags)[1]) == [f"{moved.url}/en/gone"]
+
+
+def test_an_anchor_is_looked_for_on_the_page_that_a_refresh_leads_to(serve):
+    routes = {"/": page("home", "/old#kept", "/old#lost"), "/old": refresh("/new"), "/new": "<p id=kept>"}
+    server = serve(routes)
+    assert list(check(server.url)[1]) == [f"{server.url}/old#lost"]
+
+
+def test_a_link_with_www_that_leads_back_to_the_site_is_followed(serve):
+    routes = {
+        "http://a.example/": page("home", "http://www.a.example/a"),
+        "http://www.a.example/a": redirect("http://a.example/a"),
+        "http://a.example/a": page("a", "/gone"),
+    }
+    assert list(check("http://a.example/", "--proxy", serve(routes).url)[1]) == ["http://a.example/gone"]
+
+
+def test_links_that_differ_in_tracking_parameters_are_requested_once_and_each_reported(serve):
+    links = ["/gone?utm_source=a", "/gone?utm_source=b"]
+    server = serve({"/": page("home", *links)})
+    assert list(check(server.url)[1]) == [server.url + link for link in links]
+    assert server.fetched == ["/", "/gone"]
+
+
+def test_the_summary_names_the_rules_that_kept_links_from_being_checked_or_read(serve):
+    server = serve({"/docs/": page("home", "/logout", "/edit/1", "/blog"), "/blog": page("blog")})
+    done = cli("links", f"{server.url}/docs/", "--header", "Cookie: id=1", "--deny", "/edit/")
+    assert server.fetched == ["/docs/", "/blog"]
+    assert f"because of --deny; first {server.url}/edit/1" in done.stderr
+    assert f"because that would end the login; first {server.url}/logout" in done.stderr
+    assert f"such as {server.url}/blog. To read the whole host, pass --scope host." in done.stderr
+
+
+def test_a_catch_all_page_does_not_keep_the_check_going(serve):
+    server = serve({"*": page("the same everywhere", "a/", "b/")})
+    assert check(server.url) == (0, {})
+    assert len(server.fetched) < 60

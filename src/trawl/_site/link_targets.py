@@ -53,9 +53,10 @@ class Target:
     anchors: frozenset[str] | None = None
     built_by_scripts: bool = False
     asks_for_password: bool = False
+    refreshes_to: str | None = None  # where it sends a browser at once
 
     @classmethod
-    def of_response(cls, response: Response) -> Target:
+    def of_response(cls, response: Response, refreshes_to: str | None) -> Target:
         if reason := _refusal(response):
             return cls(unchecked=reason)
         # Any other status that the user allows comes with an error page, whose anchors say nothing.
@@ -66,6 +67,7 @@ class Target:
             anchors=frozenset(anchors_of(document)),
             built_by_scripts=is_built_by_scripts(document),
             asks_for_password=asks_for_password(document),
+            refreshes_to=refreshes_to,
         )
 
     @classmethod

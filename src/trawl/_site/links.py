@@ -11,19 +11,29 @@ from .._core.config import CrawlConfig
 from .._core.headers import Headers
 from .._core.request import Request
 from .._core.results import Failure
-from .._core.scope import CrawlScope, Territory
+from .._core.scope import CrawlScope, Territory, root_after_redirect
 from .._core.serialise import Record
 from .._handler.builder import PageBuilder
+from .._handler.logout import has_credentials
+from .._handler.page_rules import read_rules
 from .._handler.spec import CrawlSpec, refuse_recrawl_settings
 from .._handler.url_filter import gives_results
+from .._http.session import SessionManager
 from .._page.kinds import media_type
 from .._page.response import Response
 from .._store.protocol import QueuedRequest
 from .._store.reader import CrawlReader
 from .handler import may_hold_links, site_name
 from .link_targets import DISALLOWED, Target
-from .link_verdicts import is_checkable, references_record, unchecked_lines, verdict_records
+from .link_verdicts import (
+    is_checkable,
+    pages_checked_but_not_read,
+    references_record,
+    unchecked_lines,
+    verdict_records,
+)
 from .references import MALFORMED, Reference, page_references, style_sheet_references
+from .summary import crawl_shape_lines
 
 
 class LinkCheckHandler:
@@ -35,10 +45,11 @@ class LinkCheckHandler:
 
     KIND = "links"
 
-    def __init__(self, roots: Sequence[str], config: CrawlConfig, *, external: bool) -> None:
+    def __init__(
+        self, roots: Sequence[str], config: CrawlConfig, sessions: SessionManager, *, external: bool
+    ) -> None:
         refuse_recrawl_settings(config, "a link check")
         self.starts = [urls.absolute(root) for root in roots]
-        self._external = external
         self._read_scope = config.scope or CrawlScope.PATH_PREFIX
         is_prefix = self._read_scope == CrawlScope.PATH_PREFIX
         self._site_scope = CrawlScope.SAME_HOST if is_prefix else self._read_scope
@@ -57,6 +68,10 @@ class LinkCheckHandler:
             ),
             start_urls=self.starts,
             items_are_faults=True,
+            ignores_tracking_params=True,
+            follows_aliases=True,
+            ends_traps=True,
+            avoids_logout=has_credentials(sessions, self.starts),
             waits_for_other_hosts=False,
             extra_bounds=[self._read_scope, sorted(self._paths.index_path_contains)],
         )
@@ -71,9 +86,9 @@ class LinkCheckHandler:
 
     async def handle_response(self, response: Response, page: PageBuilder) -> None:
         url = response.url
-        page.add_records(Target.of_response(response).record(page.request.url))
-        # A start URL that redirects out of the scope takes the check with it.
-        root = url if response.depth == 0 and not self._read.covers(url) else response.meta.get("root")
+        refreshes_to = read_rules(response, self.spec, is_start=True).refresh
+        page.add_records(Target.of_response(response, refreshes_to).record(page.request.url))
+        root = self._root_of(response, page)
         if _is_style_sheet(url, response.headers):
             # A style sheet is part of the pages that use it, so it is read in any folder and at any depth.
             if self._site.covers(url) or (root and Territory(self._site_scope, [root]).covers(url)):
@@ -93,10 +108,21 @@ class LinkCheckHandler:
         page.add_records(Target.of_failure(failure, response).record(page.request.url))
 
     def closing_records(self, reader: CrawlReader, complete: bool) -> Iterator[tuple[None, list[Record]]]:
-        return ((None, [record]) for record in verdict_records(reader, self._why_not_requested))
+        return ((None, [record]) for record in verdict_records(reader, self.spec))
 
     def summary_lines(self, reader: CrawlReader, finished: bool) -> list[str]:
-        return unchecked_lines(reader)
+        narrow_folder = self._narrow_folder_lines(reader) if finished else []
+        return [*unchecked_lines(reader), *narrow_folder, *crawl_shape_lines(reader, self.spec)]
+
+    def _root_of(self, response: Response, page: PageBuilder) -> str | None:
+        """Where the scope has moved to, if the start URL that led here has redirected out of it."""
+        if page.request.parent is not None:
+            return response.meta.get("root")
+        root = root_after_redirect(urls.bare(response.request.url), page.request.url)
+        has_moved = page.request.details.redirected_from and not self._read.includes(
+            Territory(self._read_scope, [root])
+        )
+        return root if has_moved else None
 
     def _is_read(self, response: Response, root: str | None) -> bool:
         url = response.url
@@ -115,10 +141,17 @@ class LinkCheckHandler:
             list(filter(is_checkable, links)), same_depth=same_depth, meta={"root": root} if root else None
         )
 
-    def _why_not_requested(self, url: str) -> str:
-        if self._external or self._site.covers(url):
-            return "of a limit or a filter"
-        return "other hosts need --external"
+    def _narrow_folder_lines(self, reader: CrawlReader) -> list[str]:
+        has_other_limit = self._depth is not None or self._paths.index_path_contains
+        if self._read_scope != CrawlScope.PATH_PREFIX or has_other_limit:
+            return []
+        count, others = pages_checked_but_not_read(reader)
+        if not (outside := [url for url in others if not self._read.covers(url)]):
+            return []
+        return [
+            f"Only {count} {'page was' if count == 1 else 'pages were'} read, because other links are out of "
+            f"scope, such as {urls.shown(outside[0])}. To read the whole host, pass --scope host."
+        ]
 
 
 def _is_style_sheet(url: str, headers: Headers) -> bool:
