@@ -291,3 +291,13 @@ def test_a_cancellation_that_does_not_wake_the_loop_still_stops_the_crawl():
         return web
 
     assert len(asyncio.run(main()).fetched) == 1
+
+
+@on_asyncio
+async def test_a_callback_that_awaits_asyncio_fails_its_page_and_is_told_to_use_the_stream():
+    class Sleeping(trawl.Spider):
+        async def parse(self, response):
+            yield {"slept": await asyncio.sleep(1)}
+
+    (failure,) = (await engine_on(chain(1), Sleeping(start_urls=A)).crawl()).failures
+    assert "engine.stream() instead" in failure.message
