@@ -118,7 +118,6 @@ class SpiderHandler:
         await self._pages.read(response, builder)
 
     async def handle_failure(self, failure: Failure, response: Response | None, builder: PageBuilder) -> None:
-        self.check_callback(builder.request.details.errback)
         await self._pages.read_failure(failure, response, builder)
 
     async def is_blocked(self, response: Response) -> bool:
