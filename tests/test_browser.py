@@ -7,6 +7,8 @@ import os
 import shutil
 import signal
 import socket
+import socketserver
+import struct
 import subprocess
 import tempfile
 import threading
@@ -14,9 +16,12 @@ from pathlib import Path
 
 import pytest
 import trio
+import trustme
+from network import server_context
 from web import Answer, cli, command, most_at_once, redirect, text, wait_until
 
 from trawl import BrowserSession, ConfigError, CrawlConfig, CrawlerEngine, Request, SessionManager, Spider
+from trawl.actions import click, fill, run, screenshot, scroll, wait_for
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 # `done(text)` is how a page of these tests says what it found.
@@ -95,7 +100,18 @@ async def test_a_page_is_read_once_it_has_settled_or_at_the_cap(serve):
     assert sorted(site.fetched) == ["/", "/restless", "/slow"]
 
 
-async def test_the_result_is_the_dom_in_utf_8_and_other_replies_are_untouched(serve):
+SHADOW = """<main><tea-card><a slot="name">Sencha</a><i slot="absent">Unused</i>Steamed</tea-card></main>
+<script>
+const card = document.querySelector("tea-card").attachShadow({mode: "open"});
+card.innerHTML = `<style>p {color: green}</style><h2><slot name="name"></slot></h2>
+    <p><slot name="price">No price</slot></p><tea-notes><slot></slot></tea-notes>`;
+setTimeout(() => card.querySelector("tea-notes").attachShadow({mode: "open"}).innerHTML =
+    `<p><slot></slot></p><p><a href="/green">More</a></p><output></output>`, 50);
+</script>"""
+
+
+async def test_the_result_is_the_dom_in_utf_8_and_other_responses_are_untouched(serve):
+    french = "Un café crème, s'il vous plaît"
     legacy = ('<meta charset="windows-1251">' + script('done("Привет")')).encode("cp1251")
     site = serve(
         {
@@ -104,6 +120,10 @@ async def test_the_result_is_the_dom_in_utf_8_and_other_replies_are_untouched(se
             "/moved": script('history.pushState(0, "", "/app/home"); done("")') + '<a href="next">next</a>',
             "/data": Answer('{"a": 1}', content_type="application/json"),
             "/gone": Answer(script('done("ran")'), 404),
+            "/guessed": Answer(f"<output>{french}</output>".encode("cp1252"), content_type="text/html"),
+            "/unknown": Answer("<output>Zoë</output>", content_type="text/html; charset=nonsense"),
+            "/alias": Answer("<output>東京</output>".encode("sjis"), content_type="text/html; charset=sjis"),
+            "/shadow": SHADOW,
         }
     )
     spider = await read(site, *site.routes, tabs=1, config={"allowed_response_codes": [200, 404]})
@@ -117,19 +137,15 @@ async def test_the_result_is_the_dom_in_utf_8_and_other_replies_are_untouched(se
     assert spider.responses["/moved"].links() == [f"{site.url}/app/next"]
     assert spider.responses["/data"].body == b'{"a": 1}'
     assert spider.said["/gone"] is None
-
-
-@pytest.mark.parametrize(
-    ("words", "codec", "content_type"),
-    [
-        ("Un café crème, s'il vous plaît", "cp1252", "text/html"),
-        ("Zoë", "utf-8", "text/html; charset=nonsense"),
-        ("東京", "shift_jis", "text/html; charset=sjis"),
-    ],
-)
-async def test_text_is_decoded_as_in_a_plain_fetch(serve, words, codec, content_type):
-    site = serve({"/": Answer(f"<output>{words}</output>".encode(codec), content_type=content_type)})
-    assert (await read(site, "/")).said == {"/": words}
+    assert spider.said["/guessed"] == french
+    assert spider.said["/unknown"] == "Zoë"
+    assert spider.said["/alias"] == "東京"
+    shadow = spider.responses["/shadow"]
+    assert shadow.css("tea-card h2 ::text").getall() == ["Sencha"]
+    assert shadow.css("tea-card p ::text").getall() == ["No price", "Steamed", "More"]
+    assert shadow.css("tea-card [slot=absent]::text").get() == "Unused"
+    assert shadow.links() == [f"{site.url}/green"]
+    assert shadow.markdown().split() == f"## Sencha No price Steamed [More]({site.url}/green)".split()
 
 
 async def test_a_page_can_post_follow_redirects_and_use_modules_and_workers(serve):
@@ -355,6 +371,273 @@ async def test_a_page_that_never_gets_there_times_out_and_spoils_no_other(serve)
     assert spider.said == {"/fine": "fine"}
 
 
+class Actor(Reader):
+    """Requests each path of `steps` with its actions."""
+
+    def __init__(self, site, steps, **config):
+        super().__init__([], **config)
+        self.requests = [Request(site.url + path, actions=actions) for path, actions in steps.items()]
+
+    def start_requests(self):
+        yield from self.requests
+
+
+# `more()` adds a screen with one item, until there are `most`.
+LISTING = """let count = 0;
+const more = async () => {
+    const item = Object.assign(document.createElement("p"), {textContent: await get("/item")});
+    item.style.height = "100vh";
+    if (count < most) document.querySelector("main").append(item), count++;
+};
+await more();"""
+SHOW_FIELD = "document.addEventListener('change', event => done(event.target.value))"
+# This is how React tells typing from its own writes: it ignores an event if it saw the value being set.
+CONTROLLED = """const field = document.querySelector("input");
+const native = Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, "value");
+let known = field.value;
+Object.defineProperty(field, "value", {get: native.get, set(text) { native.set.call(this, known = text); }});
+field.addEventListener("input", () => field.value === known || done(field.value));"""
+AWKWARD = """'"); alert(1) // </script><b>${1} \\n é"""
+DOT = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"><rect width="9" height="9"/></svg>'
+
+
+def listing(most, code):
+    page = '<main></main><button>More</button><footer style="height: 300vh"></footer>'
+    button = 'const button = document.querySelector("button");'
+    return "<!doctype html>" + page + script(f"const most = {most}; {button} {LISTING} {code}")
+
+
+def load_on_click(most):
+    return listing(
+        most,
+        """button.onclick = async event => {
+            button.disabled = true;
+            if (event.isTrusted) await more();
+            button.disabled = false;
+            button.hidden = count == most;
+        }""",
+    )
+
+
+def load_on_scroll(most):
+    watch = "new IntersectionObserver(([seen]) => seen.isIntersecting && more()).observe(button)"
+    return listing(most, watch)
+
+
+async def test_actions_run_before_the_page_is_read_even_after_a_resume(serve):
+    form = '<form method="{}" action="{}" target="_blank"><input name="q"><button>Go</button></form>'
+    results = script("document.querySelector('button').onclick = () => done('shown')")
+    cover = '<div style="position: fixed; inset: 0"></div>'
+    site = serve(
+        {
+            "/robots.txt": text("User-agent: *\nDisallow: /private"),
+            "/": "A plain page.",
+            "/item": "tea",
+            "/more": load_on_click(3),
+            "/feed": load_on_scroll(3),
+            "/switch": "<button onclick='this.textContent ^= 1'>0</button>" + cover,
+            "/typed": '<input value="old">' + script(CONTROLLED),
+            "/select": '<select><option>Black<option value="g">Green</select>' + script(SHOW_FIELD),
+            "/run": script('window.word = "own"'),
+            "/get": form.format("get", "/found"),
+            "/found?q=green+tea": "<button>Show</button>" + results,
+            "/post": form.format("post", "/order"),
+            "/order": redirect("/ordered", status=303),
+            "/ordered": "<button>Show</button>" + results,
+            "/link": '<a href="/private">Private</a>',
+            "/app": '<a href="#/b">b</a> <a href="#!/c">c</a> <a href="#top">top</a>'
+            + script("done(location.hash)"),
+            "/picture": '<p style="height: 5000px"></p><img src="/dot.svg" loading="lazy">',
+            "/dot.svg": Answer(DOT, content_type="image/svg+xml"),
+        }
+    )
+    search = [fill("input", "green tea"), click("button"), click("button")]
+    steps = {
+        "/more": [click("button", repeat=True)],
+        "/feed": [scroll()],
+        "/switch": [click("button", repeat=True)],
+        "/typed": [fill("input", AWKWARD)],
+        "/select": [fill("select", "Green")],
+        "/run": [run("await sleep(1); () => { sleep(700).then(() => done(word)) }"), wait_for("output")],
+        "/get": search,
+        "/post": search,
+        "/link": [click("a")],
+        "/app#/a": [],
+        "/picture": [screenshot("shots/page.png")],
+    }
+
+    class PausedFirst(Reader):
+        def parse(self, response):
+            yield from super().parse(response)
+            if response.url == site.url + "/":
+                yield from (Request(site.url + path, actions=actions) for path, actions in steps.items())
+                engine.request_pause()
+
+    spider = PausedFirst([site.url])
+    for expected in ("paused", "finished"):
+        engine = CrawlerEngine(spider, SessionManager(default=BrowserSession(if_needed=True)), "state")
+        result = await engine.crawl()
+        assert ("paused" if result.paused else "finished") == expected
+        assert (len(spider.responses) == 1) == (expected == "paused")
+    assert not list(result.failures)
+    pages = spider.responses
+    assert len(pages["/more"].css("main p")) == 3
+    assert len(pages["/feed"].css("main p")) == 3
+    assert pages["/switch"].css("button::text").get() == "1"
+    assert spider.said["/typed"] == AWKWARD
+    assert spider.said["/select"] == "g"
+    assert spider.said["/run"] == "own"
+    assert pages["/found?q=green+tea"].css("output::text").getall() == ["shown"]
+    assert pages["/found?q=green+tea"].request.url == f"{site.url}/get"
+    assert spider.said["/ordered"] == "shown"
+    assert site.fetched.count("/order") == 1
+    assert site.hit("/order").body == b"q=green+tea"
+    assert site.hit("/order").headers["content-type"] == "application/x-www-form-urlencoded"
+    assert site.hit("/ordered").method == "GET"
+    assert "/private" not in site.fetched
+    assert result.stats.robots_denied == 1
+    assert spider.said["/app#/a"] == "#/a"
+    assert pages["/app#/a"].links() == [f"{site.url}/app{route}" for route in ("#/b", "#!/c", "")]
+    assert [request.url for request in pages["/app#/a"].follow_all("a", allow="#/")] == [f"{site.url}/app#/b"]
+    assert os.listdir("shots") == ["page.png"]
+    assert struct.unpack(">I", Path("shots/page.png").read_bytes()[20:24])[0] > 5000  # the height
+    assert "/dot.svg" in site.fetched
+    assert "/favicon.ico" not in site.fetched
+
+
+async def test_actions_are_bounded_and_a_failed_one_names_itself(serve, caplog):
+    other = serve({})
+    away = f'<form method="post" action="{as_another_site(other)}"><button>Go</button></form>'
+    big = script('await get("/api"); await get("/api"); done("")')
+    site = serve(
+        {"*": "<p>", "/feed": load_on_scroll(10**6), "/away": away, "/big": big, "/api": "x" * 60_000}
+    )
+    Path("taken.png").mkdir()
+    steps = {
+        "/feed": [scroll()],
+        "/absent": [click("#absent")],
+        "/busy": [run("for (;;);")],
+        "/throws": [run("throw new Error('no tea')")],
+        "/text": [fill("p", "secret")],
+        "/file": [screenshot("taken.png")],
+        "/away": [click("button")],
+        "/big": [wait_for("output")],
+    }
+    spider = Actor(site, steps, timeout=4, max_bytes=100_000)
+    result = await engine_for(spider, wait_for=None, capture="/api").crawl()
+    assert len(spider.responses["/feed"].css("main p")) > 1
+    assert "scroll() stopped after the timeout of 4 s" in caplog.text
+    failures = {failure.url.removeprefix(site.url): failure for failure in result.failures}
+    assert failures.pop("/big").cause == "too_large"
+    assert {failure.cause for failure in failures.values()} == {"browser"}
+    assert {path: failure.message.removeprefix("The action ") for path, failure in failures.items()} == {
+        "/absent": "click('#absent') failed: no visible, enabled element matched the selector within 4 s.",
+        "/busy": "run('for (;;);') failed: the script did not end within 4 s.",
+        "/throws": """run("throw new Error('no tea')") failed: the script threw 'Error: no tea'.""",
+        "/text": "fill('p', ...) failed: the element is not a text field or a select.",
+        "/file": "screenshot('taken.png') failed: the file cannot be written (Is a directory).",
+        "/away": f"click('button') failed: the form posts to another site, {as_another_site(other)}/.",
+    }
+    assert not other.hits
+
+
+def test_the_commands_click_and_scroll_on_each_page_that_needs_a_browser(serve):
+    links = "".join(f'<a href="{path}">link</a>' for path in ("/more", "/feed", "/stay"))
+    site = serve(
+        {
+            "/": f"<p>{'A page with enough text. ' * 20}</p>{links}<script src='/unused.js'></script>",
+            "/item": "tea",
+            "/more": load_on_click(3),
+            "/feed": load_on_scroll(3),
+            "/stay": '<button onclick="location = `/left`">Leave</button>' + script('done("stayed")'),
+        }
+    )
+    ran = cli("site", site.url, "--render-if-needed", "--click", "button", "--scroll", "--markdown", "pages")
+    assert "3 rendered" in ran.stderr
+    written = {path.stem: path.read_text() for path in Path("pages").rglob("*.md")}
+    assert written["more"].split().count("tea") == 3
+    assert written["feed"].split().count("tea") == 3
+    assert "stayed" in written["stay"]
+    assert not {"/unused.js", "/left"} & set(site.fetched)
+    assert "--scroll has no meaning without --render" in cli("shell", site.url, "--scroll").stderr
+
+
+@pytest.fixture
+def tunnel():
+    """The URL of a proxy that answers CONNECT, and the targets that it was asked for."""
+    targets = []
+
+    def copy(source, sink):
+        with contextlib.suppress(OSError):
+            while data := source.recv(65536):
+                sink.sendall(data)
+            sink.shutdown(socket.SHUT_WR)
+
+    class Tunnel(socketserver.BaseRequestHandler):
+        def handle(self):
+            targets.append(target := self.request.recv(65536).split()[1].decode())
+            with socket.create_connection(("127.0.0.1", int(target.rpartition(":")[2]))) as server:
+                self.request.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+                threading.Thread(target=copy, args=(server, self.request), daemon=True).start()
+                copy(self.request, server)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Tunnel) as proxy:
+        proxy.daemon_threads = True
+        threading.Thread(target=proxy.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"http://127.0.0.1:{proxy.server_address[1]}", targets
+        proxy.shutdown()
+
+
+async def test_a_pages_requests_use_tls_and_the_proxy_and_are_counted_captured_and_cached(serve, tunnel):
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path("ca.pem")
+    data = Answer('["Sencha"]', headers=["Access-Control-Allow-Origin: *"], content_type="application/json")
+    other = serve({"/api/teas": data}, tls=server_context(authority))
+    untrusted = serve({"/": data}, tls=server_context(trustme.CA()))
+    page = script(
+        f"""await get("{other.url}/api/teas"); await get("/api/moved"); await get("/other");
+        done([location.protocol, await get("{untrusted.url}")])"""
+    )
+    site = serve({"/": page, "/api/moved": redirect("/v2"), "/v2": "[2]"}, tls=server_context(authority))
+    proxy, targets = tunnel
+
+    async def crawl(capture):
+        spider = Reader([site.url], dev_cache=True)
+        session = BrowserSession(
+            wait_for="output", verify="ca.pem", proxy=proxy, capture=capture, if_needed=True
+        )
+        stats = (await CrawlerEngine(spider, SessionManager(default=session), "state").crawl()).stats
+        assert spider.said == {"/": "https:,failed"}
+        return stats, [(each.url, each.json()) for each in spider.responses["/"].captured]
+
+    stats, captured = await crawl("/api/")
+    assert set(targets) == {f"127.0.0.1:{server.port}" for server in (site, other, untrusted)}
+    assert captured == [(f"{other.url}/api/teas", ["Sencha"]), (f"{site.url}/v2", [2])]
+    assert stats.requests == 6
+    assert stats.statuses == {200: 3, 302: 1, 404: 1}
+    stats, replayed = await crawl("/api/")
+    assert stats.requests == 0
+    assert replayed == captured
+    _, narrower = await crawl("/teas")
+    assert narrower == captured[:1]
+
+
+async def test_chromium_does_not_start_for_pages_that_do_not_need_it(serve):
+    site = serve(
+        {
+            "/text": f"<p>{'A page with enough text. ' * 20}</p><script></script>",
+            "/short": "<p>Short</p>",
+            "/data": '<script type="application/ld+json">{}</script>',
+            "/shell": f"<nav>{'Menu ' * 99}</nav><div></div><script type=module src=/app.js></script>",
+        }
+    )
+    broken = {"executable": shutil.which("false"), "if_needed": True}
+    spider = await read(site, "/text", "/short", "/data", **broken)
+    assert [response.rendered for response in spider.responses.values()] == [False] * 3
+    with pytest.raises(ConfigError, match="did not start"):
+        await read(site, "/shell", **broken)
+
+
 class Watched:
     """A Chromium that notes its process id (also that of its group), its driver's, and its own folder."""
 
@@ -455,4 +738,44 @@ async def test_mistakes_in_the_session_are_found_before_any_request(serve, monke
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(ConfigError, match=r"none is on PATH.*apt install chromium.*executable="):
         await read(site, "/")
+    with pytest.raises(ConfigError, match="none is on PATH"):
+        await read(site, "/", if_needed=True)
     assert not site.hits
+
+
+@pytest.mark.parametrize(
+    ("variable", "place"),
+    [
+        ("HOME", "Applications/Google Chrome.app/Contents/MacOS/Google Chrome"),
+        ("LOCALAPPDATA", "Google/Chrome/Application/chrome.exe"),
+    ],
+)
+def test_chrome_is_found_where_macos_and_windows_install_it(monkeypatch, tmp_path, variable, place):
+    from trawl._browser.executable import find_chromium
+
+    (chrome := tmp_path / place).parent.mkdir(parents=True)
+    chrome.touch(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv(variable, str(tmp_path))
+    assert find_chromium(None) == str(chrome)
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: click("a::text"), "click needs a CSS selector"),
+        (lambda: wait_for("//a"), "wait_for needs a CSS selector"),
+        (lambda: click("a", repeat=3), "True or False"),
+        (lambda: fill("input", 7), "must be a string"),
+        (lambda: run(" "), "empty"),
+        (lambda: screenshot("shots/../../page.png"), r"no '\.\.'"),
+        (lambda: screenshot("page.pdf"), r"must end in \.png"),
+        (lambda: Request("https://a.example/", actions=[scroll]), "list of steps"),
+        (lambda: Request("https://a.example/", actions=[scroll()] * 101), "100 actions at most"),
+        (lambda: BrowserSession(actions=[screenshot("page.png")]), "overwrite"),
+        (lambda: BrowserSession(capture="*/api/*"), "regular expression"),
+    ],
+)
+def test_a_mistake_in_an_action_or_setting_is_refused_where_it_is_made(make, message):
+    with pytest.raises(ConfigError, match=message):
+        make()

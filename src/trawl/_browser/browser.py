@@ -1,4 +1,4 @@
-"""Running pages in Chromium, which has no network of its own: all that it loads comes through `fetch`."""
+"""Running a session's pages in Chromium. It has no network of its own, so trawl fetches all that it loads."""
 
 from __future__ import annotations
 
@@ -8,85 +8,113 @@ from collections.abc import AsyncIterator
 import trio
 
 from .._core.errors import ConfigError, FetchError
+from .._core.threads import Threads
 from .._http.cookies import CookieJar
 from .._http.messages import HttpRequest, HttpResponse
 from .._page.kinds import kind_of, media_type
+from .._page.response import Response
+from .executable import find_chromium
+from .needed import needs_browser
 from .process import Chromium
 from .render import Render
-from .requests import Assets, Fetch
 from .session import BrowserSession
 from .tab import Tab
 from .thread import BrowserThread
+from .traffic import Network
 
-_MOST_USES = 100  # a tab's memory grows with each page
-_OPEN_SECONDS = 180.0  # time enough to end a hung browser and start another
-_TIDY_SECONDS = 3.0
+_MAX_PAGES_PER_TAB = 100  # A tab's memory grows with each page.
+_OPEN_SECONDS = 180.0  # This is time enough to end a hung browser and start another.
+_CLEAN_UP_SECONDS = 3.0
 
 
 class Browser:
-    _thread: BrowserThread
+    """The Chromium of one `BrowserSession` during one run, and its pool of tabs."""
 
-    def __init__(
-        self, session: BrowserSession, jar: CookieJar, agent: str, fetch: Fetch, timeout: float
-    ) -> None:
+    _thread: BrowserThread
+    _chromium: Chromium
+
+    def __init__(self, session: BrowserSession, jar: CookieJar, agent: str, network: Network) -> None:
         self._session = session
         self._jar = jar
-        self._assets = Assets(fetch)
-        self._timeout = timeout
-        self._chromium = Chromium(session.executable, agent)
-        self._places = trio.Semaphore(session.tabs)
-        self._idle: list[Tab] = []
+        self._agent = agent
+        self._network = network
+        self._worker = Threads(1)
+        self._start_lock = trio.Lock()
+        self._started = False
+        self._tab_slots = trio.Semaphore(session.tabs)
+        self._idle_tabs: list[Tab] = []
 
     @contextlib.asynccontextmanager
     async def opened(self) -> AsyncIterator[Browser]:
+        """Render inside this block. With `if_needed`, Chromium starts only when a page needs it."""
+        self._chromium = Chromium(find_chromium(self._session.executable), self._agent)
         self._thread = BrowserThread(finish=self._chromium.close)
         try:
-            await self._thread.call(self._chromium.start)
-            if self._session.wait_for is not None:
-                await self._check(self._session.wait_for)
+            if not self._session.if_needed:
+                await self._start()
             yield self
         finally:
             await self._thread.stop()
 
-    async def render(self, call: HttpRequest, reply: HttpResponse) -> HttpResponse:
+    async def render(self, request: HttpRequest, fetched: HttpResponse) -> HttpResponse:
         """The page as its scripts leave it, or a redirect to where they would go."""
-        media = media_type(reply.headers.get("content-type"))
-        if not (200 <= reply.status < 300 and reply.body and kind_of(media, call.url, reply.body) == "html"):
-            return reply
-        async with self._places:
-            tab, reusable = await self._take(), False
+        if not await self._must_render(request, fetched):
+            return fetched
+        await self._start()
+        async with self._tab_slots:
+            tab, reusable = await self._take_tab(), False
             try:
-                render = Render(self._thread, tab, self._session, self._jar, self._assets, call, reply)
-                reply = await render.run(self._timeout)
-                tab.uses += 1
-                with trio.move_on_after(_TIDY_SECONDS), contextlib.suppress(FetchError):
+                render = Render(self._thread, tab, self._session, self._jar, self._network, request, fetched)
+                response = await render.run()
+                with trio.move_on_after(_CLEAN_UP_SECONDS), contextlib.suppress(FetchError):
                     await self._thread.call(tab.clear)
-                    reusable = tab.uses < _MOST_USES
-                return reply
+                    reusable = tab.pages_shown < _MAX_PAGES_PER_TAB
+                return response
             finally:
                 if reusable:
-                    self._idle.append(tab)
+                    self._idle_tabs.append(tab)
                 else:
                     await self._discard(tab)
 
-    async def _check(self, selector: str) -> None:
+    async def _must_render(self, request: HttpRequest, fetched: HttpResponse) -> bool:
+        media = media_type(fetched.headers.get("content-type"))
+        if not (200 <= fetched.status < 300 and fetched.body):
+            return False
+        if kind_of(media, request.url, fetched.body) != "html":
+            return False
+        if request.actions or request.route or not self._session.if_needed:
+            return True
+        page = Response(request.url, headers=fetched.headers, body=fetched.body)
+        return await self._worker.run(needs_browser, page)
+
+    async def _start(self) -> None:
+        async with self._start_lock:
+            if not self._started:
+                await self._thread.call(self._chromium.start)
+                if self._session.wait_for is not None:
+                    await self._check_selector(self._session.wait_for)
+                self._started = True
+
+    async def _check_selector(self, selector: str) -> None:
         try:
-            self._idle.append(tab := await self._take())
-            await self._thread.call(tab.check_selector, selector)
+            self._idle_tabs.append(tab := await self._take_tab())
+            accepted = await self._thread.call(tab.accepts_selector, selector)
         except FetchError as error:
             raise ConfigError(f"{error} Give another browser as BrowserSession(executable=...).") from None
+        if not accepted:
+            raise ConfigError(f"wait_for={selector!r} is not a CSS selector that Chromium accepts.")
 
-    async def _take(self) -> Tab:
-        # A tab that died while it was idle should cost no page an attempt.
-        while self._idle:
+    async def _take_tab(self) -> Tab:
+        # A tab that died while it was idle must not cost a page one of its attempts.
+        while self._idle_tabs:
             with contextlib.suppress(FetchError):
-                return await self._readied(self._idle.pop(), new=False)
-        return await self._readied(Tab(), new=True)
+                return await self._prepare(self._idle_tabs.pop(), new=False)
+        return await self._prepare(Tab(), new=True)
 
-    async def _readied(self, tab: Tab, *, new: bool) -> Tab:
+    async def _prepare(self, tab: Tab, *, new: bool) -> Tab:
         try:
-            with trio.move_on_after(_OPEN_SECONDS if new else _TIDY_SECONDS):
-                await (self._thread.call(tab.open, self._chromium) if new else self._thread.call(tab.ping))
+            with trio.move_on_after(_OPEN_SECONDS if new else _CLEAN_UP_SECONDS):
+                await (self._thread.call(tab.open, self._chromium) if new else self._thread.call(tab.reuse))
                 return tab
             raise FetchError("browser", "Chromium did not open a tab in time.", transient=True)
         except BaseException:
@@ -94,5 +122,5 @@ class Browser:
             raise
 
     async def _discard(self, tab: Tab) -> None:
-        with trio.move_on_after(_TIDY_SECONDS, shield=True), contextlib.suppress(FetchError):
+        with trio.move_on_after(_CLEAN_UP_SECONDS, shield=True), contextlib.suppress(FetchError):
             await self._thread.call(tab.close)

@@ -34,9 +34,12 @@ class RenderingClient(Client):
         async with super().opened(), contextlib.AsyncExitStack() as stack:
             for name, client in self.sessions.items():
                 if isinstance(client.session, BrowserSession):
+                    # These import asyncio, which is slow, and most crawls have no browser.
                     from .browser import Browser
+                    from .traffic import Network
 
-                    browser = Browser(client.session, client.jar, client.agent, self.fetch, self._timeout)
+                    network = Network(self.fetch, self._timeout, self._bodies.limit)
+                    browser = Browser(client.session, client.jar, client.agent, network)
                     self._browsers[name] = await stack.enter_async_context(browser.opened())
             yield
 

@@ -1,4 +1,4 @@
-"""Keeping a tab's cookies and the jar's in step. Requests take theirs from the jar alone."""
+"""Keeping a tab's cookies in step with the session's jar. Requests take their cookies from the jar alone."""
 
 from __future__ import annotations
 
@@ -14,11 +14,14 @@ from .tab import Tab
 from .thread import BrowserThread
 
 _Cookies = dict[tuple[str, str, str], Cookie]
-_LONG_AGO = 1.0
+_LONG_AGO = 1.0  # Setting a cookie with this expiry deletes it.
 
 
 class SharedCookies:
-    """Only changes cross, so that a tab's stale copy never undoes what another page has learnt."""
+    """Copies cookies between a tab and the jar.
+
+    Only changes are copied, so that a tab's stale cookie never replaces one that another page has set.
+    """
 
     def __init__(
         self, thread: BrowserThread, tab: Tab, jar: CookieJar, url: str, given: Mapping[str, str]
@@ -32,43 +35,47 @@ class SharedCookies:
             Cookie(_as_bytes(name), _as_bytes(value), self._host, "/", True, False, False, None)
             for name, value in given.items()
         ]
-        self._turn = trio.Lock()
-        # Each side as it was last seen. They differ, since Chromium refuses or rounds some cookies.
+        self._lock = trio.Lock()
+        # Both sides are remembered as they were last seen, because Chromium refuses or rounds some cookies.
         self._in_jar: _Cookies = {}
         self._in_tab: _Cookies = {}
 
     async def to_jar(self) -> None:
-        async with self._turn:
+        """Store the cookies that scripts have set or deleted. Scripts cannot change an HttpOnly cookie."""
+        async with self._lock:
             before, self._in_tab = self._in_tab, await self._read_tab()
-            held, now = self._read_jar(), time.time()
+            stored, now = self._read_jar(), time.time()
             for key, cookie in self._in_tab.items():
-                if cookie != before.get(key) and not (key in held and held[key].http_only):
+                if cookie != before.get(key) and not (key in stored and stored[key].http_only):
                     self._jar.put(cookie, now)
                     self._in_jar[key] = cookie
             for key in before.keys() - self._in_tab.keys():
-                if key in held and held[key] == self._in_jar.get(key):
-                    self._jar.put(held[key]._replace(expires=_LONG_AGO), now)
+                if key in stored and stored[key] == self._in_jar.get(key):
+                    self._jar.put(stored[key]._replace(expires=_LONG_AGO), now)
 
     async def to_tab(self) -> None:
-        async with self._turn:
+        """Show the page's scripts the cookies that have changed in the jar."""
+        async with self._lock:
             before, self._in_jar = self._in_jar, self._read_jar()
             changed = {key: cookie for key, cookie in self._in_jar.items() if cookie != before.get(key)}
             for key in before.keys() - self._in_jar.keys():
                 changed[key] = before[key]._replace(expires=_LONG_AGO)
             if changed:
-                await self._thread.call(self._tab.set_cookies, [self._written(c) for c in changed.values()])
+                await self._thread.call(
+                    self._tab.set_cookies, [self._for_chromium(c) for c in changed.values()]
+                )
                 others = {key: cookie for key, cookie in self._in_tab.items() if key not in changed}
                 self._in_tab = others | {k: c for k, c in (await self._read_tab()).items() if k in changed}
 
     def _read_jar(self) -> _Cookies:
-        held = list(self._jar.of_host(self._host, time.time()))
-        names = {cookie.name for cookie in held}
-        return _keyed([*held, *(cookie for cookie in self._given if cookie.name not in names)])
+        stored = list(self._jar.of_host(self._host, time.time()))
+        names = {cookie.name for cookie in stored}
+        return _keyed([*stored, *(cookie for cookie in self._given if cookie.name not in names)])
 
     async def _read_tab(self) -> _Cookies:
-        return _keyed([_read(cookie) for cookie in await self._thread.call(self._tab.cookies)])
+        return _keyed([_from_chromium(cookie) for cookie in await self._thread.call(self._tab.cookies)])
 
-    def _written(self, cookie: Cookie) -> dict[str, Any]:
+    def _for_chromium(self, cookie: Cookie) -> dict[str, Any]:
         return {
             "name": _as_text(cookie.name),
             "value": _as_text(cookie.value),
@@ -81,7 +88,7 @@ class SharedCookies:
         }
 
 
-def _read(cookie: dict[str, Any]) -> Cookie:
+def _from_chromium(cookie: dict[str, Any]) -> Cookie:
     return Cookie(
         _as_bytes(cookie["name"]),
         _as_bytes(cookie["value"]),
@@ -103,5 +110,5 @@ def _as_bytes(text: str) -> str:
     return text.encode(errors="replace").decode("latin-1")
 
 
-def _as_text(held: str) -> str:
-    return held.encode("latin-1").decode(errors="replace")
+def _as_text(stored: str) -> str:
+    return stored.encode("latin-1").decode(errors="replace")

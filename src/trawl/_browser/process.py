@@ -1,4 +1,4 @@
-"""Finding, starting and ending Chromium. All of this runs on the browser's thread."""
+"""Starting and ending Chromium. All of this runs on the browser's thread."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 import logging
 import os
-import shutil
+import sys
 import tempfile
 from typing import TYPE_CHECKING
 
@@ -17,8 +17,7 @@ from .thread import first_line
 if TYPE_CHECKING:
     from playwright.async_api import Browser, BrowserContext, Playwright
 
-_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
-# What is not intercepted must have nowhere to go. The resolver rule covers bare addresses too.
+# Traffic that a tab cannot intercept must have nowhere to go. The resolver rule also covers IP addresses.
 _NO_NETWORK = (
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--no-proxy-server",
@@ -30,52 +29,44 @@ _NO_NETWORK = (
     "--disable-sync",
 )
 _LAUNCH_SECONDS = 60
-_LONGEST_PARENT = 40  # Chromium keeps a socket below it, and a socket's path has about 100 bytes
+# Chromium keeps a Unix socket in its temporary folder, and a socket's path may have only about 100 bytes.
+_LONGEST_TEMP_PATH = 40
+_FOLDER_VARIABLES = ("TMPDIR", "TEMP", "TMP", "XDG_CONFIG_HOME", "XDG_CACHE_HOME")
 
 log = logging.getLogger("trawl")
 
 
-def find_chromium(executable: str | os.PathLike[str] | None) -> str:
-    for name in _NAMES if executable is None else [os.path.expanduser(executable)]:
-        if found := shutil.which(name):
-            return os.path.abspath(found)
-    problem = "none is on PATH" if executable is None else f"{os.fspath(executable)} is not a program"
-    raise ConfigError(
-        f"Rendering needs Chromium or Chrome, and {problem}. Install it (on Debian: apt install chromium), "
-        "or give its path as BrowserSession(executable=...)."
-    )
-
-
 class Chromium:
-    def __init__(self, executable: str | os.PathLike[str] | None, agent: str) -> None:
+    """One Chromium process, with the Playwright driver that controls it. It is replaced if it dies."""
+
+    def __init__(self, executable: str, agent: str) -> None:
         self._executable = executable
         self._agent = agent
-        self._sandbox = os.geteuid() != 0  # Chromium has none for root
-        self._changing = asyncio.Lock()
-        self._running = contextlib.AsyncExitStack()
+        self._sandbox = True
+        self._lock = asyncio.Lock()
+        self._resources = contextlib.AsyncExitStack()
         self._browser: Browser | None = None
         self._closed = False
 
     async def start(self) -> None:
-        path = find_chromium(self._executable)
-        suffix_list()  # cookies will need it, and here reading it holds up no fetch
+        suffix_list()  # Cookies will need this list, and reading it on this thread holds up no fetch.
         try:
             await self._replace(None)
         except Exception as error:
             raise ConfigError(
-                f"{path} did not start: {first_line(error)} See whether it runs with --headless, "
+                f"{self._executable} did not start: {first_line(error)} See whether it runs with --headless, "
                 "or give another as BrowserSession(executable=...)."
             ) from None
 
     async def new_context(self) -> BrowserContext:
-        """A profile of its own, in a browser that is started again if it has gone."""
+        """A new, empty profile. If the browser has died, this starts another."""
         if (browser := self._browser) is not None:
             with contextlib.suppress(Exception):
                 return await self._context_in(browser)
         return await self._context_in(await self._replace(browser))
 
     async def close(self) -> None:
-        async with self._changing:
+        async with self._lock:
             self._closed = True
             await self._end()
 
@@ -85,45 +76,49 @@ class Chromium:
                 user_agent=self._agent, service_workers="block", accept_downloads=False
             )
 
-    async def _replace(self, gone: Browser | None) -> Browser:
-        async with self._changing:
+    async def _replace(self, dead: Browser | None) -> Browser:
+        async with self._lock:
             if self._closed:
                 raise RuntimeError("The crawl has ended")
-            # Every tab notices the same death, and only the first need act on it.
-            if self._browser is None or self._browser is gone:
+            # Every tab notices that the browser has died, but only the first must start a new one.
+            if self._browser is None or self._browser is dead:
                 try:
-                    self._browser = await self._begin()
+                    self._browser = await self._launch()
                 except Exception as error:
-                    # Playwright's driver ignores Ctrl-C, except in its first moments. So try twice.
+                    # The second try is also for a Ctrl-C, which kills Playwright's driver while it starts.
                     if self._sandbox and "sandbox" in str(error).lower().partition("<launched>")[2]:
                         log.warning("Chromium's sandbox does not work on this system. Pages run without it.")
                         self._sandbox = False
-                    self._browser = await self._begin()
+                    self._browser = await self._launch()
             return self._browser
 
-    async def _begin(self) -> Browser:
+    async def _launch(self) -> Browser:
         from playwright.async_api import async_playwright
 
         await self._end()
-        # A killed Chromium leaves its files, so they go where they can be found.
-        parent = None if len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_PARENT else "/tmp"
-        folder = self._running.enter_context(
+        # A killed Chromium leaves its files behind, so they go into one folder that we can delete.
+        too_long = sys.platform != "win32" and len(os.fsencode(tempfile.gettempdir())) > _LONGEST_TEMP_PATH
+        parent = "/tmp" if too_long else None
+        folder = self._resources.enter_context(
             tempfile.TemporaryDirectory(prefix="trawl", dir=parent, ignore_cleanup_errors=True)
         )
-        playwright: Playwright = await self._running.enter_async_context(async_playwright())
+        # Chromium's sandbox on Linux refuses to run as root. The new folder's owner is the user that we are.
+        if sys.platform == "linux" and os.stat(folder).st_uid == 0:
+            self._sandbox = False
+        playwright: Playwright = await self._resources.enter_async_context(async_playwright())
         browser = await playwright.chromium.launch(
-            executable_path=find_chromium(self._executable),
+            executable_path=self._executable,
             args=[*_NO_NETWORK, "--disable-gpu"],
             ignore_default_args=["--disable-popup-blocking"],
-            env={**os.environ, "TMPDIR": folder, "XDG_CONFIG_HOME": folder, "XDG_CACHE_HOME": folder},
+            env={**os.environ, **dict.fromkeys(_FOLDER_VARIABLES, folder)},
             chromium_sandbox=self._sandbox,
-            handle_sigint=False,  # Ctrl-C is a pause, which lets the open pages finish
+            handle_sigint=False,  # Ctrl-C pauses the crawl, and the open pages must be able to finish.
             timeout=_LAUNCH_SECONDS * 1000,
         )
-        self._running.push_async_callback(browser.close)
+        self._resources.push_async_callback(browser.close)
         return browser
 
     async def _end(self) -> None:
         self._browser = None
-        with contextlib.suppress(Exception):  # what has died cannot be closed
-            await self._running.aclose()
+        with contextlib.suppress(Exception):  # A browser or driver that has died cannot be closed.
+            await self._resources.aclose()

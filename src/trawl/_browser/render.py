@@ -1,167 +1,186 @@
-"""One page in one tab, from its reply to its DOM."""
+"""Rendering one page in one tab, from its fetched document to its DOM."""
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import logging
 import math
+from collections.abc import Iterator
 
 import attrs
 import trio
 
 from .._core import urls
+from .._core.action import Navigation
 from .._core.errors import FetchError, TrawlError
 from .._http.cookies import CookieJar
 from .._http.messages import HttpRequest, HttpResponse
+from . import scripts
+from .action_runner import ActionRunner, failure
 from .cookies import SharedCookies
-from .requests import (
-    Assets,
-    call_for,
-    document_fields,
-    redirect_headers,
-    rendered_headers,
-    shown_fields,
-)
+from .requests import document_fields, redirect_headers, rendered_headers, same_site
 from .session import BrowserSession
-from .tab import Event, Held, Tab
+from .settling import Settling
+from .tab import PausedRequest, Tab, TabEvent
 from .thread import BrowserThread
+from .traffic import Network, Traffic
 
-_QUIET_SECONDS = 0.5
-_SETTLE_SECONDS = 10.0
-_MOST_REQUESTS = 500
-_AT_ONCE = 6  # as browsers do for one host
+_FORM_HEADERS = ("content-type", "origin", "referer")
+_BUSY = "A script in the page did not end"
 
 log = logging.getLogger("trawl")
 
 
 class Render:
+    """One attempt to render a page. It ends with the DOM, with a redirect if the page leaves, or in error."""
+
     def __init__(
         self,
         thread: BrowserThread,
         tab: Tab,
         session: BrowserSession,
         jar: CookieJar,
-        assets: Assets,
-        call: HttpRequest,
-        reply: HttpResponse,
+        network: Network,
+        request: HttpRequest,
+        fetched: HttpResponse,
     ) -> None:
         self._thread = thread
         self._tab = tab
         self._session = session
-        self._assets = assets
-        self._call = call
-        self._reply = reply
-        self._cookies = SharedCookies(thread, tab, jar, call.url, session.cookies if call.trusted else {})
-        self._post, self._events = trio.open_memory_channel[Event](math.inf)
-        self._slots = trio.Semaphore(_AT_ONCE)
-        self._made = 0
-        self._in_flight = 0
-        self._idle = trio.Event()
-        self._shown = False
-        self._awaited = "The page did not load"
-        self._ending: HttpResponse | TrawlError | None = None
+        self._timeout = timeout = network.timeout
+        self._request = request
+        self._fetched = fetched
+        given_cookies = session.cookies if request.trusted else {}
+        self._cookies = SharedCookies(thread, tab, jar, request.url, given_cookies)
+        self._traffic = Traffic(thread, tab, session, network, self._cookies, request)
+        self._settling = Settling(thread, tab, self._traffic, timeout)
+        runner = functools.partial(ActionRunner, thread, tab, self._settling, request.url, timeout)
+        self._session_runner = runner(optional_clicks=True)
+        self._request_runner = runner(optional_clicks=False)
+        self._send_event, self._events = trio.open_memory_channel[TabEvent](math.inf)
+        self._document_given = False
+        self._deadline = trio.current_time() + timeout
+        self._result: HttpResponse | TrawlError | None = None
         self._running = trio.CancelScope()
 
-    async def run(self, timeout: float) -> HttpResponse:
-        with trio.move_on_after(timeout):
-            with self._running:
-                async with trio.open_nursery() as nursery:
-                    nursery.start_soon(self._listen, nursery)
-                    try:
-                        self._end(await self._read(min(_SETTLE_SECONDS, timeout / 2)))
-                    except TrawlError as error:
-                        self._end(error)
-            if not isinstance(self._ending, HttpResponse):
-                assert self._ending is not None
-                raise self._ending
+    async def run(self) -> HttpResponse:
+        with self._running:
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(self._listen, nursery)
+                try:
+                    self._end(await self._read())
+                except TrawlError as error:
+                    self._end(error)
+        assert self._result is not None
+        if isinstance(self._result, TrawlError):
+            raise self._result
+        self._deadline = trio.current_time() + self._timeout
+        with self._in_time(_BUSY):
             await self._cookies.to_jar()
-            return self._ending
-        raise FetchError("timeout", f"{self._awaited} within {timeout:g} s.", transient=True)
+        return attrs.evolve(self._result, page_requests=self._traffic.sent)
 
-    def _end(self, ending: HttpResponse | TrawlError) -> None:
-        self._ending = self._ending or ending
+    def _end(self, result: HttpResponse | TrawlError) -> None:
+        """Stop rendering. If several tasks call this, the first one's result stands."""
+        self._result = self._result or result
         self._running.cancel()
 
-    async def _read(self, settle_within: float) -> HttpResponse:
-        thread, tab, url = self._thread, self._tab, self._call.url
-        deadline = trio.current_time() + settle_within
-        await self._cookies.to_tab()
-        await thread.call(
-            tab.load, url, urls.origin_of(url), lambda event: thread.tell(self._post.send_nowait, event)
-        )
-        if (selector := self._session.wait_for) is not None:
-            self._awaited = f"Nothing in the page matched wait_for={selector!r}"
-            await thread.call(tab.matched, selector)
-        else:
-            with trio.move_on_at(deadline) as waiting:
-                await self._settled()
-            if waiting.cancelled_caught:
-                log.info("%s has not settled in %g s, and is read as it is.", urls.shown(url), settle_within)
-        self._awaited = "A script in the page did not end"
-        body = await thread.call(tab.html)
-        return attrs.evolve(self._reply, headers=rendered_headers(self._reply), body=body, raw=body)
+    @contextlib.contextmanager
+    def _in_time(self, otherwise: str) -> Iterator[None]:
+        with trio.move_on_at(self._deadline) as scope:
+            yield
+        if scope.cancelled_caught:
+            raise FetchError("timeout", f"{otherwise} within {self._timeout:g} s.", transient=True)
 
-    async def _settled(self) -> None:
-        while True:
-            while self._in_flight:
-                await self._idle.wait()
-            made = self._made
-            await self._thread.call(self._tab.quiet, _QUIET_SECONDS)
-            if made == self._made:
-                return
+    async def _read(self) -> HttpResponse:
+        thread, tab, request, session = self._thread, self._tab, self._request, self._session
+        with self._in_time("The page did not load"):
+            await self._cookies.to_tab()
+            await thread.call(tab.load, request.url + request.route, self._on_tab_event)
+        if session.actions or request.actions:
+            await self._settling.after_load()
+            await self._session_runner.run(session.actions)
+            await self._request_runner.run(request.actions)
+            self._deadline = trio.current_time() + self._timeout  # The actions had limits of their own.
+        elif session.wait_for is None and not await self._settling.after_load():
+            log.info("%s has not settled in time, and is read as it is.", urls.shown(request.url))
+        if session.wait_for is not None:
+            await self._wait_for(session.wait_for)
+        with self._in_time(_BUSY):
+            body = await thread.call(tab.html, request.url)
+        return attrs.evolve(
+            self._fetched,
+            headers=rendered_headers(self._fetched),
+            body=body,
+            raw=body,
+            rendered=True,
+            captured=self._traffic.captured,
+        )
+
+    async def _wait_for(self, selector: str) -> None:
+        call, evaluate, actions = self._thread.call, self._tab.evaluate, self._session.actions
+        with self._in_time(f"Nothing in the page matched wait_for={selector!r}"):
+            acted_too_early = bool(actions) and not await call(evaluate, scripts.MATCHES, selector)
+            await call(evaluate, scripts.UNTIL_MATCHED, selector)
+        if acted_too_early:
+            # The page seemed to have settled before its content came, so there was nothing to act on.
+            await self._session_runner.run(actions)
+            self._deadline = trio.current_time() + self._timeout
+
+    def _on_tab_event(self, event: TabEvent) -> None:
+        """This is called on the browser's thread."""
+        self._thread.tell(self._send_event.send_nowait, event)
 
     async def _listen(self, nursery: trio.Nursery) -> None:
         async for event in self._events:
-            if isinstance(event, Held):
+            if isinstance(event, PausedRequest):
                 nursery.start_soon(self._answer, event)
             else:
                 self._end(FetchError("browser", "The tab crashed, or Chromium was killed.", transient=True))
 
-    async def _answer(self, held: Held) -> None:
+    async def _answer(self, paused: PausedRequest) -> None:
         try:
-            if held.navigates:
-                await self._navigate(held)
-            elif (call := call_for(held, self._call, self._session)) and self._made < _MOST_REQUESTS:
-                await self._serve(held, call)
+            if not paused.navigates:
+                await self._traffic.serve(paused)
+            elif not self._document_given:
+                self._document_given = True
+                fields = document_fields(self._request, self._fetched)
+                await self._thread.call(self._tab.answer, paused, 200, fields, self._fetched.body)
             else:
-                await self._thread.call(self._tab.refuse, held)
+                # The tab never leaves. The engine fetches the next page, so scope and robots.txt apply.
+                self._result = self._result or self._leaving(paused)
+                await self._thread.call(self._tab.refuse, paused)
+                if self._result is not None:
+                    self._running.cancel()
         except TrawlError as error:
             self._end(error)
 
-    async def _navigate(self, held: Held) -> None:
-        reply = self._reply
-        if not self._shown:
-            self._shown = True
-            await self._thread.call(self._tab.answer, held, 200, document_fields(reply), reply.body)
-            return
-        # A form's POST is stopped too, but no redirect could stand for it.
-        if held.method == "GET":
-            headers, line = redirect_headers(reply, held.url), "HTTP/1.1 302 Found"
-            self._ending = self._ending or attrs.evolve(
-                reply, status=302, status_line=line, headers=headers, body=b"", raw=b""
-            )
-        await self._thread.call(self._tab.refuse, held)
-        if self._ending is not None:
-            self._running.cancel()
-
-    async def _serve(self, held: Held, call: HttpRequest) -> None:
-        self._made += 1
-        self._in_flight += 1
-        if self._made == _MOST_REQUESTS:
-            log.warning(
-                "%s has made %d requests, and may make no more.", urls.shown(self._call.url), self._made
-            )
-        async with self._slots:
-            await self._cookies.to_jar()
-            try:
-                reply = await self._assets.fetch(call, held.kind)
-            except FetchError as error:
-                log.info("%s could not load %s. %s", urls.shown(self._call.url), urls.shown(call.url), error)
-                await self._thread.call(self._tab.refuse, held)
-            else:
-                await self._cookies.to_tab()
-                # A redirect comes back as another held request, so each hop is judged, and CORS holds.
-                await self._thread.call(self._tab.answer, held, reply.status, shown_fields(reply), reply.body)
-        self._in_flight -= 1
-        if not self._in_flight:
-            self._idle.set()
-            self._idle = trio.Event()
+    def _leaving(self, paused: PausedRequest) -> HttpResponse | FetchError | None:
+        """The result if the page asks for another document. It is None if the page must stay as it is."""
+        request, action = self._request, self._request_runner.latest
+        is_reload = paused.method == "GET" and urls.bare(paused.url) == request.url
+        if self._session_runner.running and not is_reload:
+            # An action for every page would otherwise replace each page of the crawl with another.
+            return None
+        navigation = Navigation(
+            urls.route_of(paused.url), tuple(request.actions[self._request_runner.taken :])
+        )
+        if paused.method != "GET":
+            if action is None:
+                return None  # A page may not submit a form of its own accord.
+            if paused.body is None:
+                return failure(action, "Chromium does not show the body of the form")
+            if not same_site(urls.bare(paused.url), request.url):
+                return failure(action, f"the form posts to another site, {urls.shown(paused.url)}")
+            headers = {name: value for name, value in paused.headers.items() if name.lower() in _FORM_HEADERS}
+            navigation = attrs.evolve(navigation, form=paused.body, form_headers=headers)
+        is_plain_redirect = navigation == Navigation() and not (request.actions or request.route)
+        return attrs.evolve(
+            self._fetched,
+            status=302,
+            status_line="HTTP/1.1 302 Found",
+            headers=redirect_headers(self._fetched, paused.url),
+            body=b"",
+            raw=b"",
+            navigation=None if is_plain_redirect else navigation,
+        )

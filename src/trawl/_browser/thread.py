@@ -20,7 +20,7 @@ log = logging.getLogger("trawl")
 
 
 class BrowserThread:
-    """`finish` is the last thing that the thread runs, even if trio no longer waits for it."""
+    """Runs coroutines for trio on an asyncio loop. `finish` is the last one, and always runs."""
 
     def __init__(self, finish: Callable[[], Awaitable[None]]) -> None:
         self._token = trio.lowlevel.current_trio_token()
@@ -29,7 +29,7 @@ class BrowserThread:
         self._loop.set_exception_handler(lambda _, context: log.debug("Playwright: %s", context))
         self._stopping = asyncio.Event()
         self._stopped = trio.Event()
-        self._tasks: set[asyncio.Task[None]] = set()  # asyncio holds its tasks only weakly
+        self._tasks: set[asyncio.Task[None]] = set()  # asyncio itself holds only weak references to tasks.
         threading.Thread(target=self._run, args=(finish,), name="trawl-browser", daemon=True).start()
 
     def _run(self, finish: Callable[[], Awaitable[None]]) -> None:
@@ -56,7 +56,8 @@ class BrowserThread:
     async def call(self, function: Callable[[*Ts], Awaitable[T]], *arguments: *Ts) -> T:
         """From trio, run a function on the thread.
 
-        Cancelling abandons it. Playwright would not undo it anyway, and closing the tab ends it.
+        If the caller is cancelled, the function runs on, since Playwright could not undo its work anyway.
+        Closing the tab ends it.
         """
         done = trio.Event()
         values: list[T] = []
@@ -84,5 +85,5 @@ class BrowserThread:
 
 
 def first_line(error: Exception) -> str:
-    """Playwright adds its whole log to a message."""
+    """An error's message without the log that Playwright appends to it."""
     return (str(error).partition("\n")[0].rstrip(". ") or type(error).__name__) + "."

@@ -23,6 +23,22 @@ _SCRIPT = """<script>fetch("/api/teas").then(answer => answer.json()).then(teas 
   document.title = "Today's teas";
   document.querySelector("main").innerHTML = teas.map(tea => `<p class="tea">${tea.name}</p>`).join("");
 })</script>"""
+_SEARCH = """<input name="kind"><button id="search">Search</button><ul></ul>
+<button id="more" hidden>More</button><script>
+const list = document.querySelector("ul"), more = document.querySelector("#more");
+let waiting = [];
+more.onclick = () => {
+  for (const tea of waiting.splice(0, 2))
+    list.append(Object.assign(document.createElement("li"), {className: "tea", textContent: tea.name}));
+  more.hidden = waiting.length === 0;
+};
+document.querySelector("#search").onclick = async () => {
+  const teas = await (await fetch("/api/teas")).json();
+  waiting = teas.filter(tea => tea.kind === document.querySelector("input").value);
+  list.replaceChildren();
+  more.onclick();
+};
+</script>"""
 
 
 def _page(title: str, content: str) -> tuple[str, str]:
@@ -56,6 +72,7 @@ def _pages(origin: str) -> dict[str, tuple[str, str]]:
             "Old offers", '<a href="/teas/pu-erh">Pu-erh</a> <a href="/guide/brewing#milk">Milk</a>'
         ),
         "/app/": _page("Loading", _SCRIPT),
+        "/app/search": _page("Search", _SEARCH),
         "/login": _page("Log in", _FORM),
         "/account": _page("Your orders", '<p class="order">Sencha</p><p class="order">Keemun</p>'),
         "/api/teas": ("application/json", json.dumps(teas)),
@@ -66,6 +83,8 @@ def _pages(origin: str) -> dict[str, tuple[str, str]]:
 
 
 class _Handler(BaseHTTPRequestHandler):
+    """Serves the shop's pages, with ETags, and its login form."""
+
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     server: _Server
@@ -96,20 +115,22 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(text.encode())
 
     def log_message(self, format: str, *args: object) -> None:
-        """The crawl's output has the terminal."""
+        """Log nothing, because the terminal shows the crawl's output."""
 
 
 class _Server(ThreadingHTTPServer):
+    """Holds the media type and the text of each page, by path."""
+
     request_queue_size = 64
     pages: dict[str, tuple[str, str]]
 
     def handle_error(self, request: object, client_address: object) -> None:
-        """A crawl that is stopped hangs up, which is no error."""
+        """Print nothing, because a crawl that is stopped closes its connections."""
 
 
 @contextlib.contextmanager
 def serving(port: int = 0) -> Iterator[str]:
-    """Gives the site's origin."""
+    """Serve the shop while the block runs, and give its origin."""
     with _Server(("127.0.0.1", port), _Handler) as server:
         server.pages = _pages(origin := f"http://127.0.0.1:{server.server_port}")
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()

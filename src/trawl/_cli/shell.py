@@ -14,6 +14,7 @@ from typing import Any
 import attrs
 import trio
 
+from .. import actions
 from .._core import urls
 from .._core.errors import FetchError
 from .._core.request import DEFAULT_SESSION, Request
@@ -31,6 +32,8 @@ _HELP = "response is {}. Try response.css('title::text').get(). fetch(url) loads
 
 
 class _OnePage(Spider):
+    """Fetches one request and keeps its response."""
+
     request: Request
     response: Response | None = None
 
@@ -41,11 +44,11 @@ class _OnePage(Spider):
         self.response = response
 
 
-class _Lasting(SessionManager):
-    """Each fetch is a crawl of its own, which would otherwise start with no cookies."""
+class _ShellSessions(SessionManager):
+    """Keeps cookies from one fetch to the next, although each fetch is a crawl of its own."""
 
     def __init__(self, sessions: SessionManager, url: str) -> None:
-        # Nor may each be taken for a start URL, and be sent the headers that were given for the first.
+        # Each fetch's URL is its crawl's start URL, but only the first URL's origin may get the headers.
         super().__init__(default=attrs.evolve(sessions[DEFAULT_SESSION], origins=url))
         self._cookies = CookieJar()
 
@@ -63,8 +66,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(options: argparse.Namespace) -> int:
     config = attrs.evolve(config_from(options), allowed_response_codes=range(100, 1000), max_retries=1)
     start = urls.absolute(options.url)
-    sessions = _Lasting(sessions_from(options), start)
-    names: dict[str, Any] = {"Request": Request}
+    sessions = _ShellSessions(sessions_from(options), start)
+    names: dict[str, Any] = {"Request": Request, "actions": actions}
     current: Response | None = None
 
     def fetch(target: str | Request) -> Response:
@@ -107,7 +110,7 @@ def _print(expression: str, names: dict[str, Any]) -> int:
 
 def _complete_on_tab(names: dict[str, Any]) -> None:
     with contextlib.suppress(ImportError):
-        import readline  # which also gives the prompt its history and editing
+        import readline  # Importing this also gives the prompt its history and line editing.
         import rlcompleter
 
         readline.set_completer(rlcompleter.Completer(names).complete)

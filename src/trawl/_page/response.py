@@ -15,6 +15,7 @@ from .._core.request import Callback, FollowOptions, Request, RequestOptions, ch
 from .decoding import decode_html, decode_json, decode_text
 from .document import Document, html_of, is_media, refresh_target
 from .kinds import XHTML, Kind, is_binary, is_xml, kind_of, media_type
+from .routes import resolve_with_routes
 
 if TYPE_CHECKING:
     from parsel import Selector, SelectorList
@@ -144,16 +145,21 @@ class Response:
         """The absolute http(s) URLs that the page links to, each once and without fragment.
 
         `css` picks links, attributes or the elements around links; it may also be a list of
-        selectors or hrefs. Without it, images, media and archives are left out.
+        selectors or hrefs. Without it, images, media and archives are left out. On a rendered page,
+        a link keeps a fragment that is a route, such as #/prices.
         """
         if css is None:
-            found = [url for url in self._all_links() if not is_media(url)]
+            hrefs = self._all_hrefs()
         else:
             chosen = self.css(css) if isinstance(css, str) else css
-            document = self._document
-            found = urls.resolve_all(
-                (href for each in chosen for href in _hrefs(each)), document.base, document.encoding
-            )
+            hrefs = [href for each in chosen for href in _hrefs(each)]
+        document = self._document
+        if self.rendered:
+            found = resolve_with_routes(hrefs, document)
+        else:
+            found = urls.resolve_all(hrefs, document.base, document.encoding)
+        if css is None:
+            found = [url for url in found if not is_media(url.partition("#")[0])]
         return matching(found, allow, deny)
 
     def urljoin(self, href: str) -> str:
@@ -189,7 +195,9 @@ class Response:
         **options: Unpack[RequestOptions],
     ) -> Sequence[Request]:
         """A request for each of `links`. A callback can yield the result whole."""
-        return Links(self.links(css, allow=allow, deny=deny), self._inherit("follow_all", callback, options))
+        links = Links(self.links(css, allow=allow, deny=deny), self._inherit("follow_all", callback, options))
+        # The engine's short cut for `Links` knows nothing of routes.
+        return list(links) if self.rendered and any("#" in url for url in links.urls) else links
 
     def form(self, css: str | None = None) -> Form:
         """The first form that `css` matches, filled in as a browser would send it.
@@ -269,13 +277,15 @@ class Response:
         return encoding, html_of(text) if self._media == XHTML else text
 
     def _all_links(self) -> list[str]:
-        document = self._document
-        hrefs = document.hrefs()
+        return urls.resolve_all(self._all_hrefs(), self._document.base, self._document.encoding)
+
+    def _all_hrefs(self) -> list[str]:
+        hrefs = self._document.hrefs()
         refresh = self.headers.get("refresh")
         target = refresh and refresh_target(urls.from_header(refresh))
         if target and (url := urls.resolve(target, self.url)):
             hrefs.append(url)
-        return urls.resolve_all(hrefs, document.base, document.encoding)
+        return hrefs
 
     def _inherit(self, caller: str, callback: Callback, options: RequestOptions) -> FollowOptions:
         check_options(caller, options)

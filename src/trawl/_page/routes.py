@@ -1,0 +1,20 @@
+"""Links on a rendered page, where a fragment such as #/prices leads to a page of its own."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from .._core import urls
+from .document import Document
+
+# These routes show an application's first page, as the URL without a fragment does.
+_HOME_ROUTES = ("#/", "#!/")
+
+
+def resolve_with_routes(hrefs: Iterable[str], document: Document) -> list[str]:
+    """Each page that `hrefs` lead to, once and in order. A route is kept, and any other fragment is not."""
+    found: dict[str, None] = {}
+    for url in filter(None, map(document.resolve, dict.fromkeys(hrefs))):
+        route = urls.route_of(url)
+        found[urls.bare(url) + ("" if route in _HOME_ROUTES else route)] = None
+    return list(found)
