@@ -2,11 +2,13 @@
 
 import contextlib
 import json
+import os
 import signal
 import subprocess
 import sys
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -241,3 +243,50 @@ async def test_a_callback_that_holds_the_thread_for_longer_than_the_lease_costs_
         result = await trawl.CrawlerEngine(Slow(start_urls=server.url), store=postgres.url).crawl()
     assert titles(result) == ["home"]
     assert server.fetched == ["/"]
+
+
+@pytest.mark.soak
+@pytest.mark.skipif(not os.environ.get("TRAWL_SOAK"), reason="it waits for several leases to lapse")
+@pytest.mark.parametrize("harm", ["os._exit(9)", "ctypes.PyDLL(None).sleep(15)"], ids=["kills", "freezes"])
+def test_a_page_that_kills_or_freezes_its_workers_does_not_pass_between_them_for_ever(serve, postgres, harm):
+    server = serve({"/": page("home", "/bad", *(f"/{n}" for n in range(20))), "*": page("leaf")})
+    Path("spider.py").write_text(
+        f"import ctypes, os, trawl\nclass Harmful(trawl.Spider):\n    start_urls = {server.url!r}\n"
+        f"    def parse(self, response):\n        if response.url.endswith('/bad'): {harm}\n"
+        "        yield {'url': response.url}\n        yield response.follow_all()\n"
+    )
+
+    def work_until_finished():
+        return any(cli("run", "spider.py", "--store", postgres.url).returncode == 0 for _ in range(6))
+
+    with ThreadPoolExecutor(2) as workers:
+        assert [each.result() for each in [workers.submit(work_until_finished) for _ in range(2)]] == [
+            True,
+            True,
+        ]
+    stats = json.loads(cli("status", "--json", "--store", postgres.url).stdout)["stats"]
+    assert stats["items"] + stats["failures"].get("crashed", 0) == 22
+    assert stats["items"] >= 21
+
+
+async def test_on_commit_is_given_the_items_that_a_failed_worker_did_not_pass_on(serve, postgres):
+    given = []
+
+    def refuse(items):
+        raise OSError("The database is away.")
+
+    server = serve({"/": page("home", "/a", "/b"), "*": page("leaf")})
+    with pytest.raises(OSError, match="away"):
+        await trawl.CrawlerEngine(Titles(start_urls=server.url, on_commit=refuse), store=postgres.url).crawl()
+    spider = Titles(start_urls=server.url, on_commit=lambda items: given.extend(items))
+    await trawl.CrawlerEngine(spider, store=postgres.url).crawl()
+    assert {item["url"].removeprefix(server.url) for item in given} == {"/", "/a", "/b"}
+
+
+async def test_a_fleet_that_falls_short_keeps_the_previous_output(serve, postgres):
+    server = serve({"/": page("home")})
+    Path("items.jsonl").write_text("yesterday\n")
+    spider = titles_spider(server.url, expect=trawl.Expect(min_items=2))
+    for _ in ("the worker that ends the crawl", "one that comes late"):
+        assert (await trawl.CrawlerEngine(spider, store=postgres.url, output="items.jsonl").crawl()).unmet
+    assert Path("items.jsonl").read_text() == "yesterday\n"

@@ -285,3 +285,20 @@ def test_a_scratch_crawl_whose_output_fails_is_kept_for_the_same_call(monkeypatc
     web.crawl(Prices(), output="items.csv")
     assert len(Path("items.csv").read_text().splitlines()) == 4
     assert len(web.fetched) == fetched
+
+
+def test_filled_is_not_judged_when_every_page_was_fetched_once_before():
+    class Once(Prices):
+        def parse(self, response):
+            yield response.follow_all(callback="tea", once=True)
+
+    config = trawl.CrawlConfig(expect=trawl.Expect(filled={"price": 1}))
+    results = [shop(3).crawl(Once(config=config), crawl_dir="state") for _ in range(2)]
+    assert [len(result.items) for result in results] == [3, 0]
+    assert results[1].unmet == []
+
+
+def test_a_failure_in_the_result_has_its_whole_request():
+    request = trawl.Request(f"{A}/gone", json={"n": 1}, meta={"a": 1}, cb_kwargs={"size": (1, 2)})
+    (failure,) = FakeWeb({}).crawl(Titles(start_requests=lambda: [request])).failures
+    assert failure.request == request

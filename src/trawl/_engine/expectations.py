@@ -44,8 +44,9 @@ def _about_items(expect: Expect, counts: Counts, reader: CrawlReader) -> Iterato
     items = _items_found(counts)
     if expect.min_items is not None and items < expect.min_items:
         yield f"The crawl found {items:,} items, and min_items asks for {expect.min_items:,}."
-    # A site's unchanged pages may be left out before their fields are counted. That is no fault.
-    for field, least in expect.filled.items() if counts.seen_items or not items else ():
+    # It is no fault to have no item to look at, if every page was unchanged or had been fetched once before.
+    has_nothing_new = not counts.seen_items and (items or counts.already_fetched)
+    for field, least in () if has_nothing_new else expect.filled.items():
         share = counts.filled.get(field, 0) / max(1, counts.seen_items)
         if share < least:
             yield (
