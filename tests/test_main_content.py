@@ -160,6 +160,22 @@ def test_an_empty_shell_has_no_text():
     )
 
 
+def test_a_shell_with_only_its_menu_and_footer_has_no_text():
+    assert markdown(f"{CLUTTER['nav']}<div id=root></div>{CLUTTER['footer']}") == ""
+
+
+def test_a_list_of_links_goes_with_its_heading_even_without_a_name():
+    texts = paragraphs(3, "de")
+    page = (
+        f"<div><div><h1>Tee</h1>{as_html(texts)}</div><div><h3>Meistgelesen</h3><ul>{LINKS}</ul></div></div>"
+    )
+    assert markdown(page) == "\n\n".join(["# Tee", *texts]) + "\n"
+
+
+def test_css_does_not_give_scripts():
+    assert markdown("<body><script>f()</script><p>Tea", css="body > *") == "Tea\n"
+
+
 def test_css_gives_all_that_it_selects():
     page = f"<div id=all>{as_html(paragraphs(4))}{''.join(CLUTTER.values())}</div>"
     assert markdown(page, css="#all").count("Clutter") == page.count("Clutter")

@@ -341,6 +341,13 @@ def test_a_heading_that_is_never_closed_ends_at_the_first_paragraph():
     assert in_main("<h1><b>Tea</b><p>One.<p>Two.") == "# **Tea**\n\nOne.\n\nTwo."
 
 
+def test_two_line_breaks_end_a_paragraph():
+    assert (
+        in_main("<p>One<br>two.<br> <br><br><b>Three.<br><br>Four.</b>")
+        == "One  \ntwo.\n\n**Three.**\n\n**Four.**"
+    )
+
+
 def test_exclude_drops_what_it_matches():
     assert in_main("<p>Tea</p><p class=x>Buy</p>", exclude=".x") == "Tea"
 

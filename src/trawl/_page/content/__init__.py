@@ -1,7 +1,8 @@
 """Finds a page's main content.
 
 `landmarks` removes what the page declares to be navigation. `layout` reads the rest as blocks of text,
-`model` gives each block its chance of being content, `choice` decides, and `pruning` edits the tree.
+`model` gives each block its chance of being content, `clutter` and `choice` apply rules to those
+chances, and `pruning` edits the tree.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ from turbohtml import Element
 
 from .choice import Choice, chances_by_markup
 from .declared import Declared, declared_by
+from .evidence import Evidence
 from .landmarks import remove_landmarks
 from .layout import Layout
 from .model import shipped_model
@@ -30,4 +32,4 @@ def keep_main_content(body: Element, declared: Declared) -> None:
         if layout.blocks:
             is_tiny = layout.root.length < _LEAST_TEXT_FOR_THE_MODEL
             chances = chances_by_markup(layout) if is_tiny else model.chances(layout, declared)
-            prune(layout, Choice(layout, declared, chances).kept_blocks(), model.names)
+            prune(layout, Choice(Evidence(layout, declared, chances)).kept_blocks(), model.names)

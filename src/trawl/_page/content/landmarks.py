@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from turbohtml import Element, Text
 
-from ..elements import HEADINGS, outermost, text_length
+from ..elements import HEADINGS, is_blank, outermost, text_length
 
 MAIN = "main, [role=main]"
 _CONTROLS = ("select", "textarea", "iframe", "video", "audio", "object", "canvas")
@@ -44,12 +44,15 @@ def remove_landmarks(root: Element) -> None:
     for element, place in places:
         element.replace_with(place)
     # A table of contents can be a page's whole content, and a nav that is never closed holds the page.
-    if main is not None and in_main and _has_only_headings(main):
-        places = [(element, place) for element, place in in_main if element.tag != "footer"]
-    elif not _has_only_headings(root):
-        return
-    for element, place in places:
-        place.replace_with(element)
+    if main is not None and (in_main or not is_blank(main)):
+        needed = in_main if in_main and _has_only_headings(main) else []
+    else:
+        needed = places if _has_only_headings(root) else []
+    has_heading = bool(needed) and not is_blank(root)
+    for element, place in needed:
+        is_navigation = element.matches("nav, [role=navigation], [role=doc-toc]")
+        if len(places) == 1 or (is_navigation and (has_heading or element.select_one("p, h1") is not None)):
+            place.replace_with(element)
 
 
 def _is_command(button: Element) -> bool:

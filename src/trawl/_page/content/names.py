@@ -46,7 +46,7 @@ _WORDS_BY_HINT = {
     CAPTION: "<figcaption> caption credit credits bildunterschrift",
     TOC: "toc tableofcontents inhaltsverzeichnis",
     ASIDE: "<aside> sidebar complementary rail seitenleiste marginalspalte",
-    ADVERT: "ad ads promo sponsor sponsored banner cta",
+    ADVERT: "ad ads promo sponsor sponsored banner cta anzeige",
     RELATED: """related relatedposts recommended recommendations similar popular trending upsell crosssell
         outbrain taboola yarpp verwandte aehnliche empfehlungen relacionados relacionadas similaires""",
     CHROME: """nav navbar navigation navi menu megamenu submenu subnav topbar footer copyright breadcrumb

@@ -10,13 +10,13 @@ from ..document import Document, select
 from ..elements import outermost, parents
 from .code import tidy_code
 from .formulas import loads_math_renderer, replace_formulas
-from .inline import mark_superscripts, separate_labels
+from .inline import mark_superscripts, separate_labels, split_at_blank_lines
 from .links import remove_permalinks, resolve_links
 from .outline import Outline, close_headings
 from .section import Section
 from .tables import square_tables, unwrap_layout_tables
 from .verbatim import Verbatim
-from .visible import controlled_ids, open_shadow_roots, place_streamed_blocks, remove_unseen
+from .visible import controlled_ids, open_shadow_roots, place_streamed_blocks, remove_unseen, visible_among
 
 _STYLE = turbohtml.Markdown(tables=turbohtml.Markdown.Tables(cell_blocks="text"))
 
@@ -32,6 +32,7 @@ def sections(
         if declared is not None:
             keep_main_content(root, declared)
         separate_labels(root)
+        split_at_blank_lines(root)
         square_tables(root)
         resolve_links(root, document, keep_targets=links)
         verbatim.protect_code(root)
@@ -52,6 +53,7 @@ def readable_roots(
     excluded = set(select(tree, exclude) if exclude else ())
     controlled, has_tex = controlled_ids(tree), loads_math_renderer(tree)
     roots = [root for root in roots if excluded.isdisjoint((root, *parents(root)))]
+    roots = visible_among(roots, controlled)
     for element in excluded:
         element.extract()
     for root in roots:

@@ -6,9 +6,12 @@ import re
 
 from turbohtml import Element, Text
 
+from ..elements import HEADINGS
+
 _PLAIN = "0123456789+-\N{MINUS SIGN}\N{EN DASH}"
 _DIGITS = {"sup": str.maketrans(_PLAIN, "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻"), "sub": str.maketrans(_PLAIN, "₀₁₂₃₄₅₆₇₈₉₊₋₋₋")}
 _MARKS = {"sup": "^", "sub": "_"}
+_ONE_LINE = ", ".join(("a", "code", "td", "th", *HEADINGS))
 _SIDE_BY_SIDE = ":not(p) > :is(a, span, time, label, button):not(:first-child)"
 # These read correctly on the line: the endings of ordinals, signs such as ®, and notes in brackets.
 _READS_ON_THE_LINE = re.compile(r"st|nd|rd|th|er|re|ème|[ºª]|\W*|\[.*\]", re.S)
@@ -36,9 +39,24 @@ def separate_labels(root: Element) -> None:
         if not isinstance(before := element.previous_sibling, Element):
             continue
         left, right = before.text, element.text
-        if len(left) < 2 or len(right) < 2 or not right[0].isalnum() or not left[-1].isalnum():
+        if (
+            len(left) < 2
+            or len(right) < 2
+            or not (right[0].isalnum() or right[0] in "$€£¥")
+            or not left[-1].isalnum()
+        ):
             continue
         # Editors also split one word over two spans, and then the second starts with a small letter.
         is_one_word = element.tag == before.tag == "span" and right[0].islower() and left[-1].isalpha()
         if not is_one_word and not element.closest("code, pre"):
             element.insert_before(Text(" "))
+
+
+def split_at_blank_lines(root: Element) -> None:
+    """Two line breaks in a row are how many pages end a paragraph."""
+    for second in root.select("br + br"):
+        first = second.previous_sibling
+        if isinstance(first, Text) and first.data.isspace():
+            first = first.previous_sibling
+        if isinstance(first, Element) and first.tag in ("br", "p") and not second.closest(_ONE_LINE):
+            first.tag = second.tag = "p"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import islice
 
 from turbohtml import Element, Text
 
@@ -17,6 +18,7 @@ _PERMALINK_MARKS = frozenset({"¶", "#", "§", "🔗", "\u200b", "◆", "\uf0c1"
 _PERMALINK = ".headerlink, .hash-link, .header-anchor, .anchorjs-link"
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-original-src")
 _SOURCE_SETS = ("data-srcset", "data-lazy-srcset", "srcset")
+_FIRST_SOURCES = 4  # children of a picture
 _CANDIDATE = re.compile(r"[\s,]*+(\S+?)(?:,+(?=\s|$)|(?=\s|$)\s*([0-9.]*)[^,]*)")
 
 
@@ -59,10 +61,9 @@ def image_address(image: Element) -> str | None:
         written = image.attr(name)
         if address := _largest(written) if name == "data-srcset" else _unless_inline(written):
             return address
-    parent = image.parent
-    in_picture = isinstance(parent, Element) and parent.tag == "picture"
-    source = next(parent.iter_elements("source"), None) if parent is not None and in_picture else None
-    for element in (image,) if source is None else (image, source):
+    picture = image.parent if image.matches("picture > img") else None
+    sources = (node for node in islice(picture or (), _FIRST_SOURCES) if isinstance(node, Element))
+    for element in (image, *sources):
         for name in _SOURCE_SETS:
             if address := _largest(element.attr(name)):
                 return address

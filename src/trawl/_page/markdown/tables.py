@@ -35,6 +35,8 @@ def _is_layout(table: Element, rows: list[Element]) -> bool:
         return True
     if max(map(len, grid), default=0) < 2 or any(map(_is_prose, cells)):
         return True
+    if len(grid) == 1 and _holds(table, "p", "br"):
+        return True
     is_regular = len(grid) > 2 and len(set(map(len, grid))) == 1
     return not is_regular and _holds(table, *HEADINGS, "ul", "ol", "dl", "blockquote", "form")
 

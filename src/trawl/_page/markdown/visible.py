@@ -20,6 +20,7 @@ _OVERLAY = re.compile(r"menu|nav|modal|dialog|popup|popover|dropdown|tooltip|dra
 _STREAMED_ID = re.compile(r"\w*S:([0-9a-f]+)")
 _LONGEST_NOTICE = 400  # characters of a request to turn JavaScript on
 _LONGEST_LABEL = 100
+_HIDDEN_LEVELS = 4  # of hidden elements around a page's whole content
 
 
 def open_shadow_roots(tree: Document) -> None:
@@ -78,19 +79,31 @@ def _remove_placeholder(start: Comment) -> None:
         nodes.append(node)
 
 
+def visible_among(chosen: list[Element], controlled: set[str]) -> list[Element]:
+    """Of the elements that a selector matched, those that are shown, or all of them if none is."""
+    chosen = [element for element in chosen if not element.matches(_NEVER_SHOWN)]
+    around = (element.closest("[hidden]:not([hidden=until-found])") for element in chosen)
+    shown = [
+        element
+        for element, hidden in zip(chosen, around, strict=True)
+        if hidden is None or _opens_on_click(hidden, controlled)
+    ]
+    return shown or chosen
+
+
 def remove_unseen(root: Element, controlled: set[str]) -> None:
     """Remove what is inside `root` and is never shown. `controlled` comes from `controlled_ids`."""
     root.remove(_NEVER_SHOWN)
-    for noscript in list(root.iter_elements("noscript", include_self=True)):
+    for noscript in outermost(list(root.iter_elements("noscript", include_self=True))):
         _open_noscript(noscript, is_chosen=noscript == root)
     titled = [title.parent for title in root.select("svg > title")]
     for svg in dict.fromkeys([*root.select("svg[aria-label]"), *titled]):
         if isinstance(svg, Element):
             _replace_with_label(svg)
     root.remove("svg, title")
-    pending = [root]
-    while pending:
-        pending += _remove_hidden(pending.pop(), controlled)
+    shown = [root]
+    for _ in range(_HIDDEN_LEVELS):
+        shown = [inner for outer in shown for inner in _remove_hidden(outer, controlled)]
 
 
 def _remove_hidden(root: Element, controlled: set[str]) -> list[Element]:
@@ -179,7 +192,7 @@ def _is_decoration(svg: Element) -> bool:
 
 def _open_noscript(noscript: Element, *, is_chosen: bool) -> None:
     """No script is run, so `noscript` is shown, unless it only asks for scripts or repeats an image."""
-    noscript.remove("iframe")
+    noscript.remove("iframe").strip_tags("noscript")
     text = " ".join(noscript.text.split())
     is_notice = len(text) < _LONGEST_NOTICE and re.search(r"java ?script|\bjs\b|browser", text, re.I)
     has_content = len(text) > _LONGEST_LABEL or noscript.select_one("p, h1, h2, h3, li, td, pre")
