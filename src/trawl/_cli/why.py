@@ -8,6 +8,7 @@ import sys
 
 from .._core import urls
 from .._fetch.policy import MAX_REDIRECTS
+from .._handler.requests import route_of
 from .._store.details import unpack
 from .._store.protocol import State
 from .._store.reader import CrawlReader, Trace
@@ -37,7 +38,7 @@ _VERDICTS = {
     State.CAPPED: "skipped: the crawl reached max_pages",
     State.DUPLICATE: "skipped: another request fetched it",
 }
-_TRAIL = 20
+_LONGEST_TRAIL = 20
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -46,15 +47,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(options: argparse.Namespace) -> int:
-    url = urls.bare(urls.absolute(options.url))
+    url = urls.absolute(options.url)
     with reading(options) as reader:
-        lines = _story(reader, url)
+        lines = _story(reader, urls.bare(url), route_of(url))
     say("\n".join(lines), sys.stdout)
     return 0
 
 
-def _story(reader: CrawlReader, url: str) -> list[str]:
+def _story(reader: CrawlReader, url: str, route: str = "") -> list[str]:
+    """The lines that tell what became of a URL. A `route` picks among the pages of a rendered application."""
     traces = _traces(reader, url)
+    traces = [trace for trace in traces if unpack(trace.extra).route == route] or traces
     if not traces:
         if skip := reader.skip(url):
             lines = [f"{url} skipped: {_explained(skip.reason)}.", *_trail(reader, skip.parent)]
@@ -63,9 +66,10 @@ def _story(reader: CrawlReader, url: str) -> list[str]:
         return [f"{url} is unknown: no page that was fetched led the crawl to it."]
     lines = []
     for trace in traces:
-        detail = unpack(trace.extra)
-        lines.append(f"{'' if detail.method == 'GET' else detail.method + ' '}{trace.url} {_verdict(trace)}")
-        lines += [f"  redirected from {each}" for each in reversed(detail.redirected_from)]
+        details = unpack(trace.extra)
+        method = "" if details.method == "GET" else f"{details.method} "
+        lines.append(f"{method}{trace.url}{details.route} {_verdict(trace)}")
+        lines += [f"  redirected from {each}" for each in reversed(details.redirected_from)]
         lines += _trail(reader, trace.parent)
     seen, trace = {url}, traces[0]
     while trace.state == State.REDIRECTED and trace.detail not in seen and len(seen) <= MAX_REDIRECTS:
@@ -111,7 +115,7 @@ def _trail(reader: CrawlReader, parent: str | None) -> list[str]:
     if parent is None:
         return ["  a start URL"]
     found: list[str] = []
-    while parent is not None and parent not in found and len(found) < _TRAIL:
+    while parent is not None and parent not in found and len(found) < _LONGEST_TRAIL:
         found.append(parent)
         parent = next((trace.parent for trace in reader.traces(parent)), None)
     return [f"  reached from {each}" for each in found]

@@ -27,6 +27,7 @@ _NOT_FOUND = re.compile(r"\b404\b|not found|nicht gefunden|introuvable|no encont
 _NOT_RELATIVE = re.compile(r"\s*(?:[/\\?#]|[a-z][a-z\d+.-]*:)", re.I)
 _NAME = re.compile(r"(?:^|[?&;])([^?&;=]*)=")
 _MOST_ENCODINGS = 20
+_SLASHES_IN_A_FOLDER = 4  # as in https://a.example/tea/
 
 
 class Trail(NamedTuple):
@@ -51,18 +52,20 @@ class Suspects(NamedTuple):
 
 def suspect_links(page: Response, links: Sequence[str]) -> Suspects | None:
     """Those of a page's `links` that may be the next step into a trap. Most pages have none."""
-    url = urls.bare(page.url)
-    deeper, longer = _deeper_links(page, url, links), _longer_queries(url, links)
-    if not (deeper or longer):
+    url, carried = urls.bare(page.url), page.meta.get(TRAIL)
+    before = None if carried is None else Trail(*carried)
+    repeats_links = before is not None and "?" not in url and before.hrefs == _hrefs_digest(page)
+    below = _relative_links(page, url) if repeats_links or _nests_in_itself(page, url, links) else []
+    longer = _longer_queries(url, links)
+    if not (below or longer):
         return None
     trail = _trail_of(page, url)
     score = 0
-    if (carried := page.meta.get(TRAIL)) is not None:
-        before = Trail(*carried)
-        score = before.score + (_path_score(before, trail) if deeper else _query_score(before, trail, url))
-    if deeper and _NOT_FOUND.search(page._document.title or ""):
+    if before is not None:
+        score = before.score + (_path_score(before, trail) if below else _query_score(before, trail, url))
+    if below and _NOT_FOUND.search(page._document.title or ""):
         score = _LIMIT
-    return Suspects(frozenset((*deeper, *longer)), trail._replace(score=score))
+    return Suspects(frozenset((*below, *longer)), trail._replace(score=score))
 
 
 def _path_score(before: Trail, page: Trail) -> int:
@@ -80,20 +83,26 @@ def _query_score(before: Trail, page: Trail, url: str) -> int:
     return 4 if page.wording == before.wording or max(names.values(), default=0) > 1 else 1
 
 
-def _deeper_links(page: Response, url: str, links: Sequence[str]) -> list[str]:
-    """On a page such as /a/b/ that links to /a/b/b/, the relative links that lead further down."""
+def _nests_in_itself(page: Response, url: str, links: Sequence[str]) -> bool:
+    """Whether a page such as /a/b/ has a relative link to /a/b/b/."""
     address = url.partition("?")[0]
-    if (depth := address.count("/")) < 4:
-        return []
+    if (depth := address.count("/")) < _SLASHES_IN_A_FOLDER:
+        return False
     ending = "/" + "/".join(address.rsplit("/", 2)[1:])
-    paths = (link.partition("?")[0] for link in links if ending in link)
-    if not any(path.endswith(ending) and path.count("/") > depth for path in paths):
-        return []
-    document = page._document
+
+    def is_among(found: Sequence[str]) -> bool:
+        paths = (link.partition("?")[0] for link in found if ending in link)
+        return any(path.endswith(ending) and path.count("/") > depth for path in paths)
+
+    return is_among(links) and is_among(_relative_links(page, url))
+
+
+def _relative_links(page: Response, url: str) -> list[str]:
+    """The links that are written relative to the page's folder, and that do not lead upwards."""
+    document, depth = page._document, url.partition("?")[0].count("/")
     hrefs = [href for href in document.hrefs() if not _NOT_RELATIVE.match(href)]
-    relative = urls.resolve_all(hrefs, document.base, document.encoding)
-    deeper = {link: path for link in relative if (path := link.partition("?")[0]).count("/") > depth}
-    return list(deeper) if any(path.endswith(ending) for path in deeper.values()) else []
+    found = urls.resolve_all(hrefs, document.base, document.encoding)
+    return [link for link in found if link.partition("?")[0].count("/") >= depth]
 
 
 def _longer_queries(url: str, links: Sequence[str]) -> list[str]:
@@ -125,7 +134,11 @@ def _trail_of(page: Response, url: str) -> Trail:
     values = sorted((piece.rpartition("=")[2] for piece in query.split("&")[:10]), key=len, reverse=True)
     for own in filter(None, (query, path, path.strip("/"), *(each for each in values if len(each) > 3))):
         wording = wording.replace(own, "")
-    return Trail(_digest(text), _digest(_DIGITS.sub("", wording)), _digest(" ".join(page._document.hrefs())))
+    return Trail(_digest(text), _digest(_DIGITS.sub("", wording)), _hrefs_digest(page))
+
+
+def _hrefs_digest(page: Response) -> str:
+    return _digest(" ".join(page._document.hrefs()))
 
 
 def _digest(text: str) -> str:

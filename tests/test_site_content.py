@@ -1,0 +1,351 @@
+"""What a site crawl makes of its pages' content: fields, changes by text, copies, PDFs, assets and routes."""
+
+import gzip
+import json
+import shutil
+import sqlite3
+import subprocess
+import sys
+import zlib
+from pathlib import Path
+
+import pytest
+import trio
+from fastwarc.warc import ArchiveIterator as FastIterator
+from warcio.archiveiterator import ArchiveIterator
+from web import Answer, Raw, cli, page
+
+import trawl
+from trawl.testing import FakeWeb, Reply, run
+
+A = "https://a.example"
+
+
+def article(text, *links, canonical=None, head=""):
+    head += f"<link rel=canonical href={canonical}>" if canonical else ""
+    menu = "".join(f"<a href='{link}'>link</a>" for link in links)
+    return f"<title>Tea</title>{head}<nav>{menu}</nav><main>{text}</main>"
+
+
+def with_etag(body):
+    if not isinstance(body, str):
+        return body
+    etag = f'"{zlib.crc32(body.encode())}"'
+    return lambda hit: (
+        304 if hit.headers.get("if-none-match") == etag else Reply(body, headers={"ETag": etag})
+    )
+
+
+def crawl(pages, config=None, **options):
+    """The items by path. The pages answer conditional requests, and each test has one crawl directory."""
+    web = FakeWeb({A + path: with_etag(body) for path, body in pages.items()})
+    source = trawl.CrawlSource(A, config=config, session_manager=web.sessions(), crawl_dir="state", **options)
+    items = run(source.crawl).items
+    assert len({each.url for each in items}) == len(items)
+    return {each.url.removeprefix(A): each for each in items}
+
+
+def changes(pages, **options):
+    return {path: each.change for path, each in crawl(pages, **options).items()}
+
+
+def lines(name):
+    return [json.loads(line) for line in Path(name).read_text().splitlines()]
+
+
+def test_fields_are_the_same_after_a_304():
+    head = "<html lang=en><meta name=description content='On tea'>"
+    pages = {"/": article("<p>Warm <a href=/pot>the pot</a>.</p>", canonical="/", head=head)}
+    fields = "markdown,text,words,description,lang,canonical,author"
+    first, second = (crawl(pages, fields=fields, output="pages.jsonl")["/"] for _ in range(2))
+    assert second.status == 304
+    assert second.fields == first.fields
+    assert lines("pages.jsonl")[0].items() >= first.fields.items()
+    assert first.fields["markdown"] == f"Warm [the pot]({A}/pot).\n"
+    assert first.fields["words"] == 3
+    assert first.fields["canonical"] == f"{A}/"
+
+
+def test_fields_that_the_last_crawl_did_not_read_are_fetched():
+    pages = {"/": article("Leaves.", head="<html lang=en>")}
+    crawl(pages)
+    assert crawl(pages, fields=["lang"])["/"].fields == {"lang": "en"}
+
+
+def test_other_text_options_are_applied_to_an_unchanged_page():
+    pages = {"/": article("<p>See <a href=/a>Assam</a>.</p><p class=promo>Buy now</p>")}
+    crawl(pages, markdown="text")
+    assert changes(pages, markdown="text", content_exclude=".promo", markdown_links=False)["/"] == "unchanged"
+    assert Path("text/a.example/_index.md").read_text().endswith("---\n\nSee Assam.\n")
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"fields": "title"}, "fields has no 'title'"),
+        ({"compare": "words"}, "'bytes' or 'text'"),
+        ({"markdown_links": False}, "no meaning"),
+        ({"content_exclude": "[", "markdown": "text"}, "not a CSS selector"),
+        ({"warc_assets": True}, "without warc"),
+    ],
+)
+def test_options_that_cannot_work_are_refused(options, words):
+    with pytest.raises(trawl.ConfigError, match=words):
+        trawl.CrawlSource(A, **options)
+
+
+def test_chunks_may_be_compressed():
+    crawl({"/": article("Leaves.")}, chunks="chunks.jsonl.gz")
+    assert json.loads(gzip.decompress(Path("chunks.jsonl.gz").read_bytes()))["text"] == "Leaves."
+
+
+@pytest.mark.parametrize(("compare", "change"), [("text", "unchanged"), ("bytes", "changed")])
+def test_a_new_token_is_no_change_of_text(compare, change):
+    crawl({"/": article("Leaves.", head="<meta name=csrf content=1>")}, compare=compare)
+    assert changes({"/": article("Leaves.", head="<meta name=csrf content=2>")}, compare=compare) == {
+        "/": change
+    }
+
+
+def test_a_file_without_text_is_compared_by_its_bytes():
+    crawl({"/": {"price": 1}}, compare="text")
+    assert changes({"/": {"price": 2}}, compare="text") == {"/": "changed"}
+
+
+def test_applying_each_chunks_file_keeps_an_index_exact():
+    long, short = (
+        "<h1>A</h1>" + "<p>Some words of a paragraph.</p>" * 20,
+        "<h1>A</h1><p>Short.</p><h2>B</h2><p>b",
+    )
+    versions = [
+        ({"/": article("Home", "/a", "/b", "/c"), "/a": article(long), "/b": "<p>b", "/c": "<p>c"}, 100),
+        ({"/": article("Home", "/a", "/b"), "/a": article(short), "/c": "<p>c"}, 100),
+        ({"/": article("Home", "/a", "/b"), "/a": article(long), "/b": "<p>back"}, 100),
+        ({"/": article("Home", "/a", "/b"), "/a": article(long), "/b": "<p>back"}, 300),
+    ]
+    index = {}
+    for pages, size in versions:
+        crawl(pages, changes=True, compare="text", chunks="changes.jsonl", chunk_size=size)
+        for chunk in lines("changes.jsonl"):
+            change, before = chunk.pop("change"), index.pop(chunk["id"], None)
+            assert (before is None) == (change == "new")
+            assert before != chunk
+            if change != "removed":
+                index[chunk["id"]] = chunk
+        web = FakeWeb({A + path: body for path, body in pages.items()})
+        run(trawl.CrawlSource(A, session_manager=web.sessions(), chunks="all.jsonl", chunk_size=size).crawl)
+        assert index == {chunk["id"]: chunk for chunk in lines("all.jsonl")}
+
+
+def store_text_as_the_first_release_did(text):
+    with sqlite3.connect("state/state.sqlite3") as database:
+        ((key, value),) = database.execute("SELECT key, value FROM memory")
+        history = {**json.loads(value), "text": [None, [[0, "", "", text]]]}
+        database.execute("UPDATE memory SET value = ? WHERE key = ?", (json.dumps(history), key))
+    database.close()
+
+
+@pytest.mark.parametrize(
+    ("now", "change"),
+    [("Warm the pot.", "unchanged"), ("Warm the big pot.", "changed"), ("The pot.", "changed")],
+)
+def test_an_older_extractors_text_is_replaced_and_only_real_changes_count(now, change):
+    crawl({"/": article("Warm the pot.", "/")}, markdown="text")
+    store_text_as_the_first_release_did("link\n\nWarm the pot.")
+    pages = {"/": article(now, "/", head="<meta name=csrf content=2>")}
+    assert changes(pages, markdown="text", compare="text") == {"/": change}
+    assert Path("text/a.example/_index.md").read_text().endswith(f"---\n\n{now}\n")
+
+
+def test_a_page_known_by_a_tracking_url_is_removed_only_when_it_is_gone():
+    pages = {"/": article("Home", "/a?utm_source=x"), "/a?utm_source=x": "<p>a", "/a": "<p>a"}
+    crawl(pages, trawl.CrawlConfig(ignore_tracking_params=False))
+    assert changes(pages) == {"/": "unchanged", "/a": "new"}
+    assert changes({"/": article("Home")}) == {"/": "changed", "/a": "removed", "/a?utm_source=x": "removed"}
+
+
+def test_meta_robots_still_holds_after_a_304_and_a_new_noindex_removes_a_page():
+    config = trawl.CrawlConfig(respect_meta_robots=True)
+    pages = {"/": article("<a rel=nofollow href=/b>b</a>", "/a"), "/a": "<p>a", "/b": "<p>b"}
+    crawl(pages, config)
+    pages["/a"] = "<meta name=robots content=noindex><p>a"
+    assert changes(pages, config=config) == {"/": "unchanged", "/a": "removed"}
+
+
+def copies(*paths, **options):
+    return {"/": article("Home", *paths)} | {path: article("<h1>Green</h1>", **options) for path in paths}
+
+
+def test_copies_are_given_under_their_canonical_even_if_nothing_links_to_it():
+    pages = copies("/print", "/amp", canonical="/green") | {"/green": article("<h1>Green</h1>")}
+    assert sorted(crawl(pages, dedupe=True)) == ["/", "/green"]
+
+
+def test_copies_whose_canonical_is_missing_are_given_once_with_their_body():
+    found = crawl(copies("/print", "/amp", canonical="/green"), dedupe=True, markdown="text")
+    assert sorted(found) == ["/", "/amp"]
+    assert found["/amp"].markdown() == "# Green\n"
+    assert sorted(path.name for path in Path("text").rglob("*.md")) == ["_index.md", "amp.md"]
+
+
+@pytest.mark.parametrize("canonical", ["/", "/a"])
+def test_a_canonical_alone_drops_no_page(canonical):
+    pages = {path: article(f"About {path}", "/a", "/b", canonical=canonical) for path in ("/", "/a", "/b")}
+    assert sorted(crawl(pages, dedupe=True)) == ["/", "/a", "/b"]
+    assert set(changes(pages, dedupe=True).values()) == {"unchanged"}
+
+
+def test_pages_without_text_or_with_other_pictures_are_no_copies():
+    shells = dict.fromkeys(["/a", "/b"], "<div id=app></div>")
+    photos = {path: article(f"<h1>Photo</h1><p>Our garden.<img src={path}.jpg>") for path in ("/c", "/d")}
+    assert len(crawl({"/": article("Home", *shells, *photos), **shells, **photos}, dedupe=True)) == 5
+
+
+def test_content_stays_under_its_url_from_crawl_to_crawl():
+    (first,) = crawl(copies("/b", "/a"), dedupe=True).keys() - {"/"}
+    for order in [("/a", "/b"), ("/b", "/a")]:
+        assert changes(copies(*order), dedupe=True, changes=True).keys() <= {"/"}
+    other = "/a" if first == "/b" else "/b"
+    assert changes(copies(other), dedupe=True) == {"/": "changed", first: "removed", other: "new"}
+
+
+def test_a_stream_gives_each_content_once_across_a_pause():
+    pages = copies("/a", "/b", "/c") | copies("/a", "/b", "/c", "/d") | {"/d": article("D", canonical="/e")}
+    web = FakeWeb({A + path: body for path, body in pages.items()}, latency=1)
+    source, texts = trawl.CrawlSource(A, session_manager=web.sessions(), dedupe=True).concurrency(1), []
+
+    async def twice():
+        for _ in range(2):
+            async with source.stream() as found:
+                async for each in found:
+                    texts.append(each.markdown())
+                    if len(texts) == 2:
+                        source.request_pause()
+
+    run(twice)
+    assert texts == ["Home\n", "# Green\n", "D\n"]
+
+
+def test_copies_are_given_once_in_a_shared_store(serve, postgres):
+    server = serve(
+        copies("/a", "/b") | {"/": article("Home", "/a", "/b", "/c"), "/c": article("C", canonical="/d")}
+    )
+    result = trio.run(trawl.CrawlSource(server.url, store=postgres.url, dedupe=True).crawl)
+    assert sorted(each.markdown() for each in result.items) == ["# Green\n", "C\n", "Home\n"]
+
+
+PDF = b"""%PDF-1.4
+1 0 obj <</Type /Catalog /Pages 2 0 R>> endobj
+2 0 obj <</Type /Pages /Kids [3 0 R] /Count 1>> endobj
+3 0 obj <</Type /Page /Parent 2 0 R /MediaBox [0 0 300 100] /Contents 4 0 R
+/Resources <</Font <</F <</Type /Font /Subtype /Type1 /BaseFont /Helvetica>> >> >> >> endobj
+4 0 obj <</Length 42>> stream
+BT /F 12 Tf 20 50 Td (Warm the pot.) Tj ET
+endstream endobj
+trailer <</Root 1 0 R>>
+%%EOF"""
+
+
+@pytest.fixture
+def library(serve):
+    files = {"/a.pdf": PDF, "/damaged.pdf": PDF[:30]}
+    pdfs = {path: Answer(body, content_type="application/pdf") for path, body in files.items()}
+    return serve({"/": article("Library", *pdfs, "/app"), "/app": "<div id=app></div>", **pdfs})
+
+
+def test_pdfs_give_chunks_and_the_summary_counts_what_has_no_text(library):
+    pytest.importorskip("pypdfium2")
+    done = cli("site", library.url, "--chunks", "chunks.jsonl", "--dedupe")
+    texts = {each["url"].removeprefix(library.url): each["text"] for each in lines("chunks.jsonl")}
+    assert texts == {"/": "Library", "/a.pdf#page=1": "Warm the pot."}
+    assert "1 PDF had no text" in done.stderr
+    assert "1 page had no text. If scripts write their text, pass --render." in done.stderr
+
+
+def test_without_the_extra_the_summary_counts_the_pdfs_left_out(library):
+    program = (
+        "import sys, runpy; sys.modules['pypdfium2'] = None; runpy.run_module('trawl', run_name='__main__')"
+    )
+    arguments = ["site", library.url, "--markdown", "text", "--processes", "1"]
+    done = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, text=True)
+    assert "The text of 2 PDFs was left out" in done.stderr
+
+
+def archived(name):
+    with open(name, "rb") as file:
+        return [
+            (each.rec_type, each.rec_headers["WARC-Target-URI"])
+            for each in ArchiveIterator(file, check_digests="raise")
+        ]
+
+
+@pytest.mark.parametrize("limit", [None, 2])
+def test_an_archive_holds_what_its_pages_need_and_those_are_no_items(limit):
+    head = "<link rel=stylesheet href=/a.css><script type=module src=/m.js></script>"
+    pages = {
+        "/": page("home", "/a.css", head=head, tail="<img src=https://cdn.example/i.png><video src=/v.mp4>"),
+        "/a.css": Reply("@import 'old.css';", headers={"Content-Type": "text/css"}),
+        "/old.css": Reply.redirect("/css/b.css"),
+        "/css/b.css": Reply("@font-face { src: url(f.woff2) }", headers={"Content-Type": "text/css"}),
+        "/css/f.woff2": b"font",
+        "/m.js": Reply(
+            "import {a} from './n.js'; import 'react'", headers={"Content-Type": "text/javascript"}
+        ),
+        "/n.js": b"code",
+    }
+    everything = {A + path: body for path, body in pages.items()} | {"https://cdn.example/i.png": b"image"}
+    web = FakeWeb(everything)
+    source = trawl.CrawlSource(A, session_manager=web.sessions(), warc="a.warc.gz", warc_assets=True)
+    result = run(source.max_pages(limit).crawl)
+    assert [each.url for each in result.items] == [f"{A}/", f"{A}/a.css"]
+    assert result.stats.pages == 2
+    assert {url for kind, url in archived("a.warc.gz") if kind == "response"} == set(everything)
+
+
+def test_an_archive_begins_with_one_warcinfo_across_a_pause_and_holds_no_secret():
+    web = FakeWeb({A: page("home", "/a"), f"{A}/a": page("a", "/b"), f"{A}/b": page("b")}, latency=1)
+    session = trawl.Session(transport=web, cookies={"id": "secret"}, headers={"X-Key": "secret"})
+    sessions = trawl.SessionManager(default=session)
+    source = trawl.CrawlSource(
+        A, session_manager=sessions, crawl_dir="state", warc="a.warc", warc_assets=True
+    )
+
+    async def first_page():
+        async with source.stream() as found:
+            async for _ in found:
+                source.request_pause()
+
+    run(first_page)
+    assert len(archived("a.warc")) < 7
+    run(source.crawl)
+    assert [kind for kind, _ in archived("a.warc")] == ["warcinfo", *["response", "request"] * 3]
+    assert b"secret" not in Path("a.warc").read_bytes()
+    with open("a.warc", "rb") as file:
+        assert sum(each.verify_block_digest() for each in FastIterator(file, parse_http=False)) == 7
+
+
+def test_header_bytes_are_archived_as_they_came(serve):
+    head = b"HTTP/1.1 200 Tr\xe8s bien\r\ncontent-length: 2\r\nX-Name: caf\xc3\xa9 \xff\r\n\r\n"
+    trio.run(trawl.CrawlSource(serve({"/": Raw([head + b"ok"])}).url, warc="a.warc").crawl)
+    assert head + b"ok" in Path("a.warc").read_bytes()
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+def test_each_route_of_a_rendered_application_is_a_page(serve):
+    app = article("", "#/", "#/green", "#!/black", "#top", "#/admin") + (
+        "<script>document.querySelector('main').innerHTML = `<h1 id=h>At</h1><p>${location.hash}`</script>"
+    )
+    server = serve({"/": app})
+    source = trawl.CrawlSource(
+        server.url,
+        config=trawl.CrawlConfig(deny="#/admin"),
+        session_manager=trawl.SessionManager(default=trawl.BrowserSession(wait_for="h1")),
+        crawl_dir="state",
+        markdown="text",
+        chunks="chunks.jsonl",
+    )
+    wanted = sorted(f"{server.url}/{route}" for route in ("", "#/green", "#!/black"))
+    assert sorted(each.url for each in trio.run(source.crawl).items) == wanted
+    assert len(list(Path("text").rglob("*.md"))) == 3
+    assert f"{server.url}/#/green" in [each["url"] for each in lines("chunks.jsonl")]
+    assert [each.change for each in trio.run(source.crawl).items] == ["unchanged"] * 3
