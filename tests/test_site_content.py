@@ -289,9 +289,11 @@ def test_an_archive_holds_what_its_pages_need_and_those_are_no_items(limit):
         "/css/b.css": Reply("@font-face { src: url(f.woff2) }", headers={"Content-Type": "text/css"}),
         "/css/f.woff2": b"font",
         "/m.js": Reply(
-            "import {a} from './n.js'; import 'react'", headers={"Content-Type": "text/javascript"}
+            "import {a} from './n.js'; import 'react'; show('b.png', 'no.png')",
+            headers={"Content-Type": "text/javascript"},
         ),
         "/n.js": b"code",
+        "/b.png": b"button",
     }
     everything = {A + path: body for path, body in pages.items()} | {"https://cdn.example/i.png": b"image"}
     web = FakeWeb(everything)
@@ -299,6 +301,7 @@ def test_an_archive_holds_what_its_pages_need_and_those_are_no_items(limit):
     result = run(source.max_pages(limit).crawl)
     assert [each.url for each in result.items] == [f"{A}/", f"{A}/a.css"]
     assert result.stats.pages == 2
+    assert not result.failures
     assert {url for kind, url in archived("a.warc.gz") if kind == "response"} == set(everything)
 
 
@@ -333,7 +336,7 @@ def test_header_bytes_are_archived_as_they_came(serve):
 @pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
 def test_each_route_of_a_rendered_application_is_a_page(serve):
     app = article("", "#/", "#/green", "#!/black", "#top", "#/admin") + (
-        "<script>document.querySelector('main').innerHTML = `<h1 id=h>At</h1><p>${location.hash}`</script>"
+        "<script>document.querySelector('main').innerHTML = `<h1 id=h>At</h1><p>Showing ${location.hash}`</script>"
     )
     server = serve({"/": app})
     source = trawl.CrawlSource(

@@ -8,22 +8,21 @@ import re
 import sys
 from pathlib import Path
 
-from w3lib.encoding import html_to_unicode
-
 from .._core import urls
 from .._core.errors import ConfigError
+from .._page.decoding import decode_text
 from .terminal import say
 
 _SEPARATORS = "\t;,|"
 _STARTS_URL = re.compile(r"https?://", re.I)
 _NAMES_URL = re.compile(r"(?:^|[^a-z])(?:ur[li]s?|links?|href|loc|address|web ?site)(?:$|[^a-z])")
-# Encoded as part of the URL, these would hide a remark after it, or a second URL.
+# A cell with these holds a remark or a second URL, which must not be taken as part of the first URL.
 _MORE_THAN_A_URL = re.compile(r"\s|^[^?]*[;,|]https?://", re.I)
 _Row = tuple[int, list[str]]
 
 
 def read_url_list(source: str) -> list[str]:
-    """A line that is no URL is reported with its number, and the rest are still crawled."""
+    """The URLs in a file, or in standard input for "-". A line that is no URL is reported and left out."""
     name = "standard input" if source == "-" else source
     try:
         data = sys.stdin.buffer.read() if source == "-" else Path(source).read_bytes()
@@ -31,7 +30,7 @@ def read_url_list(source: str) -> list[str]:
         raise ConfigError(f"{name} cannot be read: {error.strerror}.") from None
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise ConfigError(f"{name} is a workbook or an archive. Save it as CSV.")
-    lines = list(io.StringIO(html_to_unicode(None, data)[1].rstrip("\x1a"), newline=None))
+    lines = list(io.StringIO(decode_text(None, data)[1].rstrip("\x1a"), newline=None))
     found = []
     for number, cell in _cells(lines, name):
         if _STARTS_URL.match(cell) and not _MORE_THAN_A_URL.search(cell) and (url := urls.resolve(cell)):
@@ -64,7 +63,7 @@ def _cells(lines: list[str], name: str) -> list[tuple[int, str]]:
     first = next((at for at, (_, line) in enumerate(found) if _STARTS_URL.match(line)), 0)
     headings = {line for _, line in found[:first] if _is_heading(line)}
     for rows in [] if any(set(line).isdisjoint(_SEPARATORS) for line in headings) else tables.values():
-        # URLs hold separators now and then, but not on most lines, and not before a capital.
+        # A URL may hold a separator. If most lines do, or a capital letter follows one, this may be a table.
         split = [row for row in rows if _STARTS_URL.match(row[1][0]) and any(row[1][1:])]
         if len(split) > max(1, (len(found) - first) / 2) or any(row[1][1][:1].isupper() for row in split):
             raise ConfigError(
@@ -75,18 +74,19 @@ def _cells(lines: list[str], name: str) -> list[tuple[int, str]]:
 
 
 def _rows(lines: list[str], separator: str) -> list[_Row]:
+    """The lines as a table with this separator, without its empty rows and comments."""
     rows, at, tried_to = [], 0, 0
     while at < len(lines):
         rest = (lines[each] for each in range(at, at + 1 if at < tried_to else len(lines)))
         reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
         try:
             cells, length = next(reader), reader.line_num
-        except csv.Error:  # a quote that is left open must not take in the rows after it
+        except csv.Error:  # A quote that is left open must not take in the rows after it.
             cells, length = lines[at].split(separator), 1
             tried_to = max(tried_to, at + reader.line_num - 1)
         rows.append((at + 1, [_clean(cell) for cell in cells] or [""]))
         at += length
-    # Where URLs do not lead their rows, "#1 seller" is a cell and no comment.
+    # If URLs are not in the first column, a row that starts with "#1 seller" is data and not a comment.
     leads = any(_STARTS_URL.match(cells[0]) for _, cells in rows)
     return [
         (number, cells)
@@ -106,7 +106,7 @@ def _column(rows: list[_Row], separator: str, name: str) -> list[tuple[int, str]
     start, header = (named or wide or [(rows[first][0] - 1, [])])[-1]
     titles = dict(enumerate(header))
     exact = [column for column in columns if titles.get(column, "").lower() in ("url", "urls")]
-    if columns[0] == 0 and not exact:  # what follows a URL may be part of it
+    if columns[0] == 0 and not exact:  # What follows a URL on its line may be part of it.
         rest = [cell for _, cells in rows[first:] for cell in cells[1:]]
         widths = {len(cells) for _, cells in rows[first:]}
         headed = named or (widths == {len(header)} and len(rows) > first + 1)

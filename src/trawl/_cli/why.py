@@ -8,7 +8,6 @@ import sys
 
 from .._core import urls
 from .._fetch.policy import MAX_REDIRECTS
-from .._handler.requests import route_of
 from .._store.details import unpack
 from .._store.protocol import State
 from .._store.reader import CrawlReader, Trace
@@ -25,6 +24,7 @@ _REASONS = {
     "nofollow": "it was linked with nofollow, and respect_meta_robots is on",
     "logout": "it looks like a logout link, and the crawl was given credentials",
     "trap": "it looks like a trap, where each link is longer than the last and the pages repeat",
+    "guess": "a script names it, but it could not be fetched",
     "once": "it is a once request, and an earlier crawl has made it",
 }
 # Why a page that was fetched gave no results.
@@ -49,7 +49,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(options: argparse.Namespace) -> int:
     url = urls.absolute(options.url)
     with reading(options) as reader:
-        lines = _story(reader, urls.bare(url), route_of(url))
+        lines = _story(reader, urls.bare(url), urls.route_of(url))
     say("\n".join(lines), sys.stdout)
     return 0
 

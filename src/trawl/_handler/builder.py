@@ -42,6 +42,7 @@ class PageBuilder:
         self.gives_results = gives_results(request.url, factory.spec.config)
         self.url_filter = factory.url_filter
         self.rules = NO_RULES
+        self.excuse: str | None = None
         self._attempt = attempt
         self._fetch = fetch
         self.counts = Counts()
@@ -75,6 +76,10 @@ class PageBuilder:
         changes that are added after this call.
         """
         self._claim = Claim(key, waits, [*self._records, otherwise], self.counts.copy())
+
+    def excuse_failure(self, reason: str) -> None:
+        """Have a request that failed count as skipped for this reason."""
+        self.excuse = reason
 
     def obey(self, rules: PageRules) -> None:
         """Apply the rules that the page sets. The engine does so, but after a 304 the handler must."""

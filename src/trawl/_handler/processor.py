@@ -147,6 +147,8 @@ class PageProcessor:
         log.log(level, "%s failed. %s%s", urls.shown(failure.url), failure.message, trace)
         page = self._builder(attempt)
         await self._handler.handle_failure(failure, response, page)
+        if page.excuse is not None:
+            return page.build(State.SKIPPED, page.excuse)
         return page.build(State.FAILED, fail.cause, dumps(attrs.asdict(failure)))
 
 

@@ -9,10 +9,9 @@ import zlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from w3lib.encoding import html_to_unicode
-
 from .._core import urls
 from .._core.errors import FetchError
+from .decoding import decode_text
 from .response import Response
 
 MAX_BYTES = 50 * 2**20
@@ -52,7 +51,7 @@ def read_sitemap(url: str, body: bytes, *, asked: str | None = None, level: int 
 
     `asked` is its URL before any redirect, and `level` counts the indexes and robots.txt above it.
     """
-    entries = _entries(html_to_unicode(None, _unpacked(body))[1].strip(), url, asked or url)
+    entries = _entries(decode_text(None, _unpacked(body))[1].strip(), url, asked or url)
     if len(entries) > MAX_URLS:
         raise FetchError("too_large", f"The sitemap lists more than the protocol's {MAX_URLS:,} URLs.")
     pages: dict[str, None] = {}

@@ -32,7 +32,7 @@ from .._store.counts import Count
 from .._store.protocol import FORGET, QueuedRequest
 from .._store.reader import CrawlReader
 from . import duplicates, summary
-from .assets import ASSET, follow_assets
+from .assets import ASSET, excuse_wrong_guess, follow_assets
 from .history import PageHistory, recall, sections_of
 from .options import SiteOptions
 from .page import Change, Page, SiteResult, read_page
@@ -154,8 +154,8 @@ class SiteHandler:
             return
         if page.callback != ASSET:
             await self._handle_page(response, page)
-        elif self._options.warc_assets:
-            page.counts.add_event("assets")
+        else:
+            page.counts.add_event(summary.ASSETS)
             await self._archive(response, page)
 
     async def _handle_page(self, response: Response, page: PageBuilder) -> None:
@@ -258,6 +258,7 @@ class SiteHandler:
     async def handle_failure(self, failure: Failure, response: Response | None, page: PageBuilder) -> None:
         """A failure that may hide other pages counts as a gap, and then no page is out of reach."""
         if page.callback == ASSET:
+            excuse_wrong_guess(page)
             return
         status, old = failure.status, recall(page.request, self.config)
         transient = failure.cause not in _LASTING and (status is None or is_transient(status))

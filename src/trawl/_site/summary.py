@@ -18,6 +18,7 @@ from .page import Change
 
 # The names of a site crawl's events.
 DUPLICATE, NO_TEXT, PDF_WITHOUT_TEXT, PDF_LEFT_OUT = "duplicate", "no_text", "pdf_no_text", "pdf_left_out"
+ASSETS = "assets"
 _TALLY = "tally"
 _FEW_PAGES = 5
 _MANY_PAGES = 50
@@ -38,6 +39,8 @@ def page_lines(reader: CrawlReader, *, finished: bool, renders: bool) -> Iterato
     if finished and any(total[change] for change in get_args(Change) if change != "new"):
         changes = ", ".join(f"{total[change]:,} {change}" for change in get_args(Change))
         yield f"Since the last crawl: {changes}."
+    if count := total[ASSETS]:
+        yield f"Archived with the pages: {_counted(count, 'file')}."
     if count := total[DUPLICATE]:
         yield f"Left out as copies of other pages: {_counted(count, 'page')}."
     if count := total["noindex"]:
