@@ -107,6 +107,13 @@ def test_a_new_token_is_no_change_of_text(compare, change):
     }
 
 
+def test_a_new_session_id_in_the_links_is_no_change_of_text():
+    options = {"compare": "text", "changes": True, "chunks": "chunks.jsonl"}
+    crawl({"/": article("<p>See <a href='/;jsessionid=1'>this</a>.")}, **options)
+    assert changes({"/": article("<p>See <a href='/;jsessionid=2'>this</a>.")}, **options) == {}
+    assert lines("chunks.jsonl") == []
+
+
 def test_a_file_without_text_is_compared_by_its_bytes():
     crawl({"/": {"price": 1}}, compare="text")
     assert changes({"/": {"price": 2}}, compare="text") == {"/": "changed"}
@@ -336,7 +343,7 @@ def test_header_bytes_are_archived_as_they_came(serve):
 @pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
 def test_each_route_of_a_rendered_application_is_a_page(serve):
     app = article("", "#/", "#/green", "#!/black", "#top", "#/admin") + (
-        "<script>document.querySelector('main').innerHTML = `<h1 id=h>At</h1><p>Showing ${location.hash}`</script>"
+        "<script>document.querySelector('main').innerHTML = `<h1 id=h>At</h1><p>In ${location.hash}`</script>"
     )
     server = serve({"/": app})
     source = trawl.CrawlSource(

@@ -29,6 +29,7 @@ _REASONS = {
 }
 # Why a page that was fetched gave no results.
 _WITHHELD = {
+    "claim": " With dedupe, it is given only if no other page has the same content.",
     "noindex": " It gave no results: it says noindex, and respect_meta_robots is on.",
 }
 _VERDICTS = {

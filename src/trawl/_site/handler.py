@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -15,12 +14,12 @@ from .._core.errors import ConfigError
 from .._core.headers import Headers
 from .._core.request import DEFAULT_SESSION, Request
 from .._core.results import CrawlResult, Failure, Spool, read_json
-from .._core.scope import CrawlScope, Territory
+from .._core.scope import CrawlScope
 from .._core.serialise import Record, dumps
 from .._fetch.policy import is_transient
 from .._handler.builder import PageBuilder
 from .._handler.logout import has_credentials
-from .._handler.page_rules import NO_RULES, PageRules
+from .._handler.page_rules import NO_RULES
 from .._handler.spec import CrawlSpec, digest
 from .._handler.url_filter import gives_results, ignored_params
 from .._http.session import SessionManager
@@ -33,14 +32,15 @@ from .._store.protocol import FORGET, QueuedRequest
 from .._store.reader import CrawlReader
 from . import duplicates, summary
 from .assets import ASSET, excuse_wrong_guess, follow_assets
-from .history import PageHistory, recall, sections_of
+from .conditions import Conditions
+from .history import PageHistory, recall, remembered_rules, sections_of
 from .options import SiteOptions
 from .page import Change, Page, SiteResult, read_page
 from .products import ProductMaker, Products, text_sinks
 from .reading import is_llms_txt, may_hold_links, read_history, validator
 from .removals import GONE, out_of_reach, redirect_record
 from .sitemaps import SITEMAP, listed_pages
-from .text import has_current_text, has_same_text, is_blank
+from .text import has_same_text, is_blank, stable_text
 from .warc import archive, warc_sinks
 
 __all__ = ["SiteHandler", "may_hold_links", "site_name"]
@@ -94,12 +94,7 @@ class SiteHandler:
         self._crawl = digest([sorted(map(urls.bare, self.starts)), self.spec.bounds()])
         self._scope = config.scope or CrawlScope.PATH_PREFIX
         self._renders = isinstance(sessions[DEFAULT_SESSION], BrowserSession)
-        # An archive needs every body, and a rendered page can change while its document does not.
-        self._is_conditional = options.warc is None and not self._renders
-        if config.validators and (config.dev_cache or not self._is_conditional):
-            raise ConfigError(
-                "validators has no meaning with dev_cache, warc or rendering, which need every body."
-            )
+        self._conditions = Conditions(config, options, self._crawl, renders=self._renders)
 
     def sinks(self) -> list[Sink]:
         return text_sinks(self._options) + warc_sinks(self._options)
@@ -111,32 +106,7 @@ class SiteHandler:
             yield Request(url, callback=SITEMAP)
 
     def conditional_headers(self, request: QueuedRequest) -> Mapping[str, str]:
-        if self.config.validators and (etag := self.config.validators.get(urls.key_of(request.url))):
-            return {"If-None-Match": etag}
-        if request.history is None or not self._is_conditional:
-            return {}
-        old: PageHistory = json.loads(request.history)
-        if self._needs_body(request, old):
-            return {}
-        if old["etag"]:
-            return {"If-None-Match": old["etag"]}
-        return {"If-Modified-Since": old["modified"]} if old["modified"] else {}
-
-    def _needs_body(self, request: QueuedRequest, old: PageHistory) -> bool:
-        """Whether the page's history lacks something that this crawl would need after a 304."""
-        url, options = request.url, self._options
-        if old["crawl"] != self._crawl and self.config.respect_meta_robots:
-            return True
-        if request.parent is None:
-            # These start pages led nowhere, and may not have been read for a refresh or as an llms.txt.
-            leads_away = old["links"] and not any(map(Territory(self._scope, [url]).covers, old["links"]))
-            if (leads_away and "rules" not in old) or (is_llms_txt(url) and old["kind"] == "text"):
-                return True
-        return gives_results(url, self.config) and (
-            not old["reported"]
-            or (options.needs_text and not has_current_text(old, options))
-            or (options.needs_metadata and "metadata" not in old)
-        )
+        return self._conditions.headers_for(request)
 
     def wants_body(self, request: QueuedRequest, status: int, headers: Headers) -> bool:
         url = request.url
@@ -191,29 +161,20 @@ class SiteHandler:
         if response.status == 304 and old is not None:
             etag = validator(response.headers, "etag") or old["etag"]
             new = {**old, "depth": response.depth, "etag": etag, "crawl": self._crawl}
-            page.obey(self._remembered_rules(old))
+            page.obey(remembered_rules(old, self.spec))
         else:
             # A server may insist on a session id, which must not make the page a new one in each crawl.
             if page.url_filter.without_ignored(first_url) == first_url:
                 url = page.url_filter.without_ignored(url)
             options = self._options if page.gives_results and response.status != 304 else None
             new = await read_history(response, url, self._crawl, options, with_routes=self._renders)
+            if self._options.compare == "text" and old is not None and "text" in old and "text" in new:
+                new["text"] = stable_text(old["text"], new["text"], page.url_filter.without_ignored)
         if via := first_url if first_url != page.request.url else old and old.get("via"):
             new["via"] = via
         if old is not None and (written := self._maker.written_chunks(old)):
             new["chunks"] = written
         return new
-
-    def _remembered_rules(self, old: PageHistory) -> PageRules:
-        """The rules of a page that was not read again, less those that this crawl does not obey."""
-        rules, obeys_robots = PageRules(**old.get("rules", {})), self.config.respect_meta_robots
-        applies = {"nofollow": obeys_robots, "logout": self.spec.avoids_logout}
-        return attrs.evolve(
-            rules,
-            noindex=rules.noindex and obeys_robots,
-            nofollow=rules.nofollow and obeys_robots,
-            barred={url: reason for url, reason in rules.barred.items() if applies.get(reason, True)},
-        )
 
     def _change(self, response: Response, old: PageHistory | None, new: PageHistory) -> Change:
         if old is None or not old["reported"]:
@@ -279,7 +240,7 @@ class SiteHandler:
     async def handle_disallowed(self, page: PageBuilder) -> None:
         """The page's last known links keep the crawl going, so that coverage does not shrink."""
         if page.callback != ASSET and (old := recall(page.request, self.config)) is not None:
-            page.obey(self._remembered_rules(old))
+            page.obey(remembered_rules(old, self.spec))
             self._follow(old["links"], page)
         elif page.callback == SITEMAP:
             page.counts.add(Count.GAPS)

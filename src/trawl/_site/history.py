@@ -7,6 +7,8 @@ from typing import Any, NotRequired, TypedDict
 
 from .._core import urls
 from .._core.config import CrawlConfig
+from .._handler.page_rules import PageRules
+from .._handler.spec import CrawlSpec
 from .._page.kinds import Kind, kind_of
 from .._page.markdown import Section
 from .._store.protocol import QueuedRequest
@@ -54,6 +56,18 @@ def recall(request: QueuedRequest, config: CrawlConfig) -> PageHistory | None:
     if old is not None and edges is not None:
         old["links"] = list(edges)
     return old
+
+
+def remembered_rules(old: PageHistory, spec: CrawlSpec) -> PageRules:
+    """The rules of a page that was not read again, less those that this crawl does not obey."""
+    rules, obeys_robots = PageRules(**old.get("rules", {})), spec.config.respect_meta_robots
+    applies = {"nofollow": obeys_robots, "logout": spec.avoids_logout}
+    return PageRules(
+        noindex=rules.noindex and obeys_robots,
+        nofollow=rules.nofollow and obeys_robots,
+        barred={url: reason for url, reason in rules.barred.items() if applies.get(reason, True)},
+        refresh=rules.refresh,
+    )
 
 
 def sections_of(history: PageHistory) -> list[Section]:

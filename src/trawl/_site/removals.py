@@ -76,6 +76,7 @@ def _ways_to(history: PageHistory) -> list[str]:
 
 
 def _may_remain(history: PageHistory, reader: CrawlReader, hops: dict[str, tuple[bool, str]]) -> bool:
+    """Whether a page that was not read may still be there, behind a fault or a temporary redirect."""
     home = history["url"]
     for way in _ways_to(history):
         end, temporary = _chase(way, reader, hops)
@@ -86,7 +87,8 @@ def _may_remain(history: PageHistory, reader: CrawlReader, hops: dict[str, tuple
         elif way == home:
             remains = temporary or urls.key_of(end.url) == urls.key_of(home)
         else:
-            # A pointer such as /latest moves on within its site. Another host is standing in for it.
+            # A link such as /latest may move on within its site, and its old target is then gone. If it
+            # leads to another host for a while, that host is only standing in.
             remains = temporary and urls.host_of(end.url) != urls.host_of(home)
         if remains:
             return True

@@ -14,19 +14,19 @@ SITEMAP = "sitemap"
 
 
 def listed_pages(
-    response: Response, builder: PageBuilder, starts: Sequence[str], scope: CrawlScope
+    response: Response, page: PageBuilder, starts: Sequence[str], scope: CrawlScope
 ) -> Iterator[tuple[list[str], str | None]]:
     """Queue the sitemaps that `response` names, and give its pages in groups, each with its `scope_root`.
 
-    Nothing here may depend on whether a start URL has been seen to redirect yet. So the start URLs' scope
-    also holds on their host with or without www, and on the host that the sitemap redirects to.
+    The sitemap may be read before a start URL's redirect is known. So the start URLs' scope also
+    holds on their host with or without www, and on the host that the sitemap redirects to.
     """
     asked, level = response.request.url, response.meta.get("level", 0)
     sitemap = read_sitemap(response.url, response.body, asked=asked, level=level)
     hosts = [urls.host_of(asked), urls.host_of(response.url)]
     old, new = moved = response.meta.get("moved") or hosts
     meta = {"level": level + 1, "moved": moved if old != new else None}
-    builder.follow(sitemap.sitemaps, same_depth=True, callback=SITEMAP, meta=meta)
+    page.follow(sitemap.sitemaps, same_depth=True, callback=SITEMAP, meta=meta)
     starts = [urls.bare(url) for url in starts]
     inside, others = _parted(sitemap.pages, Territory(scope, starts))
     yield inside, None
@@ -42,6 +42,7 @@ def listed_pages(
 
 
 def _parted(pages: list[str], territory: Territory) -> tuple[list[str], list[str]]:
+    """The pages that are inside the territory, and the others."""
     inside: list[str] = []
     outside: list[str] = []
     for url in pages:

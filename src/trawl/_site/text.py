@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from .._core import urls
@@ -20,6 +20,7 @@ from .options import SiteOptions
 EXTRACTOR_VERSION = 2
 TEXT_KINDS = ("html", "markdown", "text", "pdf")
 _WORD = re.compile(r"\w+")
+_LINK_TARGET = re.compile(r"(?<=\]\()https?://[^\s)]+")
 _LONGEST_NOTICE = 200
 
 log = logging.getLogger("trawl")
@@ -62,6 +63,18 @@ def is_blank(sections: Sequence[Section]) -> bool:
     return not _WORD.search(text) or bool(
         re.search(r"(enable|requires?|needs?) javascript|^loading\W*$", text)
     )
+
+
+def stable_text(old: list[Any], new: list[Any], without_ignored: Callable[[str], str]) -> list[Any]:
+    """The old text if the new one differs only by ignored parameters in its links, such as a session id."""
+
+    def cleaned(text: list[Any]) -> list[Any]:
+        return [
+            (*heading, _LINK_TARGET.sub(lambda target: without_ignored(target[0]), markdown))
+            for *heading, markdown in text[1]
+        ]
+
+    return old if old[0] == new[0] and old != new and cleaned(old) == cleaned(new) else new
 
 
 def has_same_text(old: PageHistory, new: PageHistory, response: Response) -> bool:

@@ -131,7 +131,7 @@ class ResultWriter:
             return page
         counts = page.counts.copy()
         counts.merge(claim.counts)
-        return attrs.evolve(page, records=claim.records, items=(), history=None, counts=counts)
+        return attrs.evolve(page, cause="claim", records=claim.records, items=(), history=None, counts=counts)
 
     def _count(self, page: PageResult) -> None:
         self.counts.merge(page.counts)
