@@ -105,11 +105,11 @@ def test_a_malformed_s3_url_is_refused_and_not_shown(url):
 
 def test_a_failed_upload_loses_nothing_and_the_same_call_finishes_it(s3):
     web = FakeWeb({A: page("home", "/a"), f"{A}/a": page("a")})
-    options = {"output": "s3://made-later/items.jsonl.gz", "crawl_dir": "state"}
+    options = {"output": "s3://not-there-yet/items.jsonl.gz", "crawl_dir": "state"}
     with pytest.raises(trawl.StateError, match=r"items\.jsonl\.gz cannot be uploaded: .*bucket"):
         web.crawl(Titles(start_urls=A), **options)
     hits = len(web.hits)
-    s3.mkdir("made-later")
+    s3.mkdir("not-there-yet")
     web.crawl(Titles(start_urls=A), **options)
     lines = gzip.decompress(s3.cat(options["output"])).splitlines()
     assert [json.loads(line)["title"] for line in lines] == ["home", "a"]
