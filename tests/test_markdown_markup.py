@@ -348,6 +348,10 @@ def test_two_line_breaks_end_a_paragraph():
     )
 
 
+def test_a_defined_term_stays_text():
+    assert MarkdownIt().render(in_main("<dl><dt id=a># a<dd>b</dl>")) == "<p># a</p>\n<p>b</p>\n"
+
+
 def test_exclude_drops_what_it_matches():
     assert in_main("<p>Tea</p><p class=x>Buy</p>", exclude=".x") == "Tea"
 

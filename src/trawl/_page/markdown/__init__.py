@@ -1,6 +1,5 @@
 """A page's text as Markdown, in sections that start at its headings."""
 
-from .html import sections
 from .pages import page_markdown, page_sections
 from .pdf import can_read_pdfs
 from .section import LONGEST_HEADING, Section, anchored, joined
@@ -17,6 +16,5 @@ __all__ = [
     "page_sections",
     "plain_sections",
     "plain_text",
-    "sections",
     "written_sections",
 ]

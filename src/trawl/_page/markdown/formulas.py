@@ -19,6 +19,7 @@ _RENDERINGS = (
 _DISPLAYED = "[display=block], [display=true], .katex-display, [class*=_Display], .MJXc-display"
 # The elements in which site generators leave TeX for a script to render.
 _SOURCES = ".math, .arithmatex, .math-container, .katex, math-renderer"
+_MAYBE_SOURCES = "[class*=math], [class*=atex], math-renderer"  # This is quicker to search a page for.
 _DELIMITED = re.compile(
     r"\\\((?P<inline>(?:(?!\\\().)+?)\\\)|\\\[(?P<block>(?:(?!(?<!\\)\\\[).)+?)\\\]|\$\$(?P<dollars>[^$]+)\$\$",
     re.S,
@@ -46,7 +47,7 @@ def replace_formulas(root: Element, verbatim: Verbatim, *, in_text: bool) -> Non
     for whole in outermost(list(dict.fromkeys(_with_rendering(each, root) for each in formulas))):
         if tex := _tex(whole):
             _replace(whole, tex, whole.matches(_DISPLAYED) or bool(whole.select_one(_DISPLAYED)), verbatim)
-    for source in outermost(root.select(_SOURCES)):
+    for source in outermost([each for each in root.select(_MAYBE_SOURCES) if each.matches(_SOURCES)]):
         if (picture := _picture_of(source)) is not None:
             _replace(source, picture.attr("alt") or "", source.tag == "div", verbatim)
         elif (match := _WHOLE.fullmatch(source.text.strip())) and not source.closest(_LITERAL):

@@ -18,7 +18,7 @@ _PERMALINK_MARKS = frozenset({"¶", "#", "§", "🔗", "\u200b", "◆", "\uf0c1"
 _PERMALINK = ".headerlink, .hash-link, .header-anchor, .anchorjs-link"
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-original-src")
 _SOURCE_SETS = ("data-srcset", "data-lazy-srcset", "srcset")
-_FIRST_SOURCES = 4  # children of a picture
+_NEAREST_SOURCES = 4  # nodes before the image in a picture element
 _CANDIDATE = re.compile(r"[\s,]*+(\S+?)(?:,+(?=\s|$)|(?=\s|$)\s*([0-9.]*)[^,]*)")
 
 
@@ -61,8 +61,8 @@ def image_address(image: Element) -> str | None:
         written = image.attr(name)
         if address := _largest(written) if name == "data-srcset" else _unless_inline(written):
             return address
-    picture = image.parent if image.matches("picture > img") else None
-    sources = (node for node in islice(picture or (), _FIRST_SOURCES) if isinstance(node, Element))
+    before = islice(image.previous_siblings, _NEAREST_SOURCES)
+    sources = [node for node in before if isinstance(node, Element) and node.tag == "source"]
     for element in (image, *sources):
         for name in _SOURCE_SETS:
             if address := _largest(element.attr(name)):

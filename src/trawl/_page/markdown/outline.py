@@ -73,7 +73,8 @@ class Outline:
                 level = DEFINITION_LEVEL if above is None else above.level + 1
                 name = title.partition("(")[0].strip() or title
                 definitions[terms] = Section(level, name[:LONGEST_HEADING], anchor, "")
-                element.insert(0, self._new_mark(definitions[terms]))
+                # The mark gets its own line, so that a term such as "- x" is still escaped.
+                element.insert_before(Element("dd", children=[self._new_mark(definitions[terms])]))
                 outer.setdefault(terms, above or self._heading)
         for terms, section in outer.items():
             if terms != root and not terms.closest(_UNCUT):

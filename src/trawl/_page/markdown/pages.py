@@ -7,7 +7,6 @@ from typing import Protocol
 from ..._core.errors import FetchError
 from ..document import Document
 from ..kinds import Kind
-from .html import sections
 from .pdf import can_read_pdfs, pdf_sections
 from .section import Section, joined
 from .written import plain_sections, written_sections
@@ -38,6 +37,9 @@ def page_sections(
     """
     match page._kind:
         case "html":
+            # Importing the converter and its model would slow the start of crawls that need no text.
+            from .html import sections
+
             return sections(page._parse(), css, exclude=exclude, links=links)
         case "markdown":
             return written_sections(page.text)
