@@ -51,6 +51,40 @@ def as_another_site(server):
     return f"http://localhost:{server.port}"
 
 
+# `more()` adds a screen with one item, until there are `most`.
+LISTING = """let count = 0;
+const more = async () => {
+    const item = Object.assign(document.createElement("p"), {textContent: await get("/item")});
+    item.style.height = "100vh";
+    if (count < most) document.querySelector("main").append(item), count++;
+    document.title = `${count} of ${most}`;
+};
+await more();"""
+
+
+def listing(most, code):
+    page = '<main></main><button>More</button><footer style="height: 300vh"></footer>'
+    button = 'const button = document.querySelector("button");'
+    return "<!doctype html>" + page + script(f"const most = {most}; {button} {LISTING} {code}")
+
+
+def load_on_click(most):
+    return listing(
+        most,
+        """button.onclick = async event => {
+            button.disabled = true;
+            if (event.isTrusted) await more();
+            button.disabled = false;
+            button.hidden = count == most;
+        }""",
+    )
+
+
+def load_on_scroll(most):
+    watch = "new IntersectionObserver(([seen]) => seen.isIntersecting && more()).observe(button)"
+    return listing(most, watch)
+
+
 class Reader(Spider):
     def __init__(self, urls, **config):
         super().__init__(start_urls=urls, config=CrawlConfig(**config), responses={}, said={})
@@ -81,10 +115,30 @@ def test_a_site_that_only_scripts_build_is_crawled_whole(serve):
     links = {"/": ["/a", "/b"], "/a": ["/c", "/"], "/b": ["/c"], "/c": []}
     routes = {f"/api{path}": json.dumps({"title": f"Page {path}", "links": to}) for path, to in links.items()}
     site = serve({**routes, **dict.fromkeys(links, shell), "/app.js": text(app)})
-    ran = cli("site", site.url, "--render")
+    leave = '<button onclick="location = `/left`">Leave</button><a href="#/route">Route</a>'
+    growing = serve(
+        {
+            "/": leave
+            + '<a href="/more"></a><a href="/feed"></a>'
+            + script('document.title = "At " + location.hash'),
+            "/item": "tea",
+            "/more": load_on_click(3),
+            "/feed": load_on_scroll(2),
+        }
+    )
+    ran = cli("site", site.url, growing.url, "--render", "--click", "button", "--scroll")
     assert ran.returncode == 0, ran.stderr
     titles = [json.loads(line)["title"] for line in ran.stdout.splitlines()]
-    assert sorted(titles) == [f"Page {path}" for path in links]
+    assert sorted(titles) == ["2 of 2", "3 of 3", "At", "At #/route", *(f"Page {path}" for path in links)]
+    assert "8 rendered" in ran.stderr
+    assert "/left" not in growing.fetched
+
+
+def test_the_browsers_flags_need_one_that_renders(serve):
+    site = serve({"/": "<p>No scripts</p>"})
+    assert "--scroll has no meaning without --render" in cli("shell", site.url, "--scroll").stderr
+    ran = cli("shell", site.url, "--scroll", "--render-if-needed", "-c", "response.rendered")
+    assert ran.stdout == "False\n"
 
 
 async def test_a_page_is_read_once_it_has_settled_or_at_the_cap(serve):
@@ -160,9 +214,12 @@ async def test_a_page_can_post_follow_redirects_and_use_modules_and_workers(serv
         const uploaded = (await get("/echo", {method: "POST", body: form})).includes("content");
         new Worker("/worker.js").onmessage = event => done([word, posted, uploaded, event.data].join(" "));"""
     )
+    shared = as_another_site(serve({"/": Answer("secret", headers=["Access-Control-Allow-Origin: *"])}))
     site = serve(
         {
             "*": page,
+            "/cors": script(f'done([await get("{shared}"), await get("/hop")])'),
+            "/hop": redirect(shared),
             "/latest.js": redirect("/v2/main.js"),
             "/v2/main.js": code('export {word} from "./word.js"'),
             "/v2/word.js": code('export const word = "module"'),
@@ -172,7 +229,8 @@ async def test_a_page_can_post_follow_redirects_and_use_modules_and_workers(serv
             "/work": "worker",
         }
     )
-    spider = await read(site, "/1", "/2", tabs=1)
+    spider = await read(site, "/1", "/2", "/cors", tabs=1)
+    assert spider.said.pop("/cors") == "secret,secret"
     assert list(spider.said.values()) == [r"module b'a\x00\xff' true worker"] * 2
     assert site.fetched.count("/v2/word.js") == 1
 
@@ -213,7 +271,12 @@ async def test_a_page_that_leaves_is_a_redirect_that_obeys_robots_and_scope(serv
     assert not {"/private", "/posted"} & set(site.fetched)
 
 
-async def test_chromium_has_no_way_onto_the_network(serve):
+async def test_a_page_has_no_way_onto_the_network_but_a_bounded_number_of_trawls_requests(serve):
+    flood = script(
+        """const all = Array.from({length: 520}, (_, n) => get(n < 20 ? "/slow" : "/fast"));
+        done((await Promise.all(all)).filter(text => text == "ok").length)"""
+    )
+    flooded = serve({"/flood": flood, "/slow": Answer("ok", delay=0.1), "/fast": "ok"})
     with socket.create_server(("127.0.0.1", 0)) as tcp, socket.socket(type=socket.SOCK_DGRAM) as udp:
         udp.bind(("127.0.0.1", 0))
         trap, udp_trap = (f"127.0.0.1:{each.getsockname()[1]}" for each in (tcp, udp))
@@ -243,7 +306,9 @@ async def test_chromium_has_no_way_onto_the_network(serve):
             <iframe src="http://{trap}/frame"></iframe><object data="http://{trap}/object"></object>
             <a download href="/download"></a><script>document.links[0].click()</script>"""
         site = serve({"/": page})
-        assert (await read(site, "/")).said == {"/": "0 candidates"}
+        await engine_for(spider := Reader([site.url, f"{flooded.url}/flood"])).crawl()
+        assert spider.said == {"/": "0 candidates", "/flood": "500"}
+        assert 1 < most_at_once(flooded.hits) <= 6
         assert site.fetched == ["/"]
         for each, take in ((tcp, tcp.accept), (udp, lambda: udp.recv(1))):
             each.setblocking(False)
@@ -262,7 +327,6 @@ async def test_block_private_addresses_covers_each_hop_of_what_a_page_loads(serv
     site = serve({"/": script(f'done([await get("{url}"), await get("/hop")])'), "/hop": redirect(url)})
     assert (await read(site, "/", config={"block_private_addresses": True})).said == {"/": "failed,failed"}
     assert not private.hits
-    assert (await read(site, "/")).said == {"/": "secret,secret"}
 
 
 async def test_a_page_cannot_use_the_crawls_secrets_at_another_site(serve):
@@ -349,16 +413,6 @@ async def test_tabs_are_bounded_and_clean_and_the_wait_for_one_is_not_timed(serv
     assert [path for path in site.fetched if path not in pages] == ["/open", "/close"] * 14
 
 
-async def test_a_pages_requests_are_bounded(serve):
-    page = script(
-        """const all = Array.from({length: 520}, (_, n) => get(n < 20 ? "/slow" : "/fast"));
-        done((await Promise.all(all)).filter(text => text == "ok").length)"""
-    )
-    site = serve({"/": page, "/slow": Answer("ok", delay=0.1), "/fast": "ok"})
-    assert (await read(site, "/")).said == {"/": "500"}
-    assert 1 < most_at_once(site.hits) <= 6
-
-
 async def test_a_page_that_never_gets_there_times_out_and_spoils_no_other(serve):
     site = serve({"/never": "<p>", "/busy": script("for (;;);"), "/fine": script('done("fine")')})
     settings = {"timeout": 4, "max_retries": 0, "concurrency": 1}
@@ -382,14 +436,6 @@ class Actor(Reader):
         yield from self.requests
 
 
-# `more()` adds a screen with one item, until there are `most`.
-LISTING = """let count = 0;
-const more = async () => {
-    const item = Object.assign(document.createElement("p"), {textContent: await get("/item")});
-    item.style.height = "100vh";
-    if (count < most) document.querySelector("main").append(item), count++;
-};
-await more();"""
 SHOW_FIELD = "document.addEventListener('change', event => done(event.target.value))"
 # This is how React tells typing from its own writes: it ignores an event if it saw the value being set.
 CONTROLLED = """const field = document.querySelector("input");
@@ -399,29 +445,6 @@ Object.defineProperty(field, "value", {get: native.get, set(text) { native.set.c
 field.addEventListener("input", () => field.value === known || done(field.value));"""
 AWKWARD = """'"); alert(1) // </script><b>${1} \\n é"""
 DOT = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"><rect width="9" height="9"/></svg>'
-
-
-def listing(most, code):
-    page = '<main></main><button>More</button><footer style="height: 300vh"></footer>'
-    button = 'const button = document.querySelector("button");'
-    return "<!doctype html>" + page + script(f"const most = {most}; {button} {LISTING} {code}")
-
-
-def load_on_click(most):
-    return listing(
-        most,
-        """button.onclick = async event => {
-            button.disabled = true;
-            if (event.isTrusted) await more();
-            button.disabled = false;
-            button.hidden = count == most;
-        }""",
-    )
-
-
-def load_on_scroll(most):
-    watch = "new IntersectionObserver(([seen]) => seen.isIntersecting && more()).observe(button)"
-    return listing(most, watch)
 
 
 async def test_actions_run_before_the_page_is_read_even_after_a_resume(serve):
@@ -541,27 +564,6 @@ async def test_actions_are_bounded_and_a_failed_one_names_itself(serve, caplog):
     assert not other.hits
 
 
-def test_the_commands_click_and_scroll_on_each_page_that_needs_a_browser(serve):
-    links = "".join(f'<a href="{path}">link</a>' for path in ("/more", "/feed", "/stay"))
-    site = serve(
-        {
-            "/": f"<p>{'A page with enough text. ' * 20}</p>{links}<script src='/unused.js'></script>",
-            "/item": "tea",
-            "/more": load_on_click(3),
-            "/feed": load_on_scroll(3),
-            "/stay": '<button onclick="location = `/left`">Leave</button>' + script('done("stayed")'),
-        }
-    )
-    ran = cli("site", site.url, "--render-if-needed", "--click", "button", "--scroll", "--markdown", "pages")
-    assert "3 rendered" in ran.stderr
-    written = {path.stem: path.read_text() for path in Path("pages").rglob("*.md")}
-    assert written["more"].split().count("tea") == 3
-    assert written["feed"].split().count("tea") == 3
-    assert "stayed" in written["stay"]
-    assert not {"/unused.js", "/left"} & set(site.fetched)
-    assert "--scroll has no meaning without --render" in cli("shell", site.url, "--scroll").stderr
-
-
 @pytest.fixture
 def tunnel():
     """The URL of a proxy that answers CONNECT, and the targets that it was asked for."""
@@ -601,10 +603,10 @@ async def test_a_pages_requests_use_tls_and_the_proxy_and_are_counted_captured_a
     site = serve({"/": page, "/api/moved": redirect("/v2"), "/v2": "[2]"}, tls=server_context(authority))
     proxy, targets = tunnel
 
-    async def crawl(capture):
+    async def crawl(capture, **settings):
         spider = Reader([site.url], dev_cache=True)
         session = BrowserSession(
-            wait_for="output", verify="ca.pem", proxy=proxy, capture=capture, if_needed=True
+            wait_for="output", verify="ca.pem", proxy=proxy, capture=capture, if_needed=True, **settings
         )
         stats = (await CrawlerEngine(spider, SessionManager(default=session), "state").crawl()).stats
         assert spider.said == {"/": "https:,failed"}
@@ -618,8 +620,9 @@ async def test_a_pages_requests_use_tls_and_the_proxy_and_are_counted_captured_a
     stats, replayed = await crawl("/api/")
     assert stats.requests == 0
     assert replayed == captured
-    _, narrower = await crawl("/teas")
-    assert narrower == captured[:1]
+    # With another pattern the entry is of no use, so the page needs the browser again.
+    with pytest.raises(ConfigError, match="did not start"):
+        await crawl("/other", executable=shutil.which("false"))
 
 
 async def test_chromium_does_not_start_for_pages_that_do_not_need_it(serve):
