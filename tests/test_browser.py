@@ -470,6 +470,7 @@ async def test_actions_run_before_the_page_is_read_even_after_a_resume(serve):
             "/link": '<a href="/private">Private</a>',
             "/app": '<a href="#/b">b</a> <a href="#!/c">c</a> <a href="#top">top</a>'
             + script("done(location.hash)"),
+            "/moved": redirect("/app#!/home"),
             "/picture": '<p style="height: 5000px"></p><img src="/dot.svg" loading="lazy">',
             "/dot.svg": Answer(DOT, content_type="image/svg+xml"),
         }
@@ -486,6 +487,7 @@ async def test_actions_run_before_the_page_is_read_even_after_a_resume(serve):
         "/post": search,
         "/link": [click("a")],
         "/app#/a": [],
+        "/moved": [],
         "/picture": [screenshot("shots/page.png")],
     }
 
@@ -520,6 +522,7 @@ async def test_actions_run_before_the_page_is_read_even_after_a_resume(serve):
     assert "/private" not in site.fetched
     assert result.stats.robots_denied == 1
     assert spider.said["/app#/a"] == "#/a"
+    assert spider.said["/app#!/home"] == "#!/home"
     assert pages["/app#/a"].links() == [f"{site.url}/app{route}" for route in ("#/b", "#!/c", "")]
     assert [request.url for request in pages["/app#/a"].follow_all("a", allow="#/")] == [f"{site.url}/app#/b"]
     assert os.listdir("shots") == ["page.png"]

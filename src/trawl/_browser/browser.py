@@ -5,14 +5,18 @@ from __future__ import annotations
 import contextlib
 from collections.abc import AsyncIterator
 
+import attrs
 import trio
 
+from .._core import urls
+from .._core.action import Navigation
 from .._core.errors import ConfigError, FetchError
 from .._core.threads import Threads
 from .._http.cookies import CookieJar
 from .._http.messages import HttpRequest, HttpResponse
 from .._page.kinds import kind_of, media_type
 from .._page.response import Response
+from .._page.routes import page_route
 from .executable import find_chromium
 from .needed import needs_browser
 from .process import Chromium
@@ -59,7 +63,7 @@ class Browser:
     async def render(self, request: HttpRequest, fetched: HttpResponse) -> HttpResponse:
         """The page as its scripts leave it, or a redirect to where they would go."""
         if not await self._must_render(request, fetched):
-            return fetched
+            return _with_next_route(request, fetched)
         await self._start()
         async with self._tab_slots:
             tab, reusable = await self._take_tab(), False
@@ -124,3 +128,13 @@ class Browser:
     async def _discard(self, tab: Tab) -> None:
         with trio.move_on_after(_CLEAN_UP_SECONDS, shield=True), contextlib.suppress(FetchError):
             await self._thread.call(tab.close)
+
+
+def _with_next_route(request: HttpRequest, fetched: HttpResponse) -> HttpResponse:
+    """Keep the route of a server's redirect, as to /app#/home. The engine would drop the fragment."""
+    leads_to_get = 300 < fetched.status <= 303 or (fetched.status in (307, 308) and request.method == "GET")
+    location = fetched.headers.get("location") if leads_to_get else None
+    target = location and urls.resolve(urls.from_header(location), request.url)
+    if not (target and (route := page_route(target))):
+        return fetched
+    return attrs.evolve(fetched, navigation=Navigation(route, tuple(request.actions)))

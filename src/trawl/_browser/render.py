@@ -16,6 +16,7 @@ from .._core.action import Navigation
 from .._core.errors import FetchError, TrawlError
 from .._http.cookies import CookieJar
 from .._http.messages import HttpRequest, HttpResponse
+from .._page.routes import page_route
 from . import scripts
 from .action_runner import ActionRunner, failure
 from .cookies import SharedCookies
@@ -162,9 +163,7 @@ class Render:
         if self._session_runner.running and not is_reload:
             # An action for every page would otherwise replace each page of the crawl with another.
             return None
-        navigation = Navigation(
-            urls.route_of(paused.url), tuple(request.actions[self._request_runner.taken :])
-        )
+        navigation = Navigation(page_route(paused.url), tuple(request.actions[self._request_runner.taken :]))
         if paused.method != "GET":
             if action is None:
                 return None  # A page may not submit a form of its own accord.

@@ -109,6 +109,8 @@ def _print(expression: str, names: dict[str, Any]) -> int:
 
 
 def _complete_on_tab(names: dict[str, Any]) -> None:
+    if sys.platform == "win32":
+        return  # Python has no readline there.
     with contextlib.suppress(ImportError):
         import readline  # Importing this also gives the prompt its history and line editing.
         import rlcompleter
