@@ -357,5 +357,5 @@ def test_each_route_of_a_rendered_application_is_a_page(serve):
     wanted = sorted(f"{server.url}/{route}" for route in ("", "#/green", "#!/black"))
     assert sorted(each.url for each in trio.run(source.crawl).items) == wanted
     assert len(list(Path("text").rglob("*.md"))) == 3
-    assert f"{server.url}/#/green" in [each["url"] for each in lines("chunks.jsonl")]
+    assert {each["url"]: each["text"] for each in lines("chunks.jsonl")}[wanted[-1]].endswith("#/green")
     assert [each.change for each in trio.run(source.crawl).items] == ["unchanged"] * 3

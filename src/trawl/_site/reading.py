@@ -10,13 +10,12 @@ from .._core.headers import Headers
 from .._page.kinds import kind_of, media_type
 from .._page.metadata import page_metadata
 from .._page.response import Response
+from .._page.routes import resolve_with_routes
 from .history import PageHistory
 from .options import SiteOptions
 from .text import extract
 
 _LINKED_KINDS = ("html", "markdown")
-# These routes show an application's first page, as the URL without a fragment does.
-_HOME_ROUTES = ("#/", "#!/")
 _URL_ALONE = re.compile(r"^([ \t]*(?:[-*+][ \t]+)?)(https?://[^\s<>]+?)(?=:?(?:\s|$))", re.M)
 
 
@@ -75,12 +74,7 @@ def _as_markdown(response: Response) -> Response:
 def _links_with_routes(response: Response) -> list[str]:
     """The links of a rendered page, in which each #/route is a page of its own."""
     document = response._document
-    routes: dict[str, None] = {}
-    plain = set()
-    for url in filter(None, map(document.resolve, dict.fromkeys(document.hrefs()))):
-        if (route := urls.route_of(url)) and route not in _HOME_ROUTES:
-            routes[urls.bare(url) + route] = None
-        else:
-            plain.add(urls.bare(url))
-    only_routed = set(map(urls.bare, routes)) - plain
-    return [*(url for url in response._all_links() if url not in only_routed), *routes]
+    linked = resolve_with_routes(document.hrefs(), document)
+    # A Refresh header may add one more.
+    addresses = set(map(urls.bare, linked))
+    return linked + [url for url in response._all_links() if url not in addresses]
