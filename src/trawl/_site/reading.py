@@ -39,6 +39,11 @@ async def read_history(
         title = response._document.title
     elif kind == "markdown":
         title = next((heading.text for heading in response._document.tree.select("h1")), None)
+    links = (
+        resolve_with_routes(response._all_hrefs(), response._document)
+        if with_routes
+        else response._all_links()
+    )
     history = PageHistory(
         url=url,
         kind=kind,
@@ -47,7 +52,7 @@ async def read_history(
         etag=validator(response.headers, "etag"),
         modified=validator(response.headers, "last-modified"),
         digest=hashlib.sha256(body).hexdigest()[:32],
-        links=_links_with_routes(response) if with_routes else response._all_links(),
+        links=links,
         reported=False,
         crawl=crawl,
     )
@@ -69,12 +74,3 @@ def _as_markdown(response: Response) -> Response:
     text = _URL_ALONE.sub(r"\1<\2>", response.text).encode(errors="replace")
     headers = {**response.headers, "content-type": "text/markdown; charset=utf-8"}
     return Response(response.url, headers=headers, body=text, request=response.request, depth=response.depth)
-
-
-def _links_with_routes(response: Response) -> list[str]:
-    """The links of a rendered page, in which each #/route is a page of its own."""
-    document = response._document
-    linked = resolve_with_routes(document.hrefs(), document)
-    # A Refresh header may add one more.
-    addresses = set(map(urls.bare, linked))
-    return linked + [url for url in response._all_links() if url not in addresses]
