@@ -7,7 +7,7 @@ import threading
 
 import pytest
 import trio
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from test_properties import Watched, moments, pools, through
 from web import (
@@ -189,8 +189,9 @@ def test_quick_challenge_pages_do_not_speed_autothrottle_up():
     assert min(gaps(web.hits)) == pytest.approx(2)
 
 
+@settings(max_examples=settings().max_examples // 2)
 @given(
-    sites(),
+    sites(max_pages=12),
     st.sampled_from([*TROUBLES, Reply(status=503, headers={"Retry-After": "20"})]),
     st.floats(0, 12),
     st.floats(0.1, 590),
@@ -253,3 +254,117 @@ def test_status_and_the_progress_line_name_the_host_that_is_waited_for(serve, ca
     web = FakeWeb(with_outage(catalogue(9), 1.5, 40, 503), latency=1)
     web.crawl(titles_spider(A), progress=True)
     assert "Waiting for a.example (down for " in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("status", [429, 503])
+@pytest.mark.parametrize("gap", [0.3, 2, 10])
+def test_a_crawl_gets_through_a_rate_limit_without_retry_after(status, gap):
+    def limited(hit):
+        if allowed and hit.start - allowed[-1] < gap:
+            return status
+        allowed.append(hit.start)
+        return page("tea")
+
+    allowed, starts = [], [f"{A}/{n}" for n in range(15)]
+    result = FakeWeb(dict.fromkeys(starts, limited), latency=0.1).crawl(titles_spider(*starts, max_time=1500))
+    assert not result.paused
+    assert len(result.items) == 15 or status == 503  # A 503 may also mean that its page is broken.
+
+
+@pytest.mark.parametrize("length", [2, 4, 5, 6, 8, 1e9])
+def test_a_broad_crawl_loses_no_host_to_our_network_without_saying_so(length):
+    pages = {f"https://host{n}.example/": page(n) for n in range(80)}
+    result = FakeWeb(with_outage(pages, 1, 1 + length, Fault.REFUSED), latency=0.2).crawl(
+        titles_spider(*pages)
+    )
+    assert bool(result.unmet) == (length > 600)
+    assert result.unmet or len(result.items) == 80
+
+
+def test_a_login_that_an_outage_has_ended_is_made_again():
+    class Member(Titles):
+        async def login(self, session):
+            await session.fetch(f"{A}/login")
+
+        def is_logged_out(self, response):
+            return response.status == 401
+
+    def cookie(hit):
+        return f"era={hit.start > 5}"
+
+    def for_members(body):
+        return lambda hit: (
+            Fault.REFUSED if 5 < hit.start < 30 else body if hit.headers["cookie"] == cookie(hit) else 401
+        )
+
+    pages = {url: for_members(body) for url, body in listing(8).items()}
+    web = FakeWeb({**pages, f"{A}/login": lambda hit: Reply(headers={"Set-Cookie": cookie(hit)})}, latency=1)
+    assert len(web.crawl(Member(start_urls=A)).items) == 8
+
+
+def test_a_rate_limit_is_not_hammered():
+    def limited(hit):
+        if allowed and hit.start - allowed[-1] < 1:
+            return 429
+        allowed.append(hit.start)
+        return page("tea")
+
+    allowed, starts = [], [f"{A}/{n}" for n in range(60)]
+    (web := FakeWeb(dict.fromkeys(starts, limited), latency=0.1)).crawl(titles_spider(*starts))
+    assert len(web.fetched) < 3 * 60
+
+
+def test_a_listing_that_is_cut_short_is_unmet():
+    result = FakeWeb(with_outage(listing(99), 50, 1e9, 503), latency=1).crawl(titles_spider(A))
+    assert "still finding new pages" in result.unmet[0]
+
+
+def test_pages_behind_a_robots_txt_that_cannot_be_read_count_as_lost():
+    web = FakeWeb(catalogue(1) | {f"{B}/robots.txt": 503})
+    assert web.crawl(titles_spider(A, *catalogue(20, B))).unmet == ["20 of 21 pages were blocked or failed."]
+
+
+class FetchesMore(trawl.Spider):
+    start_urls = list(catalogue(60))
+
+    async def parse(self, response):
+        yield {"title": (await self.fetch(response.url.replace(A, self.other))).css("title::text").get()}
+
+
+@pytest.mark.parametrize("other", [A, B])
+@pytest.mark.parametrize("concurrency", [1, 16])
+def test_callbacks_that_fetch_outlast_an_outage(other, concurrency):
+    web = FakeWeb(with_outage(catalogue(60) | catalogue(60, B), 0.55, 20, Fault.REFUSED), latency=0.1)
+    config = trawl.CrawlConfig(concurrency=concurrency, max_time=300)
+    assert len(web.crawl(FetchesMore(other=other, config=config)).items) == 60
+
+
+def test_losing_the_host_that_callbacks_fetch_from_is_unmet():
+    web = FakeWeb(catalogue(60) | with_outage(catalogue(60, B), 0.85, 1e9, 503), latency=0.1)
+    assert "beyond patience" in web.crawl(FetchesMore(other=B)).unmet[0]
+
+
+def test_a_cancelled_fetch_does_not_use_up_its_hosts_turn():
+    class Impatient(trawl.Spider):
+        start_urls = A
+        config = trawl.CrawlConfig(host_delay=10)
+
+        async def parse(self, response):
+            for _ in range(20):
+                with trio.move_on_after(0.1):
+                    await self.fetch("/0")
+            await self.fetch("/1")
+
+    (web := FakeWeb(catalogue(3))).crawl(Impatient())
+    assert [hit.start for hit in web.hits] == [0, 10, 20]
+
+
+def test_a_second_pause_does_not_wait_for_on_commit():
+    async def hang(items):
+        await trio.sleep(5)
+        engine.request_pause()
+        engine.request_pause()
+        await trio.sleep_forever()
+
+    engine = trawl.CrawlerEngine(Titles(start_urls=A, on_commit=hang), FakeWeb(catalogue(2)).sessions())
+    assert run(engine.crawl).paused

@@ -131,10 +131,13 @@ def test_max_time_pauses_and_the_next_run_resumes():
 
 @pytest.mark.parametrize(("within", "starts_over"), [("2d", False), ("0.001", True)])
 def test_resume_within_starts_an_old_crawl_over(serve, within, starts_over):
-    server = serve(
-        {"/": page("home", "/a"), "/a": [Answer(status=503, headers=["Retry-After: 1"]), page("a")]}
-    )
-    assert cli("site", server.url, "--max-time", "0.7s").returncode == 130
+    def interrupt(hit):
+        first.send_signal(signal.SIGINT)
+        return Answer(status=503)
+
+    server = serve({"/": page("home", "/a"), "/a": [interrupt, page("a")]})
+    with subprocess.Popen(command("site", server.url, "-q"), stdout=subprocess.DEVNULL) as first:
+        assert first.wait(60) == 130
     assert cli("site", server.url, "--resume-within", within).returncode == 0
     assert server.fetched.count("/") == 1 + starts_over
 

@@ -7,8 +7,9 @@ import sys
 
 from .._site.links import LinkCheckHandler
 from .link_report import LinkReport
-from .options import add_crawling, config_from, crawl
+from .options import add_crawling, crawl
 from .session_options import sessions_from
+from .settings import config_from
 from .terminal import say
 
 

@@ -13,9 +13,8 @@ from .._http.session import SessionManager
 from .._store.directory import home_of
 from .running import PrintItems, run_crawl
 from .session_options import add_session
-from .settings import DURATION, add_settings, config_from
+from .settings import DURATION, add_settings
 
-__all__ = ["add_settings", "config_from"]
 STORE_PLACEHOLDER = "--store=?"
 
 

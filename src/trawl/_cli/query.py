@@ -7,8 +7,9 @@ import argparse
 import attrs
 
 from .._core.config import CrawlConfig
-from .options import add_crawling, config_from, crawl
+from .options import add_crawling, crawl
 from .session_options import sessions_from
+from .settings import config_from
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -13,9 +13,10 @@ from .._core.errors import ConfigError
 from .._http.session import checked_sessions
 from .._spider.handler import SpiderHandler
 from .._spider.spider import Spider
-from .options import add_crawling, config_from, crawl
+from .options import add_crawling, crawl
 from .running import FAULTY, UNUSABLE
 from .session_options import sessions_from
+from .settings import config_from
 from .terminal import say
 
 _MODULE = "trawl_spider"

@@ -23,9 +23,9 @@ from .._http.session import SessionManager
 from .._page.response import Response
 from .._spider.engine import CrawlerEngine
 from .._spider.spider import Spider
-from .options import add_settings, config_from
 from .running import FAULTY
 from .session_options import add_session, sessions_from
+from .settings import add_settings, config_from
 from .terminal import say
 
 _HELP = "response is {}. Try response.css('title::text').get(). fetch(url) loads another page."

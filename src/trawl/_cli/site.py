@@ -12,8 +12,9 @@ from .._core.config import CrawlConfig
 from .._core.errors import ConfigError
 from .._site.handler import SiteHandler
 from .._site.options import CHUNK_SIZE, METADATA_FIELDS, TEXT_FIELDS, SiteOptions
-from .options import add_crawling, config_from, crawl
+from .options import add_crawling, crawl
 from .session_options import sessions_from
+from .settings import config_from
 from .url_list import read_url_list
 
 # Starting child processes takes about as long as they save on this many pages.

@@ -49,10 +49,13 @@ class StateError(TrawlError):
 class FetchError(TrawlError):
     """One attempt at a page failed. A crawl turns this into a retry or a `Failure`."""
 
-    def __init__(self, cause: Cause, message: str, *, transient: bool = False, sent: bool = True) -> None:
+    def __init__(
+        self, cause: Cause, message: str, *, transient: bool = False, sent: bool = True, gave_up: bool = False
+    ) -> None:
         super().__init__(message)
         self.cause: Cause = cause
         self._transient = transient  # Another attempt may succeed.
+        self._gave_up = gave_up  # The host has been down for longer than `patience`.
         self._sent = sent  # The server may have acted on the request.
 
     def __reduce__(self) -> tuple[Any, ...]:

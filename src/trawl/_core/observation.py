@@ -16,6 +16,7 @@ class Trouble(NamedTuple):
     answered: bool  # The host sent a response, so at least our own network works.
     may_repeat: bool  # The request may be sent again.
     retry_after: bool = False  # The response said when to come back.
+    is_rate_limit: bool = False
 
 
 class ProbeRank(enum.IntEnum):

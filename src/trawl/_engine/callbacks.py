@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 import trio
 
 from .._fetch.attempt import Attempt, NotSent
-from .._fetch.policy import Fail, LogInAgain, TryAgain
+from .._fetch.policy import LogInAgain, TryAgain
 from .._handler.processor import PageProcessor
 from .._scheduler.scheduler import Scheduler
 from .._store.counts import Count
@@ -81,8 +81,6 @@ class CallbackRunner:
             result = await self._process(attempt, processor)
             if result.state == State.PENDING:  # The callback has raised trawl.Retry.
                 request.count_retry(blocked=False)
-        if isinstance(attempt.decision, Fail) and attempt.decision.gave_up:
-            result.counts.add(Count.GAVE_UP)
         if is_uncounted:
             result.counts.add(Count.PAGES)
         return result

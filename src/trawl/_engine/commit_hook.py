@@ -29,7 +29,7 @@ class CommitHook:
         self._batch_done = Wakeup()
 
     async def run(self) -> None:
-        """Call the hook until cancelled. If it raises, the run ends with that error and can be resumed."""
+        """Call the hook until cancelled. If it raises, the run ends with that error, and is unfinished."""
         while records := await self.stream.take(_LARGEST_BATCH):
             self._is_busy = True
             await self._hook([json.loads(record.text) for record in records])

@@ -136,7 +136,7 @@ class Crawl:
         """Commit what is left, and say why the run has ended."""
         with trio.CancelScope(shield=True):
             last = await loop.flush()
-            if self._pause.requests:
+            if self._pause.times_asked:
                 return "paused" if self._pause.login_error is None else "login"
             if not (last.drained or last.out_of_items):
                 return "stopped"
@@ -154,7 +154,7 @@ class Crawl:
         error = self._pause.login_error
         if not (wanted and self._delivery.is_complete) and reason != "login":
             # The next run must give the other items, or the result, so the crawl does not count as finished.
-            reason = "paused" if self._pause.requests else "stopped"
+            reason = "paused" if self._pause.times_asked else "stopped"
         if reason == "robots":
             error = "robots.txt stopped the crawl: it disallows the start URLs, or could not be read."
             log.warning("%s", error)

@@ -93,12 +93,15 @@ class Delivery:
 
     async def finish(self, *, crawl_is_over: bool) -> None:
         """Wait until the readers have every item."""
-        await self._deliver_stored()
-        if self._hook is not None:
-            if crawl_is_over:
-                await self._deliver(await self._storage.missed_by_commit_hook(), self._hook.stream)
-            await self._hook.wait_until_up_to_date()
-            await self._storage.end_commit_hook(missed_given=crawl_is_over and not self._pause.requests)
+        with self._pause.commit_hook:
+            await self._deliver_stored()
+            if self._hook is not None:
+                if crawl_is_over:
+                    await self._deliver(await self._storage.missed_by_commit_hook(), self._hook.stream)
+                await self._hook.wait_until_up_to_date()
+                await self._storage.end_commit_hook(
+                    missed_given=crawl_is_over and not self._pause.times_asked
+                )
         if self._stream is not None:
             await self._stream.wait_until_empty()
 
@@ -108,7 +111,7 @@ class Delivery:
                 await self._deliver(self._storage.store.reader.records(ITEMS, skip=stream.queued), stream)
 
     async def _deliver(self, records: Iterator[Record], stream: ItemStream) -> None:
-        while not self._pause.requests and (batch := await self._storage.read_batch(records, MOST_AHEAD)):
+        while not self._pause.times_asked and (batch := await self._storage.read_batch(records, MOST_AHEAD)):
             self._put(batch, stream)
             await stream.wait_until_empty()
 

@@ -12,6 +12,8 @@ from .._store.reader import CrawlReader
 _MOST_LOST_TO_OUTAGES = 0.05
 _MOST_LOST = 0.5
 _FEWEST_LOST_TO_COUNT = 10
+# One lost page of a paginated listing hides all that follow it, however small its share of the crawl.
+_DEPTH_OF_A_LISTING = 10
 
 
 def unmet_expectations(spec: CrawlSpec, reader: CrawlReader) -> list[str]:
@@ -34,6 +36,11 @@ def _about_pages(expect: Expect, counts: Counts, reader: CrawlReader) -> Iterato
             )
     elif counts.gave_up > _MOST_LOST_TO_OUTAGES * pages:
         yield f"{counts.gave_up:,} of {pages:,} pages were lost to hosts that stayed down beyond patience."
+    elif counts.gave_up and (depth := reader.unanswered_at_greatest_depth() or 0) >= _DEPTH_OF_A_LISTING:
+        yield (
+            f"A host stayed down beyond patience while the crawl was still finding new pages, {depth:,} links "
+            "from its start. Any number of pages may be missing."
+        )
     elif failed >= _FEWEST_LOST_TO_COUNT:
         lost, reachable = reader.lost_pages()
         if lost >= _FEWEST_LOST_TO_COUNT and lost > _MOST_LOST * reachable:
@@ -44,7 +51,7 @@ def _about_items(expect: Expect, counts: Counts, reader: CrawlReader) -> Iterato
     items = _items_found(counts)
     if expect.min_items is not None and items < expect.min_items:
         yield f"The crawl found {items:,} items, and min_items asks for {expect.min_items:,}."
-    # It is no fault to have no item to look at, if every page was unchanged or had been fetched once before.
+    # Having no item to look at is no fault, if every page was unchanged or had been fetched once before.
     has_nothing_new = not counts.seen_items and (items or counts.already_fetched)
     for field, least in () if has_nothing_new else expect.filled.items():
         share = counts.filled.get(field, 0) / max(1, counts.seen_items)

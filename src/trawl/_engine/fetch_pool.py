@@ -15,7 +15,7 @@ from .._fetch.purpose import Purpose, probe_purpose
 from .._fetch.robots_policy import DisallowedError
 from .._handler.fetching import page_purpose
 from .._handler.protocols import Handler, NamesCallbacks
-from .._scheduler.interface import Assignment, GaveUpError, Kind
+from .._scheduler.interface import Assignment, Kind
 from .._store.protocol import QueuedRequest
 from .coordinator import Coordinator
 from .fetching import Fetching
@@ -98,5 +98,4 @@ class FetchPool:
 def _refused(request: QueuedRequest, refusal: FetchError) -> Attempt:
     if isinstance(refusal, DisallowedError):
         return Attempt(request, Disallowed(str(refusal)), reached_host=False)
-    fail = Fail(refusal.cause, str(refusal), gave_up=isinstance(refusal, GaveUpError))
-    return Attempt(request, fail, reached_host=False)
+    return Attempt(request, Fail.from_error(refusal), reached_host=False)

@@ -28,7 +28,7 @@ from .progress import progress_line
 from .seeder import Seeder
 from .storage import CrawlStorage
 
-# No new page starts while this many pools of pages are uncommitted. It bounds what a kill can cost.
+# No new page starts while this many times `concurrency` pages are uncommitted. It bounds a kill's cost.
 _MOST_UNCOMMITTED_POOLS = 3
 
 
@@ -134,8 +134,10 @@ class RunLoop:
         await self._changed.wait(until)
 
     def _has_pages_to_finish(self) -> bool:
-        if self._fetch_pool.pages or not self._callbacks.pages:
-            return bool(self._fetch_pool.pages)
+        if self._fetch_pool.pages:
+            return True
+        if not self._callbacks.pages:
+            return False
         # A callback must not hold up the pause while its own fetch waits for a host that is down, or for a
         # login that has failed. Its page stays pending.
         lacks_login = self._pause.login_error is not None and self._fetching.extra.in_progress
@@ -143,7 +145,7 @@ class RunLoop:
         return self._scheduler.is_fetching or not is_stuck
 
     def _may_start_pages(self) -> bool:
-        if self._pause.requests or self._committer.store_is_down or self._reader_lags():
+        if self._pause.times_asked or self._committer.store_is_down or self._reader_lags():
             return False
         uncommitted = self._callbacks.running + self._committer.uncommitted_pages
         return uncommitted < _MOST_UNCOMMITTED_POOLS * self._concurrency

@@ -13,28 +13,30 @@ log = logging.getLogger("trawl")
 
 
 class PauseControl:
-    """The two cancel scopes of a run.
+    """The cancel scopes of a run.
 
     The first request to pause cancels `intake`, so that no new page starts. The second cancels `in_flight`
-    as well, which abandons the pages that have started. The committer is outside both.
+    as well, which abandons the pages that have started, and `commit_hook`, which ends the wait for a slow
+    `on_commit`. The committer is outside all of them.
     """
 
     def __init__(self) -> None:
         self.intake = trio.CancelScope()
         self.in_flight = trio.CancelScope()
-        self.requests = 0
+        self.commit_hook = trio.CancelScope()
+        self.times_asked = 0
         self.login_error: str | None = None
         self._token = trio.lowlevel.current_trio_token()
 
     def request_pause(self) -> None:
         """It is safe to call this from a signal handler or from another thread."""
-        self.requests += 1
+        self.times_asked += 1
         with contextlib.suppress(trio.RunFinishedError):
             self._token.run_sync_soon(self._cancel)
 
     async def pause_after(self, max_time: float) -> None:
         await trio.sleep(max_time)
-        if not self.requests and not self.intake.cancel_called:
+        if not self.times_asked and not self.intake.cancel_called:
             log.log(NOTICE, "The run has reached max_time, so it pauses.")
             self.request_pause()
 
@@ -42,7 +44,7 @@ class PauseControl:
         if self.login_error is None:
             log.error("The crawl is paused: %s", error)
             self.login_error = error
-            self.requests = max(self.requests, 1)
+            self.times_asked = max(self.times_asked, 1)
             self._cancel()
 
     def end(self) -> None:
@@ -52,5 +54,6 @@ class PauseControl:
 
     def _cancel(self) -> None:
         self.intake.cancel()
-        if self.requests > 1:
+        if self.times_asked > 1:
             self.in_flight.cancel()
+            self.commit_hook.cancel()

@@ -24,12 +24,12 @@ from .cache_keys import CacheKeys
 from .login import Logins
 from .observing import observe
 from .outgoing import http_request_for
-from .policy import Decision, Deliver, Fail, LogInAgain, Redirect, Signs, decide, retry_after
+from .policy import Decision, Deliver, Fail, HookVerdicts, LogInAgain, Redirect, decide, retry_after
 from .purpose import Purpose
 from .scheduling import Scheduling
 from .trust import TrustedOrigins
 
-_NO_SIGNS = Signs()
+_NO_VERDICTS = HookVerdicts()
 
 log = logging.getLogger("trawl")
 
@@ -67,7 +67,7 @@ class Fetcher:
     ) -> tuple[Attempt, Observation | None]:
         """The attempt, and what it shows about the health of its host."""
         token, started = self._logins.token, trio.current_time()
-        if purpose.is_page and self._logins.outdates(request):
+        if purpose.is_page and self._logins.is_stale_redirect(request):
             return Attempt(request, LogInAgain()), None
         sent = self._http_request(request, purpose)
         try:
@@ -77,32 +77,34 @@ class Fetcher:
         except FetchError as error:
             if purpose.is_page:
                 self._scheduler.observe_latency(request, trio.current_time() - started, None, blocked=False)
-            decision = decide(request, sent, error, _NO_SIGNS, purpose.rules)
-            return Attempt(request, decision), observe(request, sent, error, _NO_SIGNS, decision, purpose)
+            decision = decide(request, sent, error, _NO_VERDICTS, purpose.rules)
+            return Attempt(request, decision), observe(request, sent, error, _NO_VERDICTS, decision, purpose)
         if received is None:
             return Attempt(request, NotSent()), None
         try:
             response = response_for(request, received)
-            signs = await self._read_signs(request, response, received, purpose)
+            verdicts = await self._ask_hooks(request, response, received, purpose)
         except BaseException as error:
             if not is_page_error(error):
                 raise
             return Attempt(request, Fail.from_error(error), received, token), None
-        decision = decide(request, sent, received, signs, purpose.rules)
+        decision = decide(request, sent, received, verdicts, purpose.rules)
         observation = None
         if not received.cached:
-            self._slow_down_if_asked(request, received, signs, purpose)
-            observation = observe(request, sent, received, signs, decision, purpose)
+            self._slow_down_if_asked(request, received, verdicts, purpose)
+            observation = observe(request, sent, received, verdicts, decision, purpose)
         if purpose.is_page:
             decision = await self._act_on_page(request, received, decision, token)
         return Attempt(request, decision, received, token, response=response), observation
 
     def _slow_down_if_asked(
-        self, request: QueuedRequest, received: HttpResponse, signs: Signs, purpose: Purpose
+        self, request: QueuedRequest, received: HttpResponse, verdicts: HookVerdicts, purpose: Purpose
     ) -> None:
         if purpose.is_page:
-            self._scheduler.observe_latency(request, received.elapsed, received.status, blocked=signs.blocked)
-        if signs.blocked and received.status < 400:
+            self._scheduler.observe_latency(
+                request, received.elapsed, received.status, blocked=verdicts.blocked
+            )
+        if verdicts.blocked and received.status < 400:
             self._obey_retry_after(request, received)
 
     def _obey_retry_after(self, request: QueuedRequest, received: HttpResponse) -> None:
@@ -196,25 +198,27 @@ class Fetcher:
 
     async def _replay(self, request: QueuedRequest, sent: HttpRequest) -> HttpResponse | None:
         assert self._cache is not None
-        received = await self._cache.get(key) if (key := self._key(request)) else None
+        # What was cached for a request that is replayed may be the very redirect to the login form.
+        key = None if request.details.replayed else self._key(request)
+        received = await self._cache.get(key) if key else None
         if received is not None:
             self._counts.add(Count.CACHE_HITS)
             self._client.take_cookies(sent, received.headers, replace=False)
         return received
 
-    async def _read_signs(
+    async def _ask_hooks(
         self, request: QueuedRequest, response: Response, received: HttpResponse, purpose: Purpose
-    ) -> Signs:
+    ) -> HookVerdicts:
         if purpose.is_blocked is None or purpose.rules.is_redirect(received.status, received.headers):
-            return _NO_SIGNS
+            return _NO_VERDICTS
         if purpose.is_page and await self._logins.is_logged_out(response):
-            return Signs(logged_out=True)
+            return HookVerdicts(logged_out=True)
         blocked = await purpose.is_blocked(response)
         if received.proxy is not None:
             self._client.judge_proxy(request.details.session, received.proxy, blocked=blocked)
         if blocked and purpose.is_page:
             self._counts.add(Count.BLOCKED)
-        return Signs(blocked=True) if blocked else _NO_SIGNS
+        return HookVerdicts(blocked=True) if blocked else _NO_VERDICTS
 
 
 def _is_cacheable(received: HttpResponse, decision: Decision) -> bool:

@@ -137,7 +137,7 @@ class Logins:
     async def is_logged_out(self, response: Response) -> bool:
         return self._hooks.is_logged_out is not None and await self._hooks.is_logged_out(response)
 
-    def outdates(self, request: QueuedRequest) -> bool:
+    def is_stale_redirect(self, request: QueuedRequest) -> bool:
         """Whether a redirect from before the last login led to this request.
 
         The redirect may have meant "log in first", and the first URL would lead somewhere else now.
@@ -160,7 +160,7 @@ class Logins:
         if self._hooks.log_in is None:
             self._give_up(f"is_logged_out is true of {first_url}, and the spider has no login method.")
         elif token == self.token and details.session not in self._due_sessions:
-            if self._is_replay(request) and self._is_hopeless(first_url):
+            if self._is_replay(request) and self._should_fail_page(first_url):
                 return Fail("logged_out", "is_logged_out is true of this page even after logging in again.")
             self._make_due(details.session)
         chain = details.redirected_from
@@ -177,7 +177,7 @@ class Logins:
     def _is_replay(self, request: QueuedRequest) -> bool:
         return request.details.replayed or request in self._replayed
 
-    def _is_hopeless(self, url: str) -> bool:
+    def _should_fail_page(self, url: str) -> bool:
         """Whether to fail a page that still looks logged out after a new login. It may give up the crawl."""
         if self.is_login_page(url):
             return True  # The crawl has followed a link to the login form.

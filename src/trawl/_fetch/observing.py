@@ -10,7 +10,7 @@ from .._store.protocol import QueuedRequest
 from .policy import (
     BLOCKED_STATUSES,
     Decision,
-    Signs,
+    HookVerdicts,
     TryAgain,
     is_transient,
     may_repeat,
@@ -28,7 +28,7 @@ def observe(
     request: QueuedRequest,
     sent: HttpRequest,
     answer: HttpResponse | FetchError,
-    signs: Signs,
+    verdicts: HookVerdicts,
     decision: Decision,
     purpose: Purpose,
 ) -> Observation | None:
@@ -41,18 +41,22 @@ def observe(
         if answer.cause not in _UNREACHABLE or (answer.cause == "proxy" and not answer._transient):
             return None
         trouble = Trouble(answer.cause, str(answer), False, may_repeat(sent, answer))
-    elif signs.blocked or (
+    elif verdicts.blocked or (
         is_transient(answer.status) and answer.status not in (rules.accepted_statuses or ())
     ):
-        message = (
-            f"The server answered {status_name(answer.status)}{', which counts as blocked' * signs.blocked}."
-        )
+        message = f"The server answered {status_name(answer.status)}{', which counts as blocked' * verdicts.blocked}."
         told_when = bool(retry_after(answer.headers))
         trouble = Trouble(
-            "blocked" if signs.blocked else "status", message, True, may_repeat(sent, answer), told_when
+            "blocked" if verdicts.blocked else "status",
+            message,
+            True,
+            may_repeat(sent, answer),
+            told_when,
+            answer.status == 429,
         )
     elif purpose.is_blocked is None and answer.status in BLOCKED_STATUSES:
-        return None  # For robots.txt or a login, this may be a ban, or just what the site always answers.
+        # For robots.txt or a login, this may be a ban, or just what the site always answers.
+        return None
     else:
         return Observation(None, probe_rank=_probe_rank(request, sent, answer, purpose))
     if not isinstance(decision, TryAgain):

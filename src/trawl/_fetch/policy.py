@@ -66,12 +66,9 @@ class Fail:
     def from_error(cls, error: BaseException) -> Fail:
         """The failure for an exception from the network, or from a user's code."""
         if isinstance(error, FetchError):
-            cause = error.__cause__ if error.cause == "callback" else None
-            return cls(
-                error.cause,
-                str(error) + asyncio_hint(error),
-                None if cause is None else _user_traceback(cause),
-            )
+            hook_error = error.__cause__ if error.cause == "callback" else None
+            trace = None if hook_error is None else _user_traceback(hook_error)
+            return cls(error.cause, str(error) + asyncio_hint(error), trace, error._gave_up)
         if isinstance(error, ItemError):
             return cls("item", str(error))
         return cls(
@@ -107,7 +104,7 @@ class FetchRules:
         return status in _REDIRECT_STATUSES and self.follows_redirects and any(headers.get_list("location"))
 
 
-class Signs(NamedTuple):
+class HookVerdicts(NamedTuple):
     """What the front end's hooks have read in a response."""
 
     blocked: bool = False
@@ -118,7 +115,7 @@ def decide(
     request: QueuedRequest,
     sent: HttpRequest,
     answer: HttpResponse | FetchError,
-    signs: Signs,
+    verdicts: HookVerdicts,
     rules: FetchRules,
 ) -> Decision:
     """Choose the next step for a request, given what was sent for it and what came back."""
@@ -130,9 +127,9 @@ def decide(
     status, accepted = answer.status, rules.accepted_statuses
     if rules.is_redirect(status, answer.headers):
         return _redirect(request, answer, rules)
-    if signs.logged_out:
+    if verdicts.logged_out:
         return LogInAgain()
-    if signs.blocked:
+    if verdicts.blocked:
         if may_repeat(sent, answer) and request.blocked < rules.max_blocked_retries:
             return TryAgain(_wait(request, answer), blocked=True)
         return Fail("blocked", f"The response counts as blocked: {status_name(status)}.")

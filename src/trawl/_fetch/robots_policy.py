@@ -119,7 +119,7 @@ class RobotsPolicy:
                 self._wanted.send_nowait(_Wanted(request, entry, urgent=True))
             await fetching.wait()
         if error := self.refusal(request):
-            raise FetchError(error.cause, str(error))
+            raise FetchError(error.cause, str(error), gave_up=error._gave_up)
 
     def forget(self, host: str) -> None:
         self._entries.pop(host, None)
@@ -147,7 +147,9 @@ class RobotsPolicy:
             log.info("%s", message)
             # RFC 9309 lets an old copy serve for as long as the file is unreachable.
             old = None if expired is None else expired.rules
-            rules = old if isinstance(old, RobotsRules) else FetchError(cause, message)
+            rules = (
+                old if isinstance(old, RobotsRules) else FetchError(cause, message, gave_up=error._gave_up)
+            )
             lifetime = _UNREACHABLE_SECONDS
         else:
             lifetime = _FRESH_SECONDS

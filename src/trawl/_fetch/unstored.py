@@ -65,8 +65,8 @@ class UnstoredFetches:
             match attempt.decision:
                 case Deliver():
                     return attempt
-                case Fail(cause, message):
-                    raise FetchError(cause, message)
+                case Fail(cause, message, _, gave_up):
+                    raise FetchError(cause, message, gave_up=gave_up)
                 case TryAgain(wait, blocked):
                     request.count_retry(blocked=blocked)
                 case Redirect(target):
@@ -100,6 +100,8 @@ class UnstoredFetches:
             # unblocks is queued before another host can take the place.
             if waiter.attempt is not None:
                 self._scheduler.leave_pool(request)
+            else:
+                self._scheduler.withdraw(request)
         assert waiter.attempt is not None
         return waiter.attempt
 

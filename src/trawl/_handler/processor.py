@@ -146,6 +146,8 @@ class PageProcessor:
         trace = f"\n{fail.traceback}" if fail.traceback else ""
         log.log(level, "%s failed. %s%s", urls.shown(failure.url), failure.message, trace)
         page = self._builder(attempt)
+        if fail.gave_up:
+            page.counts.add(Count.GAVE_UP)
         await self._handler.handle_failure(failure, response, page)
         if page.excuse is not None:
             return page.build(State.SKIPPED, page.excuse)

@@ -13,6 +13,10 @@ from .._store.protocol import Admission, QueuedRequest
 from .slot import Slot
 
 _URLS_TO_SUSPECT = 3
+_PAGES_PER_IDLE_RECOVERY = 8
+_FIRST_RECOVERY_DELAY = 0.25
+_LEAST_RECOVERY_DELAY = 0.02
+_RECOVERY_DECAY = 0.9  # with each good answer
 _FIRST_INTERVAL = 1.0
 _LONGEST_INTERVAL = 30.0
 _INTERVAL_AFTER_GIVING_UP = 60.0
@@ -27,8 +31,8 @@ class Phase(enum.Enum):
     GIVEN_UP = enum.auto()  # Patience has run out. Its requests fail without being sent.
 
 
-class Doubt(NamedTuple):
-    """A troubled request that is set aside until it is known whether the request or the host is at fault.
+class HeldRequest(NamedTuple):
+    """A troubled request that is held until it is known whether the request or the host is at fault.
 
     The host is cleared by a good answer to any request that starts after `since`.
     """
@@ -49,13 +53,16 @@ class HostHealth:
 
     def __init__(self) -> None:
         self.phase = Phase.UP
-        self.doubts: list[Doubt] = []
+        self.held: list[HeldRequest] = []
         self.last_trouble: Trouble | None = None
         self.last_good_start = -math.inf
         self.troubled_since = -math.inf
         self.next_probe_at = -math.inf
         self.probe_in_flight: Slot | None = None
+        # A host that turned requests away is brought back to full speed slowly, with this gap between them.
+        self.recovery_delay = 0.0
         self._failed_probes = 0
+        self._idle_recoveries = 0  # how often the host has come back since a page last succeeded
         self._streak: dict[QueuedRequest, None] = {}  # troubled since the last good answer
         self._good_request: QueuedRequest | None = None
         self._good_rank: int = -1
@@ -70,7 +77,14 @@ class HostHealth:
 
     @property
     def wants_page_as_probe(self) -> bool:
-        return self._failed_probes % 2 == 1
+        if self.phase is Phase.SUSPECT:
+            return self.last_trouble is not None and self.last_trouble.is_rate_limit
+        # A rate limit may let only one request through now and then. If a probe has taken that turn and the
+        # pages have gained nothing, they get the next turns.
+        return (
+            self._failed_probes % 2 == 1
+            or self._failed_probes <= _PAGES_PER_IDLE_RECOVERY * self._idle_recoveries
+        )
 
     @property
     def probe_has_worked(self) -> bool:
@@ -107,23 +121,36 @@ class HostHealth:
             )
         return improves
 
-    def answered(self, started_at: float) -> list[Doubt]:
-        """Note a good answer to a request that began at `started_at`. Returns the doubts it settles."""
+    def answered(self, started_at: float, *, to_probe: bool) -> list[HeldRequest]:
+        """Note a good answer to a request that began at `started_at`. Returns what that releases."""
         self.last_good_start = max(self.last_good_start, started_at)
+        if not to_probe:
+            self._idle_recoveries = 0
+        if self.recovery_delay:
+            self.recovery_delay *= _RECOVERY_DECAY if self.recovery_delay > _LEAST_RECOVERY_DELAY else 0
         if self.phase is not Phase.UP:
             if started_at < self.troubled_since:
                 return []
+            if self.phase is Phase.DOWN and self.last_trouble is not None and self.last_trouble.answered:
+                self.recovery_delay = min(
+                    max(2 * self.recovery_delay, _FIRST_RECOVERY_DELAY), _LONGEST_INTERVAL
+                )
+            self._idle_recoveries += to_probe and self.phase is Phase.DOWN
             self.phase, self._failed_probes = Phase.UP, 0
-            return self._take_doubts()
+            return self._take_held()
         self._streak.clear()
-        if not self.doubts:
+        if not self.held:
             return []
-        settled = [doubt for doubt in self.doubts if doubt.since <= started_at]
-        self.doubts = [doubt for doubt in self.doubts if doubt.since > started_at]
+        settled = [each for each in self.held if each.since <= started_at]
+        self.held = [each for each in self.held if each.since > started_at]
         return settled
 
     def troubled(self, request: QueuedRequest, trouble: Trouble, now: float) -> None:
         self.last_trouble = trouble
+        if trouble.is_rate_limit and self.phase is Phase.UP and 0 < self.recovery_delay < _LONGEST_INTERVAL:
+            # We have sped up too soon, which is not the page's fault.
+            self.recovery_delay = min(2 * self.recovery_delay, _LONGEST_INTERVAL)
+            request.reset_retries()
         if self.phase is Phase.UP or self.phase is Phase.SUSPECT:
             self._streak[request] = None
             if len({each.key for each in self._streak}) >= _URLS_TO_SUSPECT:
@@ -133,8 +160,16 @@ class HostHealth:
         if self.phase is Phase.UP:
             self.phase, self.troubled_since, self.next_probe_at = Phase.SUSPECT, now, now
 
-    def add_doubt(self, doubt: Doubt) -> None:
-        self.doubts.append(doubt)
+    def hold(self, request: HeldRequest) -> None:
+        self.held.append(request)
+
+    def take_page_for_probe(self) -> Slot | None:
+        """The page that has been held longest, for a host that is down and has no other."""
+        for each in self.held if self.phase is Phase.DOWN else ():
+            if each.slot.stored and each.slot.request.details.idempotent:
+                self.held.remove(each)
+                return each.slot
+        return None
 
     def probe_started(self, slot: Slot) -> None:
         self.probe_in_flight = slot
@@ -142,23 +177,23 @@ class HostHealth:
     def probe_ended(self) -> None:
         self.probe_in_flight = None
 
-    def probe_failed(self, started_at: float, now: float, patience: float) -> list[Doubt]:
-        """The host is down. Returns the requests that were set aside, if patience has now run out."""
+    def probe_failed(self, started_at: float, now: float, patience: float) -> list[HeldRequest]:
+        """The host is down. Returns the requests that were held, if patience has now run out."""
         # The host was at fault, so the requests get their retries back.
-        for request in (*self._streak, *(doubt.slot.request for doubt in self.doubts)):
+        for request in (*self._streak, *(each.slot.request for each in self.held)):
             request.reset_retries()
         self._streak.clear()
-        self.doubts = [Doubt(doubt.slot, doubt.since) for doubt in self.doubts]
+        self.held = [HeldRequest(each.slot, each.since) for each in self.held]
         deadline = self.troubled_since + patience
         if started_at >= deadline:
             self.phase, self.next_probe_at = Phase.GIVEN_UP, now + _INTERVAL_AFTER_GIVING_UP
-            return self._take_doubts()
+            return self._take_held()
         interval = min(_FIRST_INTERVAL * 2 ** min(self._failed_probes, 16), _LONGEST_INTERVAL)
         self.phase, self.next_probe_at = Phase.DOWN, min(now + interval, deadline)
         self._failed_probes += 1
         return []
 
-    def _take_doubts(self) -> list[Doubt]:
-        doubts, self.doubts = self.doubts, []
+    def _take_held(self) -> list[HeldRequest]:
+        held, self.held = self.held, []
         self._streak.clear()
-        return doubts
+        return held

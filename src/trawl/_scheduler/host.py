@@ -41,7 +41,7 @@ class Host:
     @property
     def ready_at(self) -> float:
         """When the delay and any Retry-After have passed."""
-        return max(self._held_until, self._last_start + self.delay)
+        return max(self._held_until, self._last_start + max(self.delay, self.health.recovery_delay))
 
     @property
     def is_idle(self) -> bool:

@@ -28,7 +28,7 @@ class Kind(enum.Enum):
     PAGE = enum.auto()  # the handler
     UNSTORED = enum.auto()  # the task that added the request
     PROBE = enum.auto()  # only the scheduler, which wants to know whether the host is up
-    UNTRIED_PROBE = enum.auto()  # likewise, for a URL that has not been seen to work
+    UNTRIED_PROBE = enum.auto()  # a probe of robots.txt, because no earlier request is safe to repeat
 
 
 class Assignment(NamedTuple):
@@ -40,7 +40,3 @@ class Assignment(NamedTuple):
     # With either of these, nothing is sent and the request fails.
     refusal: FetchError | None
     failed_attempt: object | None
-
-
-class GaveUpError(FetchError):
-    """The refusal of a request whose host has been down for longer than `patience`."""

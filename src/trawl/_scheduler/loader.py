@@ -12,7 +12,7 @@ from .host import Host
 from .slot import Slot
 
 _REQUESTS_IN_MEMORY = 16_000  # shared among the windows of all hosts
-# Each load must name the host's requests that are in memory already, so their number is bounded.
+# A load sends the store the ids that are in memory already, so their number is capped.
 _MOST_WAITING_FOR_RETRY = 2_000
 
 
@@ -82,7 +82,7 @@ class QueueLoader:
         for result in commit.results:
             self._note_new(result.successors)
         self._run_checks()
-        leaving = [host for host in (self.hosts.values() if last else self._remove_idle()) if host.leased]
+        leaving = [host for host in (self.hosts.values() if last else self._remove_idle(now)) if host.leased]
         commit.host_states = {
             host.name: host.state(now, leaving=False) for host in self._to_save if host.leased
         }
@@ -163,11 +163,14 @@ class QueueLoader:
             if priority > host.queue.lowest_priority:
                 self._to_load[host] = None
 
-    def _remove_idle(self) -> list[Host]:
+    def _remove_idle(self, now: float) -> list[Host]:
         idle = {host: None for host in self._handing_over if host.is_idle}
         # An exhausted host is kept, with its robots.txt, until its place in memory is needed.
         if self._hosts_waiting and not self._stopped:
-            idle.update({h: None for h in self._exhausted if h.is_idle and not h.queue.more_in_store})
+            for host in self._exhausted:
+                # The store keeps a leased host's delay. Any other's would be lost, so it must have passed.
+                if host.is_idle and not host.queue.more_in_store and (host.leased or host.ready_at <= now):
+                    idle[host] = None
             self._exhausted.clear()
         for host in idle:
             if self.hosts.get(host.name) is host:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from .health import Doubt
+from .health import HeldRequest
 
 _WITNESSES = 3
 # A busy crawl gets an answer from some host within this time, and then no probe is needed.
@@ -20,19 +20,20 @@ class NetworkHealth:
 
     def __init__(self) -> None:
         self.witnesses: dict[str, str] = {}  # each one's stored probe, by its name
-        self.doubts: list[Doubt] = []
+        self.held: list[HeldRequest] = []
         self.probe_at = math.inf
         self.is_down = False
+        self.last_good_start = -math.inf  # of the requests that any host has answered
 
     def add_witness(self, name: str, probe: str) -> None:
         self.witnesses[name] = probe
         if len(self.witnesses) > _WITNESSES:
             del self.witnesses[next(iter(self.witnesses))]
 
-    def add_doubt(self, doubt: Doubt) -> None:
-        if not self.doubts:
-            self.probe_at = doubt.since + _SECONDS_BEFORE_PROBING
-        self.doubts.append(doubt)
+    def hold(self, request: HeldRequest) -> None:
+        if not self.held:
+            self.probe_at = request.since + _SECONDS_BEFORE_PROBING
+        self.held.append(request)
 
     def probing_began(self) -> None:
         self.probe_at = math.inf
@@ -40,20 +41,21 @@ class NetworkHealth:
     def went_down(self) -> None:
         self.is_down = True
 
-    def answered(self, started_at: float, now: float) -> list[Doubt]:
-        """Some host has answered a request that began at `started_at`. Returns the doubts it settles."""
+    def answered(self, started_at: float, now: float) -> list[HeldRequest]:
+        """Some host has answered a request that began at `started_at`. Returns what that releases."""
+        self.last_good_start = max(self.last_good_start, started_at)
+        if not self.held:
+            return []
         if self.is_down:
             # The network was at fault, so the requests start afresh.
-            for doubt in self.doubts:
-                doubt.slot.request.reset_retries()
-            return [Doubt(doubt.slot, doubt.since) for doubt in self.take_doubts()]
-        settled = [doubt for doubt in self.doubts if doubt.since <= started_at]
-        self.doubts = self.doubts[len(settled) :]
-        self.probe_at = min(self.probe_at, now + _SECONDS_BEFORE_PROBING) if self.doubts else math.inf
-        if settled and self.doubts:
-            self.probe_at = max(now, self.doubts[0].since + _SECONDS_BEFORE_PROBING)
+            for each in self.held:
+                each.slot.request.reset_retries()
+            return [HeldRequest(each.slot, each.since) for each in self.take_held()]
+        settled = [each for each in self.held if each.since <= started_at]
+        self.held = [each for each in self.held if each.since > started_at]
+        self.probe_at = now + _SECONDS_BEFORE_PROBING if self.held else math.inf
         return settled
 
-    def take_doubts(self) -> list[Doubt]:
-        doubts, self.doubts, self.probe_at, self.is_down = self.doubts, [], math.inf, False
-        return doubts
+    def take_held(self) -> list[HeldRequest]:
+        held, self.held, self.probe_at, self.is_down = self.held, [], math.inf, False
+        return held

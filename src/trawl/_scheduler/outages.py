@@ -11,9 +11,8 @@ from .._core.errors import FetchError
 from .._core.logs import NOTICE
 from .._core.observation import Observation, ProbeRank
 from .._store.protocol import QueuedRequest
-from .health import Doubt, Phase
+from .health import HeldRequest, Phase
 from .host import Host
-from .interface import GaveUpError
 from .loader import QueueLoader
 from .network import NetworkHealth
 from .slot import Slot
@@ -56,10 +55,17 @@ class Outages:
         return {host.name: now - host.health.troubled_since for host in self._down}
 
     def holds_urgent_request(self) -> bool:
-        doubts = [doubt for host in self._down for doubt in host.health.doubts]
-        doubts += self._network.doubts if self._network.is_down else []
+        held = [each for host in self._down for each in host.health.held]
+        held += self._network.held if self._network.is_down else []
         queued = (slot for host in self._down for slot in host.unstored)
-        return any(slot.urgent for slot in (*queued, *(doubt.slot for doubt in doubts)))
+        return any(slot.urgent for slot in (*queued, *(each.slot for each in held)))
+
+    def callbacks_may_wait_for(self, host: Host) -> bool:
+        """Whether an urgent request depends on the answer to this host's probe."""
+        slots = (*host.unstored, *(each.slot for each in host.health.held))
+        return bool(self._network.held and host.name in self._network.witnesses) or any(
+            slot.urgent for slot in slots
+        )
 
     def check_network(self, now: float) -> None:
         if now >= self._network.probe_at:
@@ -70,11 +76,14 @@ class Outages:
             self._judge_network()
 
     def needs_probe(self, host: Host, now: float, *, has_request: bool) -> bool:
-        """Whether the host's next request must be a probe. `has_request` says that another could start."""
+        """Whether the host's next request must be a probe. This may make the host suspect.
+
+        `has_request` says that the host has another request that could start.
+        """
         health = host.health
         if health.phase is Phase.UP:
-            # Another request would show whether the host is up, but an urgent one cannot wait for a page.
-            if not (host.in_flight or has_request) or any(doubt.slot.urgent for doubt in health.doubts):
+            # Probe if no other request will test the host, or if a callback is waiting for the answer.
+            if not (host.in_flight or has_request) or any(each.slot.urgent for each in health.held):
                 health.suspect(now)
             return health.phase is not Phase.UP
         if health.phase is Phase.GIVEN_UP:
@@ -86,21 +95,29 @@ class Outages:
             return None
         trouble = host.health.last_trouble
         assert trouble is not None
-        return GaveUpError(
-            trouble.cause, f"{host.name} was still down after {self._patience:g} s. {trouble.message}"
+        return FetchError(
+            trouble.cause,
+            f"{host.name} was still down after {self._patience:g} s. {trouble.message}",
+            gave_up=True,
         )
 
-    def sets_aside(self, host: Host, slot: Slot) -> bool:
+    def hold_last_attempt(self, host: Host, slot: Slot) -> bool:
         """Whether a request must put off its last attempt, to wait for a sign that the host is up."""
         if not self._on_last_attempt or slot.request not in self._on_last_attempt:
             return False
         self._on_last_attempt.discard(slot.request)
-        if host.health.phase is Phase.GIVEN_UP or self.is_cleared(host, slot):
+        held = HeldRequest(slot, self._last_troubled[slot.request])
+        if not host.health.has_answered:
+            if held.since <= self._network.last_good_start:
+                return False
+            self._network.hold(held)
+        elif host.health.phase is Phase.GIVEN_UP or self.host_answered_since_trouble(host, slot):
             return False
-        host.health.add_doubt(Doubt(slot, self._last_troubled[slot.request]))
+        else:
+            host.health.hold(held)
         return True
 
-    def is_cleared(self, host: Host, slot: Slot) -> bool:
+    def host_answered_since_trouble(self, host: Host, slot: Slot) -> bool:
         """Whether the host has answered well since this request was last troubled."""
         troubled_at = self._last_troubled.get(slot.request) if self._last_troubled else None
         if troubled_at is not None:
@@ -108,30 +125,36 @@ class Outages:
         # Any trouble was in an earlier run, so any good answer in this run has come after it.
         return not (slot.request.retries or slot.request.blocked) or host.health.last_good_start > -math.inf
 
-    def report(self, host: Host, slot: Slot, seen: Observation | None, attempt: object, now: float) -> bool:
-        """Take in an attempt. Returns whether its request has been set aside, so that the attempt is void."""
+    def report(
+        self, host: Host, slot: Slot, observation: Observation | None, attempt: object, now: float
+    ) -> bool:
+        """Take in an attempt. Returns True if its request is held, and the attempt must be dropped."""
         if not self._patience or not self._waits_for(host.name):
             return False
         health = host.health
         if was_probe := slot is health.probe_in_flight:
             health.probe_ended()
             self._on_changed(host)
-        elif seen is None:
+        elif observation is None:
             return False
-        trouble = None if seen is None else seen.trouble
-        if self._network.doubts and (trouble is None or trouble.answered):
-            self._settle(self._network.answered(slot.started_at, now), cleared=True)
-        if seen is None or trouble is None:  # A probe that shows nothing must not be repeated for ever.
-            self._answered(host, slot, ProbeRank.UNSAFE if seen is None else seen.probe_rank, now)
+        trouble = None if observation is None else observation.trouble
+        if trouble is None or trouble.answered:
+            self._release(self._network.answered(slot.started_at, now), never_answered=True)
+        if (
+            observation is None or trouble is None
+        ):  # A probe that shows nothing must not be repeated for ever.
+            self._answered(
+                host, slot, ProbeRank.UNSAFE if observation is None else observation.probe_rank, now
+            )
             return False
         if not health.has_answered:
-            return self._doubt_network(host, slot, seen, attempt, now)
+            return self._hold_for_network(host, slot, observation, attempt, now)
         health.troubled(slot.request, trouble, now)
-        set_aside = not slot.is_probe and self._doubt_host(host, slot, seen, attempt, now)
+        is_held = not slot.is_probe and self._hold_for_host(host, slot, observation, attempt, now)
         if was_probe and health.phase is not Phase.UP:
             self._probe_failed(host, slot, now)
         self._on_changed(host)
-        return set_aside
+        return is_held
 
     def _answered(self, host: Host, slot: Slot, probe_rank: ProbeRank, now: float) -> None:
         health, phase = host.health, host.health.phase
@@ -139,40 +162,48 @@ class Outages:
             self._loader.save(host)
         if host.name not in self._network.witnesses and health.has_answered:
             self._network.add_witness(host.name, health.stored_probe())
-        doubts = health.answered(slot.started_at)
+        held = health.answered(slot.started_at, to_probe=slot.is_probe)
         if health.phase is not phase:
             if phase is not Phase.SUSPECT:
                 log.log(NOTICE, "%s is back after %.0f s.", host.name, now - health.troubled_since)
             self._mark_down(host, down=False)
-        self._settle(doubts)
+        self._release(held)
 
-    def _doubt_host(self, host: Host, slot: Slot, seen: Observation, attempt: object, now: float) -> bool:
-        assert seen.trouble is not None
+    def _hold_for_host(
+        self, host: Host, slot: Slot, observation: Observation, attempt: object, now: float
+    ) -> bool:
+        assert observation.trouble is not None
         health, request = host.health, slot.request
-        if not seen.trouble.may_repeat:
+        if not observation.trouble.may_repeat:
             return False
         self._last_troubled[request] = now
         if health.phase is Phase.DOWN:
             request.reset_retries()
-            health.add_doubt(Doubt(slot, now))
+            health.hold(HeldRequest(slot, now))
         elif health.phase is Phase.GIVEN_UP:
             self._enqueue(slot)
-        elif not seen.attempts_left:
-            health.add_doubt(Doubt(slot, now, attempt))
+        elif not observation.attempts_left:
+            health.hold(HeldRequest(slot, now, attempt))
         else:
             # A server that has said when to come back should next get the request itself, and not a probe.
-            if seen.attempts_left == 1 and not seen.trouble.retry_after:
+            if observation.attempts_left == 1 and not observation.trouble.retry_after:
                 self._on_last_attempt.add(request)
             return False
         return True
 
-    def _doubt_network(self, host: Host, slot: Slot, seen: Observation, attempt: object, now: float) -> bool:
-        trouble = seen.trouble
+    def _hold_for_network(
+        self, host: Host, slot: Slot, observation: Observation, attempt: object, now: float
+    ) -> bool:
+        trouble = observation.trouble
         assert trouble is not None
-        if seen.attempts_left or trouble.answered or not trouble.may_repeat or not self._network.witnesses:
+        if trouble.answered or not trouble.may_repeat or not self._network.witnesses:
             return False
-        self._network.add_doubt(Doubt(slot, now, attempt))
-        return True
+        if observation.attempts_left == 1:
+            self._last_troubled[slot.request] = now
+            self._on_last_attempt.add(slot.request)
+        elif not observation.attempts_left:
+            self._network.hold(HeldRequest(slot, now, attempt))
+        return not observation.attempts_left
 
     def _probe_failed(self, host: Host, probe: Slot, now: float) -> None:
         health, phase = host.health, host.health.phase
@@ -192,7 +223,7 @@ class Outages:
             else:
                 log.warning("%s is still down after %g s, so its pages fail.", host.name, self._patience)
             self._mark_down(host, down=health.phase is Phase.DOWN)
-        self._settle(abandoned)
+        self._release(abandoned)
         self._judge_network()
 
     def _mark_down(self, host: Host, *, down: bool) -> None:
@@ -204,11 +235,14 @@ class Outages:
 
     def _judge_network(self) -> None:
         """Our own network is believed to be down when no witness can be reached."""
-        if not self._network.doubts:
+        if not self._network.held:
             return
         phases = {host.health.phase for host in self._witnesses()}
         if phases == {Phase.GIVEN_UP}:
-            self._settle(self._network.take_doubts(), cleared=True)
+            message = f"No host could be reached for {self._patience:g} s. Our own network seems to be down."
+            for each in self._network.take_held():
+                each.slot.mark_screened(FetchError("connection", message, sent=False, gave_up=True))
+                self._enqueue(each.slot)
         elif phases <= {Phase.DOWN, Phase.GIVEN_UP}:
             self._network.went_down()
 
@@ -218,9 +252,9 @@ class Outages:
             host.health.restore_probe(self._network.witnesses[host.name])
         return hosts
 
-    def _settle(self, doubts: list[Doubt], *, cleared: bool = False) -> None:
-        for doubt in doubts:
+    def _release(self, held: list[HeldRequest], *, never_answered: bool = False) -> None:
+        for each in held:
             # If the host may still have been down when the last attempt began, the request gets another.
-            if doubt.last_attempt is not None and (cleared or doubt.slot.began_cleared):
-                doubt.slot.let_fail(doubt.last_attempt)
-            self._enqueue(doubt.slot)
+            if each.last_attempt is not None and (never_answered or each.slot.host_was_up):
+                each.slot.let_fail(each.last_attempt)
+            self._enqueue(each.slot)

@@ -41,7 +41,7 @@ class HostQueue:
     def push(self, slot: Slot) -> None:
         request = slot.request
         if self.loaded.get(request.id) is not slot:
-            return  # The host was given up while this request was in flight.
+            return  # This worker lost the host's lease while this request was in flight.
         if self._closed:
             del self.loaded[request.id]
         else:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import heapq
 import itertools
 import math
+import weakref
 from collections.abc import Callable
 
 from .._core.config import CrawlConfig
@@ -50,10 +51,11 @@ class Scheduler:
         self._started: dict[QueuedRequest, tuple[Slot, Host]] = {}
         self._in_pool: set[QueuedRequest] = set()
         self._fetching: set[QueuedRequest] = set()  # those in the pool that occupy a fetch task
-        # With max_pages, the store counts each page before it is requested. These wait for the next commit,
+        # With max_pages, the store counts each page before it is requested. These wait for the next commit.
         self._to_admit: list[tuple[Slot, Host]] = []
-        # and these for the commit that is being written.
+        # These are being counted by the commit that is in progress.
         self._being_admitted: list[tuple[Slot, Host]] = []
+        self._withdrawn: weakref.WeakSet[QueuedRequest] = weakref.WeakSet()
         self._pages_held = False
 
     @property
@@ -112,6 +114,11 @@ class Scheduler:
         """Queue a request that is not a page of the crawl. It obeys its host's limits like any other."""
         self._enqueue_after(Slot(request, stored=False, urgent=urgent), wait, now)
 
+    def withdraw(self, request: QueuedRequest) -> None:
+        """Nobody waits for this unstored request any more, so it must not use up a turn of its host."""
+        self._withdrawn.add(request)
+        self.recheck(request.host)
+
     def hold_pages(self, held: bool) -> None:
         """Start only unstored requests, or lift that. A login needs the site to itself."""
         self._pages_held = held
@@ -141,17 +148,17 @@ class Scheduler:
             self._changed(host)
 
     def fetch_ended(
-        self, request: QueuedRequest, seen: Observation | None, attempt: object, now: float
+        self, request: QueuedRequest, observation: Observation | None, attempt: object, now: float
     ) -> bool:
-        """The request's fetch task is free. Returns whether the attempt stands.
+        """The request's fetch task is free. Returns whether the attempt should be passed on.
 
-        If it does, the request keeps its place in the pool. If not, the host may be at fault, and the
+        If so, the request keeps its place in the pool. If not, the host may be at fault, and the
         scheduler has taken the request back. It may hand `attempt` out later, as a `failed_attempt`.
         """
         self.release_host(request)
         self._fetching.remove(request)
         slot, host = self._started[request]
-        if taken_back := self._outages.report(host, slot, seen, attempt, now) or slot.is_probe:
+        if taken_back := self._outages.report(host, slot, observation, attempt, now) or slot.is_probe:
             del self._started[request]
             self._in_pool.remove(request)
         if not slot.stored:
@@ -251,29 +258,38 @@ class Scheduler:
         self._min_delay.reserved(not_before, not_after)
 
     def _head_of(self, host: Host, now: float) -> Slot | None:
-        """The request that a host would start next."""
+        """The request that a host would start next.
+
+        For a host that may be down, that is a probe. For one that was given up, it is marked to fail.
+        """
         health = host.health
-        if health.phase is Phase.UP and not health.doubts:
+        if health.phase is Phase.UP and not health.held:
             return self._first_waiting(host, now)
         if health.probe_in_flight is not None:
             return None
         slot = None if health.phase is Phase.GIVEN_UP else self._first_waiting(host, now)
         if not self._outages.needs_probe(host, now, has_request=slot is not None):
             return slot or self._first_waiting(host, now, self._outages.refusal(host))
-        if slot is not None and not slot.uses_network:
-            return slot
+        # A page cannot start while the pool is full, and it stays full while callbacks wait for this probe.
+        may_use_page = health.wants_page_as_probe and not self._outages.callbacks_may_wait_for(host)
+        if may_use_page and slot is None and (held := health.take_page_for_probe()):
+            host.add(held)
+            slot = self._first_waiting(host, now)
         if (
-            health.wants_page_as_probe
-            and slot is not None
-            and slot.stored
-            and slot.request.details.idempotent
+            slot is not None
+            and not slot.uses_network
+            and (slot.urgent or not self._outages.callbacks_may_wait_for(host))
         ):
+            return slot
+        if may_use_page and slot is not None and slot.stored and slot.request.details.idempotent:
             return slot
         return health.new_probe()
 
     def _first_waiting(self, host: Host, now: float, refusal: FetchError | None = None) -> Slot | None:
         if host.unstored:
             slot = host.unstored[0]
+            if slot.request in self._withdrawn:
+                refusal = FetchError("callback", "The fetch was cancelled.")
         elif self._pages_held or not host.queue:
             return None
         else:
@@ -306,7 +322,7 @@ class Scheduler:
             self._min_delay.started(now)
             if host.health.phase is not Phase.UP:
                 host.health.probe_started(slot)
-        slot.mark_started(now, cleared=self._outages.is_cleared(host, slot))
+        slot.mark_started(now, host_was_up=self._outages.host_answered_since_trouble(host, slot))
         self._started[slot.request] = slot, host
         self._fetching.add(slot.request)
         return assignment
@@ -320,7 +336,7 @@ class Scheduler:
 
     def _enqueue(self, slot: Slot) -> None:
         host = self._loader.host(slot.request.host)
-        if not self._outages.sets_aside(host, slot):
+        if not self._outages.hold_last_attempt(host, slot):
             host.add(slot)
         self._changed(host)
 

@@ -28,7 +28,7 @@ class Slot:
     failed_attempt: object | None = None
     started_at: float = 0.0
     # When the request started, its host had answered well since the request's last trouble.
-    began_cleared: bool = True
+    host_was_up: bool = True
 
     @property
     def uses_network(self) -> bool:
@@ -37,8 +37,8 @@ class Slot:
     def mark_screened(self, refusal: FetchError | None) -> None:
         self.screened, self.refusal = True, refusal
 
-    def mark_started(self, now: float, *, cleared: bool) -> None:
-        self.started_at, self.began_cleared, self.try_cache = now, cleared, False
+    def mark_started(self, now: float, *, host_was_up: bool) -> None:
+        self.started_at, self.host_was_up, self.try_cache = now, host_was_up, False
 
     def let_fail(self, attempt: object) -> None:
         self.failed_attempt = attempt

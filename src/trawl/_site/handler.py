@@ -43,7 +43,6 @@ from .sitemaps import SITEMAP, listed_pages
 from .text import has_same_text, is_blank, stable_text
 from .warc import archive, warc_sinks
 
-__all__ = ["SiteHandler", "may_hold_links", "site_name"]
 # Failures that would be the same in any crawl. To wait for them to pass would stop removals for good.
 _LASTING = ("too_large", "url", "private_address", "redirect")
 

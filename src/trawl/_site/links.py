@@ -23,7 +23,7 @@ from .._page.kinds import media_type
 from .._page.response import Response
 from .._store.protocol import QueuedRequest
 from .._store.reader import CrawlReader
-from .handler import may_hold_links, site_name
+from .handler import site_name
 from .link_targets import DISALLOWED, Target
 from .link_verdicts import (
     is_checkable,
@@ -32,6 +32,7 @@ from .link_verdicts import (
     unchecked_lines,
     verdict_records,
 )
+from .reading import may_hold_links
 from .references import MALFORMED, Reference, page_references, style_sheet_references
 from .summary import crawl_shape_lines
 

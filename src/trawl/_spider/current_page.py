@@ -55,7 +55,7 @@ class CurrentPage:
         except FetchError as error:
             # If the callback lets this pass, it becomes the failure of a page that was itself fetched.
             message = f"self.fetch of {urls.shown(request.url)} failed. {error}"
-            raise FetchError(error.cause, message) from error.__cause__
+            raise FetchError(error.cause, message, gave_up=error._gave_up) from error.__cause__
 
 
 def current_page() -> CurrentPage | None:

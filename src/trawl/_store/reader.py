@@ -218,12 +218,20 @@ class CrawlReader:
         for _, detail, host, cause, counts_as_page in self._scan(
             "requests", columns, f"state = {State.FAILED}"
         ):
-            if (status := json.loads(detail).get("status")) is not None:
+            failure = json.loads(detail)
+            robots_unreadable = cause == "robots" and "robots.txt could not be read" in failure["message"]
+            if (status := failure.get("status")) is not None or robots_unreadable:
                 answered.add(host)
-            if counts_as_page and status not in GONE and cause not in _NOT_LOSSES:
+            if counts_as_page and status not in GONE and (robots_unreadable or cause not in _NOT_LOSSES):
                 failed[host] += 1
         lost = sum(count for host, count in failed.items() if host in answered)
         return lost, lost + sum(done.values())
+
+    def unanswered_at_greatest_depth(self) -> int | None:
+        """The crawl's greatest depth, if a page there failed without any answer."""
+        where = f"state = {State.FAILED} AND depth = (SELECT max(depth) FROM requests)"
+        rows = self._scan("requests", ("id", "detail", "depth"), where)
+        return next((depth for _, detail, depth in rows if json.loads(detail)["status"] is None), None)
 
     def missing_items(self) -> int:
         """How many items that earlier good crawls saw have not been seen in this crawl."""
