@@ -38,8 +38,8 @@ def _about_pages(expect: Expect, counts: Counts, reader: CrawlReader) -> Iterato
         yield f"{counts.gave_up:,} of {pages:,} pages were lost to hosts that stayed down beyond patience."
     elif counts.gave_up and (depth := reader.unanswered_at_greatest_depth() or 0) >= _DEPTH_OF_A_LISTING:
         yield (
-            f"A host stayed down beyond patience while the crawl was still finding new pages, {depth:,} links "
-            "from its start. Any number of pages may be missing."
+            f"A host stayed down beyond patience while the crawl was still finding new pages, "
+            f"{depth:,} links from its start. Any number of pages may be missing."
         )
     elif failed >= _FEWEST_LOST_TO_COUNT:
         lost, reachable = reader.lost_pages()

@@ -44,7 +44,8 @@ def observe(
     elif verdicts.blocked or (
         is_transient(answer.status) and answer.status not in (rules.accepted_statuses or ())
     ):
-        message = f"The server answered {status_name(answer.status)}{', which counts as blocked' * verdicts.blocked}."
+        remark = ", which counts as blocked" if verdicts.blocked else ""
+        message = f"The server answered {status_name(answer.status)}{remark}."
         told_when = bool(retry_after(answer.headers))
         trouble = Trouble(
             "blocked" if verdicts.blocked else "status",

@@ -35,6 +35,8 @@ def random_number_generator(token: Any, context: Any = None) -> XPathMap:
 
 def _generator(parser: Any, seed: str) -> XPathMap:
     class Next(XPathFunction):
+        """The function that gives the generator of the next random number."""
+
         nargs = 0
         sequence_types = ("map(xs:string, item())",)
 
@@ -42,6 +44,8 @@ def _generator(parser: Any, seed: str) -> XPathMap:
             return _generator(parser, str(number))
 
     class Permute(XPathFunction):
+        """The function that shuffles a sequence."""
+
         nargs = 1
         sequence_types = ("item()*", "item()*")
 

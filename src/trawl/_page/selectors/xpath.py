@@ -141,6 +141,8 @@ def _has_one_spelling(name: str) -> bool:
 
 
 class _Term(NamedTuple):
+    """A part of a translated XPath expression, with the type of its value."""
+
     text: str
     type: Type
     is_constant: bool = False
