@@ -7,7 +7,8 @@ import nox
 nox.options.sessions = ["check"]
 nox.options.reuse_venv = "yes"
 
-_PYTEST = ("pytest", "--numprocesses=2", "--dist=worksteal")
+# Many tests wait for a server or a browser, so three workers keep two cores busy.
+_PYTEST = ("pytest", "--numprocesses=3", "--dist=worksteal")
 
 
 @nox.session

@@ -631,7 +631,7 @@ def test_a_note_leaves_the_other_notes_alone(open_store):
 def test_the_first_start_requests_leave_out_links_and_redirects(open_store):
     store = open_store()
     requests = seeded(store, queued("b"), queued("a"))
-    hop = queued("hop", extra=pack(RequestDetails(chain=("https://a.example/a",))))
+    hop = queued("hop", extra=pack(RequestDetails(redirected_from=("https://a.example/a",))))
     link = queued("link", parent="https://a.example/b")
     commit(store, done(requests["b"], link), PageResult(requests["a"], State.REDIRECTED, redirect=hop))
     seeded(store, queued("c"), queued("d"))

@@ -218,9 +218,8 @@ class CrawlReader:
         for _, detail, host, cause, counts_as_page in self._scan(
             "requests", columns, f"state = {State.FAILED}"
         ):
-            failure = json.loads(detail)
-            robots_unreadable = cause == "robots" and "robots.txt could not be read" in failure["message"]
-            if (status := failure.get("status")) is not None or robots_unreadable:
+            robots_unreadable = cause == "robots" and "robots.txt could not be read" in detail
+            if (status := json.loads(detail).get("status")) is not None or robots_unreadable:
                 answered.add(host)
             if counts_as_page and status not in GONE and (robots_unreadable or cause not in _NOT_LOSSES):
                 failed[host] += 1
