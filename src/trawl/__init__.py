@@ -18,8 +18,9 @@ from ._page.forms import Form
 from ._page.response import Response
 from ._site.page import Page, SiteResult
 from ._site.source import CrawlSource
-from ._spider.crawlers import LinkSpider, Rule, SitemapSpider
+from ._spider.crawlers import LinkSpider, SitemapSpider
 from ._spider.engine import CrawlerEngine
+from ._spider.rules import Rule
 from ._spider.spider import Spider
 from ._wxpath.crawler import Crawler
 from ._wxpath.engine import WXPathEngine

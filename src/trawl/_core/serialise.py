@@ -106,13 +106,22 @@ def fields_of(value: Any) -> dict[str, Any] | None:
 def _plain(value: Any) -> Any:
     if type(value) in _UNCHANGED:
         return value
-    if isinstance(value, Mapping):
-        found = {_key(key): _inside(inner, ".{}", key) for key, inner in value.items()}
+    # Most values need no conversion, so the loops below spare them a call.
+    if type(value) is dict or isinstance(value, Mapping):
+        found = {
+            key if type(key) is str else _key(key): (
+                inner if type(inner) in _UNCHANGED else _inside(inner, ".{}", key)
+            )
+            for key, inner in value.items()
+        }
         if len(found) < len(value):
             raise ItemError("has two keys that are written the same.")
         return found
     if isinstance(value, list | tuple):
-        return [_inside(inner, "[{}]", index) for index, inner in enumerate(value)]
+        return [
+            inner if type(inner) in _UNCHANGED else _inside(inner, "[{}]", index)
+            for index, inner in enumerate(value)
+        ]
     if isinstance(value, enum.Enum):
         return _plain(value.value)
     if isinstance(value, float):
@@ -170,8 +179,6 @@ def _order(value: object) -> tuple[float, str]:
 
 def _inside(value: object, path_format: str, key: object) -> Any:
     """`_plain` for a value in a container. An error's path gains the value's key."""
-    if type(value) in _UNCHANGED:
-        return value
     try:
         return _plain(value)
     except ItemError as error:

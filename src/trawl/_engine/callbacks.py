@@ -56,16 +56,20 @@ class CallbackRunner:
                 nursery.start_soon(self._work, processor)
 
     async def _work(self, processor: Processor) -> None:
-        async for attempt in self._receive:
-            # No other task runs until the callback ends or awaits something. So after a plain callback, the
-            # scheduler hears of its links before it can give the free place to another request.
-            self._scheduler.leave_pool(attempt.request)
-            self.running += 1
-            result = await self._result_of(attempt, processor)
-            self.running -= 1
-            self.pages -= 1
-            self._scheduler.finished(result, trio.current_time())
-            self._on_result(result)
+        while True:
+            # No variable here holds the page, so it is freed as soon as its callback has run.
+            await self._run_callback(await self._receive.receive(), processor)
+
+    async def _run_callback(self, attempt: Attempt, processor: Processor) -> None:
+        # No other task runs until the callback ends or awaits something. So after a plain callback, the
+        # scheduler hears of its links before it can give the free place to another request.
+        self._scheduler.leave_pool(attempt.request)
+        self.running += 1
+        result = await self._result_of(attempt, processor)
+        self.running -= 1
+        self.pages -= 1
+        self._scheduler.finished(result, trio.current_time())
+        self._on_result(result)
 
     async def _result_of(self, attempt: Attempt, processor: Processor) -> PageResult:
         request = attempt.request

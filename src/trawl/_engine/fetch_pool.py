@@ -63,14 +63,17 @@ class FetchPool:
 
     async def _work(self) -> None:
         async for assignment in self._receive:
-            request = assignment.request
-            fetched = await self._coordinator.guard_fetch(request, self._fetch(assignment))
-            attempt, observation = fetched or (Attempt(request, NotSent()), None)
-            stands = self._scheduler.fetch_ended(request, observation, attempt, trio.current_time())
-            self._fetch_ended.set()
-            self.pages -= assignment.kind is Kind.PAGE
-            if stands:
-                (self._on_attempt if assignment.kind is Kind.PAGE else self._unstored.deliver)(attempt)
+            await self._carry_out(assignment)
+
+    async def _carry_out(self, assignment: Assignment) -> None:
+        request = assignment.request
+        fetched = await self._coordinator.guard_fetch(request, self._fetch(assignment))
+        attempt, observation = fetched or (Attempt(request, NotSent()), None)
+        stands = self._scheduler.fetch_ended(request, observation, attempt, trio.current_time())
+        self._fetch_ended.set()
+        self.pages -= assignment.kind is Kind.PAGE
+        if stands:
+            (self._on_attempt if assignment.kind is Kind.PAGE else self._unstored.deliver)(attempt)
 
     async def _fetch(self, assignment: Assignment) -> tuple[Attempt, Observation | None] | None:
         request, kind, try_cache, refusal, failed_attempt = assignment

@@ -22,8 +22,6 @@ from .spider import Spider, listed, overrides
 
 SITEMAP_CALLBACK = "_read_sitemap"  # This name is stored with a sitemap's request.
 
-__all__ = ["SITEMAP_CALLBACK", "LinkSpider", "Rule", "SitemapSpider"]
-
 
 def _checked_rules(spider: LinkSpider | SitemapSpider) -> None:
     for rule in listed(spider, "rules", Rule):
