@@ -175,17 +175,17 @@ def restored(source):
     return "state"
 
 
-def test_a_paused_spider_resumes_and_its_cache_replays(folder):
-    result = (site := web()).crawl(Orders(), crawl_dir=restored(folder / "paused"))
+def test_a_paused_spider_resumes_and_its_cache_replays():
+    result = (site := web()).crawl(Orders(), crawl_dir=restored(FORMATS[0] / "paused"))
     assert result.items == [{"title": "start"}, {"title": "b'\\xff' id=1 green", "n": [1], "begun": True}]
     assert site.crawl(Orders(), crawl_dir="state").items == result.items
     assert [hit.url for hit in site.hits] == [f"{A}/order"]
 
 
-def test_a_finished_site_is_crawled_again_for_its_changes(folder):
+def test_a_finished_site_is_crawled_again_for_its_changes():
     (site := web()).pages[f"{A}/"] = page("home", "/a")
     result = run(
-        trawl.CrawlSource(A, session_manager=site.sessions(), crawl_dir=restored(folder / "site")).crawl
+        trawl.CrawlSource(A, session_manager=site.sessions(), crawl_dir=restored(FORMATS[0] / "site")).crawl
     )
     found = [(each.title, each.status, each.change) for each in result.items]
     assert found == [("home", 200, "changed"), ("a", 304, "unchanged"), ("b", None, "removed")]

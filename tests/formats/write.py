@@ -2,7 +2,7 @@
 
 To pin a format, run this with the Python of an environment that has the release which introduced it:
 
-    PYTHONPATH=tests python -m formats.write tests/formats/2
+    PYTHONPATH=tests python -m formats.write tests/formats/N
 
 Each folder that it makes is the working folder of one crawl, with the database as SQL and with what
 `trawl status --json` said of it. A folder that exists is left as it is. Format 1 is from commit 5799be2.
@@ -77,7 +77,7 @@ def interrupted_recrawl():
     """In the second crawl, a new page that fails hides whether anything still links to /early."""
     finished(crawls.site)
     home = crawls.tagged("home", "/later-list", "/moved", "/broken", tag="2")
-    run(crawl_until_stalled, crawls.site(stalling_web({f"{A}/": home, f"{A}/broken": 500})), "paused")
+    run(crawl_until_stalled, crawls.site(stalling_web({f"{A}/": home, f"{A}/broken": 400})), "paused")
 
 
 def cached():
@@ -139,7 +139,7 @@ def replace_with_sql(database):
         for table in ("hosts", "requests"):
             connection.execute(END_WAITS.format(table))
         lines += connection.iterdump()
-    for path in [*database.parent.glob("state.sqlite3*"), database.with_name("lock")]:
+    for path in [*database.parent.glob("state.sqlite3*"), *database.parent.glob("lock*")]:
         path.unlink(missing_ok=True)
     sql = "\n".join(lines).replace(json.dumps(os.getcwd())[1:-1], crawls.FOLDER)
     database.with_name("state.sql").write_text(sql + "\n")

@@ -60,11 +60,12 @@ class QueueLoader:
         """Load nothing more."""
         self._stopped = True
 
-    def needs_store(self) -> bool:
+    def needs_store(self, *, pool_is_full: bool) -> bool:
         self._run_checks()
         if self._to_load or self._find_hosts or self._must_save:
             return True
-        if self._hosts_waiting and self._exhausted and not self._stopped:
+        # While there is enough to fetch, exchanging idle hosts for waiting ones can wait for the next commit.
+        if self._hosts_waiting and self._exhausted and not (self._stopped or pool_is_full):
             return True
         return any(host.is_idle for host in self._handing_over)
 

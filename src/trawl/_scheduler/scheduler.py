@@ -213,7 +213,9 @@ class Scheduler:
 
     def needs_store(self) -> bool:
         """Whether a commit is needed even if there is no result to write."""
-        return self._loader.needs_store() or bool(self._to_admit) or self._min_delay.wants_reservation
+        if self._loader.needs_store(pool_is_full=len(self._in_pool) >= self._config.concurrency):
+            return True
+        return bool(self._to_admit) or self._min_delay.wants_reservation
 
     def prepare(self, commit: Commit, now: float, *, last: bool) -> None:
         """Add to a commit what the scheduler must tell the store, and what it needs from it."""

@@ -1,0 +1,89 @@
+PRAGMA application_id = 1953658732;
+PRAGMA user_version = 2;
+PRAGMA journal_mode = wal;
+BEGIN TRANSACTION;
+CREATE TABLE baseline (key TEXT PRIMARY KEY, digest TEXT NOT NULL);
+CREATE TABLE claims (key TEXT PRIMARY KEY);
+CREATE TABLE cookies (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE hosts (
+    name TEXT PRIMARY KEY,
+    owner TEXT,
+    not_before DOUBLE PRECISION NOT NULL DEFAULT 0,
+    delay DOUBLE PRECISION NOT NULL DEFAULT 0
+, longest_wait DOUBLE PRECISION NOT NULL DEFAULT 300, probe TEXT NOT NULL DEFAULT '', down_since DOUBLE PRECISION);
+INSERT INTO "hosts" VALUES('',NULL,0.0,0.0,300.0,'',NULL);
+INSERT INTO "hosts" VALUES('a.example',NULL,1000000000.0,0.0,0.0,'["https://a.example/listed", "", 3]',NULL);
+CREATE TABLE item_keys (key TEXT PRIMARY KEY, digest TEXT NOT NULL);
+CREATE TABLE memory (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+INSERT INTO "notes" VALUES('identity','{"kind": "a site", "start URLs": "29677cac5cc2597cf3466192e61311ae", "bounds": "fe499dc78af5bdda8ee7c6934a9e442d", "outputs": "b663cdb82939c2c9bec6134aaf5d5116"}');
+INSERT INTO "notes" VALUES('started','1798284658.5459976');
+INSERT INTO "notes" VALUES('name','site-a.example');
+INSERT INTO "notes" VALUES('seeded','');
+INSERT INTO "notes" VALUES('delivered','4');
+CREATE TABLE once_marks (key TEXT PRIMARY KEY);
+CREATE TABLE records (seq INTEGER PRIMARY KEY, channel TEXT NOT NULL, text TEXT NOT NULL, blob BLOB);
+INSERT INTO "records" VALUES(1,'items','{"url":"https://a.example/","status":200,"kind":"html","title":"home","depth":0,"etag":"\"1\"","links":["https://a.example/early","https://a.example/later-list","https://a.example/moved"],"change":"new"}',X'746578742F68746D6C3B20636861727365743D7574662D380A3C21646F63747970652068746D6C3E3C68746D6C3E3C686561643E3C7469746C653E686F6D653C2F7469746C653E3C2F686561643E3C626F64793E3C6120687265663D222F6561726C79223E6C696E6B3C2F613E3C6120687265663D222F6C617465722D6C697374223E6C696E6B3C2F613E3C6120687265663D222F6D6F766564223E6C696E6B3C2F613E3C6D61696E3E3C68313E686F6D653C2F68313E3C703E416C6C2061626F757420686F6D652E3C2F703E3C2F6D61696E3E3C2F626F64793E3C2F68746D6C3E');
+INSERT INTO "records" VALUES(2,'redirects','["3212f439dacfc4eaca436fae2c5c27df",false,"https://a.example/later-target",null]',NULL);
+INSERT INTO "records" VALUES(3,'items','{"url":"https://a.example/early","status":200,"kind":"html","title":"early","depth":1,"etag":"\"1\"","links":["https://a.example/deep"],"change":"new"}',X'746578742F68746D6C3B20636861727365743D7574662D380A3C21646F63747970652068746D6C3E3C68746D6C3E3C686561643E3C7469746C653E6561726C793C2F7469746C653E3C2F686561643E3C626F64793E3C6120687265663D222F64656570223E6C696E6B3C2F613E3C6D61696E3E3C68313E6561726C793C2F68313E3C703E416C6C2061626F7574206561726C792E3C2F703E3C2F6D61696E3E3C2F626F64793E3C2F68746D6C3E');
+INSERT INTO "records" VALUES(4,'items','{"url":"https://a.example/deep","status":200,"kind":"html","title":"deep","depth":2,"etag":"\"1\"","links":[],"change":"new"}',X'746578742F68746D6C3B20636861727365743D7574662D380A3C21646F63747970652068746D6C3E3C68746D6C3E3C686561643E3C7469746C653E646565703C2F7469746C653E3C2F686561643E3C626F64793E3C6D61696E3E3C68313E646565703C2F68313E3C703E416C6C2061626F757420646565702E3C2F703E3C2F6D61696E3E3C2F626F64793E3C2F68746D6C3E');
+INSERT INTO "records" VALUES(5,'items','{"url":"https://a.example/listed","status":200,"kind":"html","title":"listed","depth":0,"etag":"\"1\"","links":[],"change":"new"}',X'746578742F68746D6C3B20636861727365743D7574662D380A3C21646F63747970652068746D6C3E3C68746D6C3E3C686561643E3C7469746C653E6C69737465643C2F7469746C653E3C2F686561643E3C626F64793E3C6D61696E3E3C68313E6C69737465643C2F68313E3C703E416C6C2061626F7574206C69737465642E3C2F703E3C2F6D61696E3E3C2F626F64793E3C2F68746D6C3E');
+CREATE TABLE requests (
+    id INTEGER PRIMARY KEY,
+    key TEXT NOT NULL UNIQUE,
+    host TEXT NOT NULL,
+    url TEXT NOT NULL,
+    depth BIGINT NOT NULL,
+    priority BIGINT NOT NULL,
+    parent TEXT,
+    extra TEXT NOT NULL,
+    admitted BIGINT NOT NULL,
+    target TEXT,
+    state BIGINT NOT NULL,
+    not_before DOUBLE PRECISION NOT NULL DEFAULT 0,
+    retries BIGINT NOT NULL DEFAULT 0,
+    blocked BIGINT NOT NULL DEFAULT 0,
+    crashes BIGINT NOT NULL DEFAULT 0,
+    cause TEXT NOT NULL DEFAULT '',
+    detail TEXT NOT NULL DEFAULT ''
+, longest_wait DOUBLE PRECISION NOT NULL DEFAULT 300, once_key TEXT, suspect BIGINT NOT NULL DEFAULT 0);
+INSERT INTO "requests" VALUES(1,'6b6c70ad956a4f1f4873497f2c5e20ff','a.example','https://a.example/',0,0,NULL,'',1,NULL,4,0.0,0,0,0,'','200',300.0,NULL,0);
+INSERT INTO "requests" VALUES(2,'18b814026fc2605ff961cc2ed31f3d43','a.example','https://a.example/robots.txt',0,0,NULL,'{"step":"sitemap"}',2,NULL,4,0.0,0,0,0,'','200',300.0,NULL,0);
+INSERT INTO "requests" VALUES(3,'9d5c7c41f1023dd1dd41a2710ecb3f28','a.example','https://a.example/index.xml',0,0,'https://a.example/robots.txt','{"step":"sitemap","meta":{"level":1,"moved":null}}',2,NULL,4,0.0,0,0,0,'','200',300.0,NULL,0);
+INSERT INTO "requests" VALUES(4,'690bf42140409abdf68055351d965cce','a.example','https://a.example/early',1,0,'https://a.example/','',1,NULL,4,0.0,0,0,0,'','200',300.0,NULL,0);
+INSERT INTO "requests" VALUES(5,'24a6368f2f4fd73dd1ef53b640c04006','a.example','https://a.example/later-list',1,0,'https://a.example/','',0,NULL,0,0.0,0,0,0,'','',300.0,NULL,0);
+INSERT INTO "requests" VALUES(6,'3212f439dacfc4eaca436fae2c5c27df','a.example','https://a.example/moved',1,0,'https://a.example/','',1,NULL,6,0.0,0,0,0,'302','https://a.example/later-target',300.0,NULL,0);
+INSERT INTO "requests" VALUES(7,'c45ac1da74575e1b9ac235198c2d01d4','a.example','https://a.example/deep',2,0,'https://a.example/early','',1,NULL,4,0.0,0,0,0,'','200',300.0,NULL,0);
+INSERT INTO "requests" VALUES(8,'5ef0df151a1d432f1663b923d148e199','a.example','https://a.example/first.xml',0,0,'https://a.example/index.xml','{"step":"sitemap","meta":{"level":2,"moved":null}}',2,NULL,4,0.0,0,0,0,'','200',300.0,NULL,0);
+INSERT INTO "requests" VALUES(9,'b0348f03a054276b255e53eb5a20f740','a.example','https://a.example/later.xml',0,0,'https://a.example/index.xml','{"step":"sitemap","meta":{"level":2,"moved":null}}',2,NULL,0,0.0,0,0,0,'','',300.0,NULL,0);
+INSERT INTO "requests" VALUES(10,'58e42b95b6e5512a80bc200c38942933','a.example','https://a.example/later-target',1,0,'https://a.example/','{"chain":["https://a.example/moved"],"login":"b475873a"}',1,NULL,0,0.0,0,0,0,'','',300.0,NULL,0);
+INSERT INTO "requests" VALUES(11,'07f4ca649811a6a594f6a499970c8a48','a.example','https://a.example/listed',0,0,'https://a.example/first.xml','',1,NULL,4,0.0,0,0,0,'','200',300.0,NULL,0);
+INSERT INTO "requests" VALUES(12,'9c7a3c888942766f19a1b7200594d7b9','a.example','https://a.example/later-listed',0,0,'https://a.example/first.xml','',0,NULL,0,0.0,0,0,0,'','',300.0,NULL,0);
+CREATE TABLE runs (
+    id BIGINT PRIMARY KEY,
+    started DOUBLE PRECISION,
+    ended DOUBLE PRECISION NOT NULL,
+    reason TEXT NOT NULL,
+    unmet TEXT NOT NULL,
+    counts TEXT NOT NULL
+);
+CREATE TABLE skips (key TEXT PRIMARY KEY, url TEXT NOT NULL, reason TEXT NOT NULL, parent TEXT);
+CREATE TABLE staged_history (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+INSERT INTO "staged_history" VALUES('6b6c70ad956a4f1f4873497f2c5e20ff','{"url":"https://a.example/","kind":"html","title":"home","depth":0,"etag":"\"1\"","modified":null,"digest":"6af6750c0592e517fe266b130e0ad3b4","links":["https://a.example/early","https://a.example/later-list","https://a.example/moved"],"reported":true,"crawl":"8b63f2dbbe94e88e451cdd901c8c1073"}');
+INSERT INTO "staged_history" VALUES('690bf42140409abdf68055351d965cce','{"url":"https://a.example/early","kind":"html","title":"early","depth":1,"etag":"\"1\"","modified":null,"digest":"ff0ebec4d4cc48c834cdfb2c81e5cd2f","links":["https://a.example/deep"],"reported":true,"crawl":"8b63f2dbbe94e88e451cdd901c8c1073"}');
+INSERT INTO "staged_history" VALUES('c45ac1da74575e1b9ac235198c2d01d4','{"url":"https://a.example/deep","kind":"html","title":"deep","depth":2,"etag":"\"1\"","modified":null,"digest":"83dbdb7301a66cce61b532a65ab26513","links":[],"reported":true,"crawl":"8b63f2dbbe94e88e451cdd901c8c1073"}');
+INSERT INTO "staged_history" VALUES('07f4ca649811a6a594f6a499970c8a48','{"url":"https://a.example/listed","kind":"html","title":"listed","depth":0,"etag":"\"1\"","modified":null,"digest":"429e78091515712fd025f1828548574f","links":[],"reported":true,"crawl":"8b63f2dbbe94e88e451cdd901c8c1073"}');
+CREATE TABLE workers (
+    id TEXT PRIMARY KEY,
+    epoch BIGINT NOT NULL,
+    expires DOUBLE PRECISION,
+    last_commit BIGINT NOT NULL DEFAULT 0,
+    counts TEXT NOT NULL DEFAULT '{}'
+, running BIGINT NOT NULL DEFAULT 0);
+INSERT INTO "workers" VALUES('local',1,NULL,0,'{"items": 4, "pending": 4, "change:new": 4, "starts": 2, "pages": 5, "seen_items": 4, "requests": 12, "status:200": 7, "bytes": 1028, "elapsed": 20.0, "logins": 0, "status:302": 1}',0);
+CREATE INDEX pending ON requests (host, priority DESC, id) WHERE state = 0;
+CREATE INDEX waiting ON requests (depth) WHERE state = 1;
+CREATE INDEX parked ON requests (target) WHERE state = 2;
+CREATE INDEX failed ON requests (id) WHERE state = 5;
+CREATE INDEX owned ON hosts (owner) WHERE owner IS NOT NULL;
+COMMIT;

@@ -1,0 +1,74 @@
+PRAGMA application_id = 1953658732;
+PRAGMA user_version = 2;
+PRAGMA journal_mode = wal;
+BEGIN TRANSACTION;
+CREATE TABLE baseline (key TEXT PRIMARY KEY, digest TEXT NOT NULL);
+CREATE TABLE claims (key TEXT PRIMARY KEY);
+CREATE TABLE cookies (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE hosts (
+    name TEXT PRIMARY KEY,
+    owner TEXT,
+    not_before DOUBLE PRECISION NOT NULL DEFAULT 0,
+    delay DOUBLE PRECISION NOT NULL DEFAULT 0
+, longest_wait DOUBLE PRECISION NOT NULL DEFAULT 300, probe TEXT NOT NULL DEFAULT '', down_since DOUBLE PRECISION);
+INSERT INTO "hosts" VALUES('','local',0.0,0.0,300.0,'',NULL);
+INSERT INTO "hosts" VALUES('a.example','local',1000000000.0,0.0,0.0,'["https://a.example/index.xml", "{\"step\":\"_read_sitemap\"}", 3]',NULL);
+CREATE TABLE item_keys (key TEXT PRIMARY KEY, digest TEXT NOT NULL);
+CREATE TABLE memory (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+INSERT INTO "notes" VALUES('identity','{"kind": "the spider ''sitemaps''", "start URLs": "29677cac5cc2597cf3466192e61311ae", "bounds": "8afec27b2af8982c51356301cbd6bd6e", "arguments": "4f53cda18c2baa0c0354bb5f9a3ecbe5"}');
+INSERT INTO "notes" VALUES('started','1798284669.0820098');
+INSERT INTO "notes" VALUES('name','sitemaps');
+INSERT INTO "notes" VALUES('arguments','{}');
+INSERT INTO "notes" VALUES('seeded','');
+CREATE TABLE once_marks (key TEXT PRIMARY KEY);
+CREATE TABLE records (seq INTEGER PRIMARY KEY, channel TEXT NOT NULL, text TEXT NOT NULL, blob BLOB);
+INSERT INTO "records" VALUES(1,'items','{"title":"listed"}',NULL);
+CREATE TABLE requests (
+    id INTEGER PRIMARY KEY,
+    key TEXT NOT NULL UNIQUE,
+    host TEXT NOT NULL,
+    url TEXT NOT NULL,
+    depth BIGINT NOT NULL,
+    priority BIGINT NOT NULL,
+    parent TEXT,
+    extra TEXT NOT NULL,
+    admitted BIGINT NOT NULL,
+    target TEXT,
+    state BIGINT NOT NULL,
+    not_before DOUBLE PRECISION NOT NULL DEFAULT 0,
+    retries BIGINT NOT NULL DEFAULT 0,
+    blocked BIGINT NOT NULL DEFAULT 0,
+    crashes BIGINT NOT NULL DEFAULT 0,
+    cause TEXT NOT NULL DEFAULT '',
+    detail TEXT NOT NULL DEFAULT ''
+, longest_wait DOUBLE PRECISION NOT NULL DEFAULT 300, once_key TEXT, suspect BIGINT NOT NULL DEFAULT 0);
+INSERT INTO "requests" VALUES(1,'9d5c7c41f1023dd1dd41a2710ecb3f28','a.example','https://a.example/index.xml',0,0,NULL,'{"step":"_read_sitemap"}',2,NULL,4,0.0,0,0,0,'','200',300.0,NULL,0);
+INSERT INTO "requests" VALUES(2,'5ef0df151a1d432f1663b923d148e199','a.example','https://a.example/first.xml',0,0,'https://a.example/index.xml','{"step":"_read_sitemap","meta":{"level":1}}',2,NULL,4,0.0,0,0,0,'','200',300.0,NULL,0);
+INSERT INTO "requests" VALUES(3,'b0348f03a054276b255e53eb5a20f740','a.example','https://a.example/later.xml',0,0,'https://a.example/index.xml','{"step":"_read_sitemap","meta":{"level":1}}',2,NULL,0,0.0,0,0,0,'','',300.0,NULL,0);
+INSERT INTO "requests" VALUES(4,'07f4ca649811a6a594f6a499970c8a48','a.example','https://a.example/listed',0,0,'https://a.example/first.xml','',1,NULL,4,0.0,0,0,0,'','200',300.0,NULL,0);
+INSERT INTO "requests" VALUES(5,'9c7a3c888942766f19a1b7200594d7b9','a.example','https://a.example/later-listed',0,0,'https://a.example/first.xml','',0,NULL,0,0.0,0,0,0,'','',300.0,NULL,0);
+CREATE TABLE runs (
+    id BIGINT PRIMARY KEY,
+    started DOUBLE PRECISION,
+    ended DOUBLE PRECISION NOT NULL,
+    reason TEXT NOT NULL,
+    unmet TEXT NOT NULL,
+    counts TEXT NOT NULL
+);
+CREATE TABLE skips (key TEXT PRIMARY KEY, url TEXT NOT NULL, reason TEXT NOT NULL, parent TEXT);
+CREATE TABLE staged_history (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE workers (
+    id TEXT PRIMARY KEY,
+    epoch BIGINT NOT NULL,
+    expires DOUBLE PRECISION,
+    last_commit BIGINT NOT NULL DEFAULT 0,
+    counts TEXT NOT NULL DEFAULT '{}'
+, running BIGINT NOT NULL DEFAULT 0);
+INSERT INTO "workers" VALUES('local',1,NULL,0,'{"items": 1, "pending": 2, "requests": 5, "status:200": 3, "bytes": 489, "elapsed": 0, "logins": 0, "starts": 1, "pages": 1, "seen_items": 1, "filled:title": 1}',0);
+CREATE INDEX pending ON requests (host, priority DESC, id) WHERE state = 0;
+CREATE INDEX waiting ON requests (depth) WHERE state = 1;
+CREATE INDEX parked ON requests (target) WHERE state = 2;
+CREATE INDEX failed ON requests (id) WHERE state = 5;
+CREATE INDEX owned ON hosts (owner) WHERE owner IS NOT NULL;
+COMMIT;
