@@ -77,7 +77,7 @@ def interrupted_recrawl():
     """In the second crawl, a new page that fails hides whether anything still links to /early."""
     finished(crawls.site)
     home = crawls.tagged("home", "/later-list", "/moved", "/broken", tag="2")
-    run(crawl_until_stalled, crawls.site(stalling_web({f"{A}/": home, f"{A}/broken": 400})), "paused")
+    run(crawl_until_stalled, crawls.site(stalling_web({f"{A}/": home, f"{A}/broken": 500})), "paused", 45)
 
 
 def cached():

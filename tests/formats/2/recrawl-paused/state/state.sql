@@ -24,7 +24,7 @@ INSERT INTO "memory" VALUES('e6b34cc04aadffa79e23a6caca7c6fa4','{"url":"https://
 INSERT INTO "memory" VALUES('9813d70d3ac2b910d11daa8e41cad636','{"url":"https://a.example/beyond","kind":"html","title":"beyond","depth":2,"etag":"\"1\"","modified":null,"digest":"a6fd68e4fa3117db69d0a5b92b7c9ae2","links":[],"reported":true,"crawl":"3037d04b7fc75f785bcf50dce612531a"}');
 CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 INSERT INTO "notes" VALUES('identity','{"kind": "a site", "start URLs": "29677cac5cc2597cf3466192e61311ae", "bounds": "422220594315db24bca7d13b6ac9acfb", "outputs": "b663cdb82939c2c9bec6134aaf5d5116"}');
-INSERT INTO "notes" VALUES('started','1798284752.1730094');
+INSERT INTO "notes" VALUES('started','1798284833.7870107');
 INSERT INTO "notes" VALUES('name','site-a.example');
 INSERT INTO "notes" VALUES('seeded','');
 INSERT INTO "notes" VALUES('delivered','1');
@@ -52,10 +52,10 @@ CREATE TABLE requests (
     detail TEXT NOT NULL DEFAULT ''
 , longest_wait DOUBLE PRECISION NOT NULL DEFAULT 300, once_key TEXT, suspect BIGINT NOT NULL DEFAULT 0);
 INSERT INTO "requests" VALUES(1,'6b6c70ad956a4f1f4873497f2c5e20ff','a.example','https://a.example/',0,0,NULL,'',1,NULL,4,0.0,0,0,0,'','200',300.0,NULL,0);
-INSERT INTO "requests" VALUES(2,'24a6368f2f4fd73dd1ef53b640c04006','a.example','https://a.example/later-list',1,0,'https://a.example/','',0,NULL,0,0.0,0,0,0,'','',300.0,NULL,0);
+INSERT INTO "requests" VALUES(2,'24a6368f2f4fd73dd1ef53b640c04006','a.example','https://a.example/later-list',1,0,'https://a.example/','',1,NULL,0,1000000000.0,1,0,0,'','',6.22200553072616457939e-01,NULL,0);
 INSERT INTO "requests" VALUES(3,'3212f439dacfc4eaca436fae2c5c27df','a.example','https://a.example/moved',1,0,'https://a.example/','',1,NULL,6,0.0,0,0,0,'302','https://a.example/later-target',300.0,NULL,0);
-INSERT INTO "requests" VALUES(4,'7c457a74bc36e4a43d2e1f6ef904aead','a.example','https://a.example/broken',1,0,'https://a.example/','',1,NULL,5,0.0,0,0,0,'status','{"url":"https://a.example/broken","cause":"status","message":"The server answered HTTP 400 Bad Request.","status":400,"parent":"https://a.example/","depth":1,"traceback":null}',300.0,NULL,0);
-INSERT INTO "requests" VALUES(5,'58e42b95b6e5512a80bc200c38942933','a.example','https://a.example/later-target',1,0,'https://a.example/','{"chain":["https://a.example/moved"],"login":"d8c28540"}',1,NULL,0,0.0,0,0,0,'','',300.0,NULL,0);
+INSERT INTO "requests" VALUES(4,'7c457a74bc36e4a43d2e1f6ef904aead','a.example','https://a.example/broken',1,0,'https://a.example/','',1,NULL,5,1000000000.0,3,0,0,'status','{"url":"https://a.example/broken","cause":"status","message":"The server answered HTTP 500 Internal Server Error.","status":500,"parent":"https://a.example/","depth":1,"traceback":null}',2.54942938382737338542e+00,NULL,0);
+INSERT INTO "requests" VALUES(5,'58e42b95b6e5512a80bc200c38942933','a.example','https://a.example/later-target',1,0,'https://a.example/','{"chain":["https://a.example/moved"],"login":"d327e1d4"}',1,NULL,0,1000000000.0,1,0,0,'','',5.24357555375900119543e-01,NULL,0);
 CREATE TABLE runs (
     id BIGINT PRIMARY KEY,
     started DOUBLE PRECISION,
@@ -64,7 +64,7 @@ CREATE TABLE runs (
     unmet TEXT NOT NULL,
     counts TEXT NOT NULL
 );
-INSERT INTO "runs" VALUES(1,1.79828475209000849719e+09,1798284752.16102,'finished','[]','{"items": 7, "pending": 0, "change:new": 7, "starts": 1, "pages": 7, "seen_items": 7, "requests": 8, "status:200": 7, "bytes": 1016, "elapsed": 0, "logins": 0, "status:302": 1}');
+INSERT INTO "runs" VALUES(1,1.79828483371201610567e+09,1798284833.78001,'finished','[]','{"items": 7, "pending": 0, "change:new": 7, "starts": 1, "pages": 7, "seen_items": 7, "requests": 8, "status:200": 7, "bytes": 1016, "elapsed": 0, "logins": 0, "status:302": 1}');
 CREATE TABLE skips (key TEXT PRIMARY KEY, url TEXT NOT NULL, reason TEXT NOT NULL, parent TEXT);
 CREATE TABLE staged_history (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 INSERT INTO "staged_history" VALUES('6b6c70ad956a4f1f4873497f2c5e20ff','{"url":"https://a.example/","kind":"html","title":"home","depth":0,"etag":"\"2\"","modified":null,"digest":"f058ebc73ef364bd3f0021b54ce0bf15","links":["https://a.example/later-list","https://a.example/moved","https://a.example/broken"],"reported":true,"crawl":"3037d04b7fc75f785bcf50dce612531a"}');
@@ -75,7 +75,7 @@ CREATE TABLE workers (
     last_commit BIGINT NOT NULL DEFAULT 0,
     counts TEXT NOT NULL DEFAULT '{}'
 , running BIGINT NOT NULL DEFAULT 0);
-INSERT INTO "workers" VALUES('local',1,NULL,0,'{"items": 1, "pending": 2, "change:changed": 1, "starts": 1, "pages": 3, "seen_items": 1, "requests": 5, "status:200": 1, "bytes": 202, "elapsed": 20.0, "logins": 0, "failure:status": 1, "status:400": 1, "status:302": 1}',0);
+INSERT INTO "workers" VALUES('local',1,NULL,0,'{"items": 1, "pending": 2, "change:changed": 1, "starts": 1, "pages": 4, "seen_items": 1, "requests": 10, "status:200": 1, "bytes": 202, "elapsed": 45.0, "logins": 0, "retries": 5, "status:302": 1, "status:500": 4, "gaps": 1, "failure:status": 1, "failed_gaps": 1}',0);
 CREATE INDEX pending ON requests (host, priority DESC, id) WHERE state = 0;
 CREATE INDEX waiting ON requests (depth) WHERE state = 1;
 CREATE INDEX parked ON requests (target) WHERE state = 2;
