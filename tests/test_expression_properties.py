@@ -147,20 +147,22 @@ async def by_page(web, xpath, hooks=()):
         return {value.get("page") or value["url"]: comparable(value) async for value in values}
 
 
-@settings(max_examples=2 * settings().max_examples)
-@given(st.randoms(use_true_random=True))
-def test_an_xpath_gives_the_same_whichever_evaluator_runs_it(random):
-    web = FakeWeb({f"https://site.test/{number}": document(random) for number in range(4)})
-    xpath = XPaths(random).whole()
-    # `let` is beyond XPath 1.0, so elementpath runs the second.
-    assert run(by_page, web, xpath) == run(by_page, web, f"let $unused := 0 return ({xpath})"), xpath
-
-
 class SeesEveryTree:
     """With such a hook, every page gets an lxml tree."""
 
     def post_parse(self, ctx, elem):
         return elem
+
+
+@settings(max_examples=2 * settings().max_examples)
+@given(st.randoms(use_true_random=True))
+def test_an_xpath_gives_the_same_whichever_evaluator_runs_it(random):
+    web = FakeWeb({f"https://site.test/{number}": document(random) for number in range(4)})
+    xpath = XPaths(random).whole()
+    # These pages nest their tags at random, which a browser's tree would mend, so both run on lxml's tree.
+    by_lxml = run(by_page, web, xpath, [SeesEveryTree()])
+    # `let` is beyond XPath 1.0, so elementpath runs this one.
+    assert by_lxml == run(by_page, web, f"let $unused := 0 return ({xpath})"), xpath
 
 
 @settings(max_examples=settings().max_examples // 4)
