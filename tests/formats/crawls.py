@@ -218,7 +218,8 @@ def engine(spider, web, **options):
 
 def site(web, settings=None, **options):
     settings = config(**settings or {})
-    return trawl.CrawlSource(A, config=settings, session_manager=sessions(web), crawl_dir="state", **options)
+    options = {"crawl_dir": "state", **options}
+    return trawl.CrawlSource(A, config=settings, session_manager=sessions(web), **options)
 
 
 def site_with_text(web):

@@ -5,7 +5,8 @@ To pin a format, run this with the Python of an environment that has the release
     PYTHONPATH=tests python -m formats.write tests/formats/N
 
 Each folder that it makes is the working folder of one crawl, with the database as SQL and with what
-`trawl status --json` said of it. A folder that exists is left as it is. Format 1 is from commit 5799be2.
+`trawl status --json` said of it. A folder that exists is left as it is. Format 1 is from commit 5799be2,
+and format 2 from 5a67919.
 """
 
 import contextlib
@@ -109,17 +110,26 @@ def interrupted_recrawl_from_command_line():
         from_command_line(crawls.CHANGES, ending)
 
 
-def in_postgres():
+def paused_shop(**place):
+    trio.run(crawl_until_stalled, crawls.engine(crawls.Shop(), stalling_web(), **place), "paused", 8)
+
+
+def finished_site(**place):
+    trio.run(crawls.site(FakeWeb(crawls.pages()), **place).crawl)
+
+
+def in_postgres(write):
     import psycopg
 
     programs = find_programs()
     with contextlib.closing(Postgres(programs)) as server:
-        crawl = crawls.engine(crawls.Shop(), stalling_web(), crawl_dir=None, store=server.url)
-        trio.run(crawl_until_stalled, crawl, "paused", 8)
+        write(crawl_dir=None, store=server.url)
         Path("status.json").write_text(cli("status", "--json", "--store", server.url, check=True).stdout)
         with psycopg.connect(server.url) as connection:
+            schemas = connection.execute("SELECT nspname FROM pg_namespace WHERE nspname ~ '^trawl_'")
+            schema = schemas.fetchone()[0]
             for table in ("hosts", "requests"):
-                connection.execute(END_WAITS.format(f"trawl_shop.{table}"))
+                connection.execute(END_WAITS.format(f'"{schema}".{table}'))
         arguments = [programs / "pg_dump", "--inserts", "--no-owner", "--schema=trawl_*", server.url]
         dump = subprocess.run(arguments, capture_output=True, text=True, check=True).stdout
     # Comments, settings and psql's own commands depend on the version of PostgreSQL.
@@ -165,7 +175,37 @@ def writers():
     yield "recrawl-paused", interrupted_recrawl
     yield "cache", cached
     yield "no-directory", paused_without_a_directory
-    yield "postgres", in_postgres
+    yield "postgres", partial(in_postgres, paused_shop)
+    yield "postgres-history", partial(in_postgres, finished_site)
+    if hasattr(trawl, "Expect"):
+        yield from writers_since_format_2()
+
+
+def writers_since_format_2():
+    from formats import crawls_2
+
+    def first_night(**place):
+        trio.run(crawls_2.nightly(FakeWeb(crawls_2.teas(crawls_2.FIRST_NIGHT)), **place).crawl)
+
+    def night_of_404s():
+        first_night()
+        run(crawls_2.nightly(FakeWeb({})).crawl)
+
+    def paused_second_night():
+        first_night()
+        pages = crawls_2.teas({**crawls_2.FIRST_NIGHT, "assam": 9, "later": 1}, news=("old", "new"))
+        run(crawl_until_stalled, crawls_2.nightly(stalling_web(pages)), "paused")
+
+    def copies():
+        run(crawl_until_stalled, crawls_2.deduplicated(stalling_web(crawls_2.COPIES)), "paused")
+
+    yield "nightly", first_night
+    yield "nightly-404", night_of_404s
+    yield "nightly-paused", paused_second_night
+    yield "postgres-nightly", functools.partial(in_postgres, first_night)
+    yield "values-paused", lambda: interrupted(lambda web: crawls.engine(crawls_2.Values(), web), "paused")
+    yield "clicks-paused", lambda: trio.run(crawls_2.clicks(FakeWeb(crawls_2.BUTTON)).crawl)
+    yield "copies-paused", copies
 
 
 def main(target):

@@ -1,0 +1,114 @@
+"""The stored crawls that use what format 2 added. As with crawls.py, add to this file and change nothing."""
+
+import dataclasses
+import datetime
+import decimal
+import enum
+
+from formats import crawls
+from formats.crawls import A
+from web import page
+
+import trawl
+from trawl import actions
+
+
+def teas(prices, news=("old",)):
+    """A shop with these prices by name, and some news."""
+    pages = {f"{A}/teas/{name}": f"<h1>{name}</h1><b>{price}</b>" for name, price in prices.items()}
+    pages |= {f"{A}/news/{name}": f"<h1>{name}</h1><b>free</b>" for name in news}
+    return {f"{A}/": page("home", *pages), **pages}
+
+
+FIRST_NIGHT = {"assam": 4, "sencha": 5, "oolong": 6, "rooibos": 3}
+
+
+class Nightly(trawl.Spider):
+    """Leaves an item baseline and `once` marks."""
+
+    start_urls = f"{A}/"
+    config = crawls.config(item_key="name")
+
+    def parse(self, response):
+        yield response.follow_all(callback="read", allow="/teas/")
+        yield response.follow_all(callback="read", allow="/news/", once=True)
+
+    def read(self, response):
+        yield {"name": response.css("h1::text").get(), "price": response.css("b::text").get()}
+
+
+def nightly(web, city="paris", **options):
+    return crawls.engine(Nightly(city=city), web, changes=True, **options)
+
+
+class Leaf(enum.Enum):
+    GREEN = "green"
+
+
+@dataclasses.dataclass
+class Tin:
+    leaf: Leaf
+    grams: int
+
+
+VALUES = {
+    "price": decimal.Decimal("4.50"),
+    "picked": datetime.datetime(2026, 4, 1, 6, 30, tzinfo=datetime.UTC),
+    "tin": Tin(Leaf.GREEN, 100),
+    "sizes": ({50, 100}, b"\xff"),
+}
+
+
+class Values(trawl.Spider):
+    """Leaves a pending request that has cb_kwargs, an errback and `once`."""
+
+    start_urls = f"{A}/"
+    config = crawls.config()
+
+    def parse(self, response):
+        yield response.follow("/later-list", "read", cb_kwargs=VALUES, errback="missing", once=True)
+
+    def read(self, response, **values):
+        yield {"same": values == VALUES}
+
+    def missing(self, failure):
+        yield {"missing": failure.request.cb_kwargs == VALUES}
+
+
+BUTTON = {
+    f"{A}/": page("home"),
+    f"{A}/button": page("before", tail="<button onclick=\"document.title = 'after'\">Go</button>"),
+}
+
+
+class Clicks(trawl.Spider):
+    """Pauses itself, and so leaves a pending request that has browser actions."""
+
+    start_urls = f"{A}/"
+
+    def parse(self, response):
+        yield response.follow("/button", "read", session="browser", actions=[actions.click("button")])
+        self.pause()
+
+    def read(self, response):
+        yield {"title": crawls.title_of(response)}
+
+
+def clicks(web):
+    sessions = trawl.SessionManager(
+        default=trawl.Session(transport=web), browser=trawl.BrowserSession(transport=web)
+    )
+    engine = trawl.CrawlerEngine(spider := Clicks(), sessions, crawl_dir="state")
+    spider.pause = engine.request_pause
+    return engine
+
+
+COPIES = {
+    f"{A}/": crawls.tagged("home", "/tea", "/later-copy"),
+    f"{A}/tea": crawls.tagged("tea"),
+    f"{A}/later-copy": crawls.tagged("tea"),
+}
+
+
+def deduplicated(web):
+    return crawls.site(web, dedupe=True)
