@@ -17,8 +17,11 @@ async def client(session=None, **settings):
     opened = Client(sessions, trawl.CrawlConfig(**{"timeout": 20, **settings}))
 
     async def fetch(url, **fields):
+        async def keep(downloaded):
+            downloaded.replace(fields["save_to"])
+
         try:
-            return await opened.fetch(HttpRequest(url, trusted=True, **fields))
+            return await opened.fetch(HttpRequest(url, trusted=True, keep_download=keep, **fields))
         except trawl.FetchError as error:
             return error
 

@@ -18,7 +18,7 @@ import trawl
 from trawl._cli.demo_site import serving
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|console)\n(.*?)^```$", re.M | re.S)
 STORE = "postgresql://crawler@db.example/crawls"
 
@@ -72,5 +72,5 @@ def test_the_references_name_every_public_name_and_flag():
         for name in names
         for flag in re.findall(r"--(?!no-|help)[a-z-]+[a-z]\b", cli(name, "--help").stdout)
     }
-    assert len(names) == 10
+    assert len(names) == 11
     assert [flag for flag in flags if flag not in commands] == []

@@ -177,8 +177,8 @@ async def test_an_expression_and_a_spider_share_a_database_by_name(serve, postgr
 def test_a_late_worker_does_nothing_and_the_commands_work_on_the_store(serve, postgres):
     server = serve({"/": page("home", "/a"), "/a": [text("gone", 404), page("back")]})
     store = ["--store", postgres.url]
-    assert cli("site", server.url, *store, "-o", "pages.jsonl").returncode == 0
-    late = cli("site", server.url, *store)
+    assert cli("site", server.url, *store, "--crawl-id", "monday", "-o", "pages.jsonl").returncode == 0
+    late = cli("site", server.url, *store, "--crawl-id", "monday")
     assert late.returncode == 0
     assert late.stdout == ""
     assert "is finished" in late.stderr
@@ -191,7 +191,7 @@ def test_a_late_worker_does_nothing_and_the_commands_work_on_the_store(serve, po
         "home",
         "back",
     ]
-    again = cli("site", server.url, *store, "--fresh")
+    again = cli("site", server.url, *store)
     assert [json.loads(line)["change"] for line in again.stdout.splitlines()] == ["unchanged"] * 2
     assert not Path(".trawl").exists()
 

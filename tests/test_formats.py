@@ -18,7 +18,7 @@ from pathlib import Path
 
 import pytest
 import trio
-from formats import crawls
+from formats import crawls, crawls_2
 from formats.crawls import LOGIN, PROXIED, A
 from web import cli, page, titles
 
@@ -26,7 +26,8 @@ import trawl
 from trawl.testing import FakeWeb, Reply, run
 
 FORMATS = sorted((Path(__file__).parent / "formats").glob("[0-9]*"))
-DIRECTORIES = sorted({path.parent.name for path in FORMATS[0].glob("*/status.json")} - {"postgres"})
+DIRECTORIES = sorted({path.parent.name for path in FORMATS[0].glob("*/status.json")})
+DIRECTORIES = [name for name in DIRECTORIES if not name.startswith("postgres")]
 
 SHOP_DONE = ["guest", "narrow", "secure", "shop", "wide"]
 SHOP_PENDING = ["blocked", "file", "flaky", "guest", "insecure", "order", "plain", "receipt", "subdomain"]
@@ -188,7 +189,7 @@ def test_a_finished_site_is_crawled_again_for_its_changes():
         trawl.CrawlSource(A, session_manager=site.sessions(), crawl_dir=restored(FORMATS[0] / "site")).crawl
     )
     found = [(each.title, each.status, each.change) for each in result.items]
-    assert found == [("home", 200, "changed"), ("a", 304, "unchanged"), ("b", None, "removed")]
+    assert found == [("home", 200, "changed"), ("a", 200, "unchanged"), ("b", None, "removed")]
 
 
 # Spiders
@@ -505,10 +506,14 @@ def test_retry_knows_a_link_check(restore, command):
 
 @pytest.fixture
 def store(folder, postgres):
+    return loaded(folder / "postgres", postgres)
+
+
+def loaded(source, postgres):
     import psycopg
 
     with psycopg.connect(postgres.url) as connection:
-        connection.execute((folder / "postgres/schema.sql").read_text("utf-8"))
+        connection.execute((source / "schema.sql").read_text("utf-8"))
     return postgres.url
 
 
@@ -527,3 +532,99 @@ def test_the_commands_read_a_crawl_in_postgresql(folder, store, command):
     command("export", "--store", store, "-o", "exported.jsonl")
     assert titles_in("exported.jsonl") == SHOP_DONE
     assert "Queued 1 failed page" in command("retry", "--store", store)
+
+
+def test_a_sites_history_in_postgresql_is_kept_and_guards_the_next_night(folder, postgres, site):
+    place = {"crawl_dir": None, "store": loaded(folder / "postgres-history", postgres), "changes": True}
+    assert "fell from 7 to 1" in trio.run(crawls.site(FakeWeb({A: "Back soon"}), **place).crawl).unmet[0]
+    site.pages[f"{A}/early"] = crawls.tagged("earlier", tag="2")
+    result = trio.run(crawls.site(site, **place).crawl)
+    assert {each.title: each.change for each in result.items} == {"earlier": "changed", "deep": "removed"}
+
+
+def test_a_history_passes_to_the_job_that_wrote_it(restore, proxy):
+    restore("run-finished")
+    Path("other.py").write_text(crawls.SPIDER_FILE)
+    proxy.routes[f"{PROXIED}/"] = page("Back soon")
+    assert cli("run", "labels.py", "-a", "label=black", "-a", "size=2").returncode == 0
+    assert cli("run", "other.py", "-a", "label=green", "-a", "size=2").returncode == 0
+    assert "fell from 3 to 1" in cli(*crawls.COMMANDS["run"]).stderr
+
+
+# What format 2 added
+
+since_format_2 = pytest.mark.parametrize("folder", FORMATS[1:], ids=lambda folder: folder.name)
+SECOND_NIGHT = {"assam": 9, "sencha": 5, "oolong": 6, "later": 1}
+
+
+def check_second_night(runner, **place):
+    web = FakeWeb(crawls_2.teas(SECOND_NIGHT, news=("old", "new")))
+    result = runner(crawls_2.nightly(web, **place).crawl)
+    assert sorted(item["name"] for item in result.items) == ["assam", "later", "new"]
+    assert f"{A}/news/old" not in web.fetched
+    assert result.unmet == []
+    return result, web
+
+
+@since_format_2
+def test_an_item_baseline_and_once_marks_are_kept_for_their_job(restore):
+    restore("nightly")
+    assert len(run(crawls_2.nightly(FakeWeb(crawls_2.teas(SECOND_NIGHT)), city="rome").crawl).items) == 5
+    check_second_night(run)
+    third = crawls_2.teas({"assam": 9, "sencha": 5, "later": 1}, news=("old", "new"))
+    assert {"name": "oolong"} in run(crawls_2.nightly(FakeWeb(third)).crawl).removed
+
+
+@since_format_2
+def test_they_are_kept_in_postgresql(folder, postgres):
+    check_second_night(trio.run, crawl_dir=None, store=loaded(folder / "postgres-nightly", postgres))
+
+
+@since_format_2
+def test_an_item_that_was_withdrawn_across_the_upgrade_is_removed(restore):
+    restore("nightly")
+    prices = {"assam": 4, "sencha": 5, "oolong": 6}
+    removed = run(crawls_2.nightly(FakeWeb(crawls_2.teas(prices, news=()))).crawl).removed
+    assert sorted(item["name"] for item in removed) == ["old", "rooibos"]
+
+
+@since_format_2
+def test_an_item_from_before_the_upgrade_is_kept_while_a_skipped_page_may_hold_it(restore):
+    restore("nightly")
+    assert run(crawls_2.nightly(FakeWeb(crawls_2.teas(crawls_2.FIRST_NIGHT))).crawl).removed == []
+
+
+@since_format_2
+def test_a_night_that_was_wrongly_recorded_as_good_forgets_nothing(restore):
+    restore("nightly-404")
+    check_second_night(run)
+
+
+@since_format_2
+def test_a_paused_night_with_changes_goes_on_where_it_stopped(restore):
+    restore("nightly-paused")
+    assert check_second_night(run)[1].fetched == [f"{A}/teas/later"]
+
+
+@since_format_2
+@pytest.mark.parametrize(("answer", "item"), [("tea", {"same": True}), (404, {"missing": True})])
+def test_cb_kwargs_reach_their_callback_and_their_errback(restore, answer, item):
+    restore("values-paused")
+    assert run(crawls.engine(crawls_2.Values(), FakeWeb({f"{A}/later-list": answer})).crawl).items == [item]
+
+
+@since_format_2
+def test_content_that_was_given_before_the_pause_is_not_given_again(restore):
+    restore("copies-paused")
+    assert [each.url for each in run(crawls_2.deduplicated(FakeWeb(crawls_2.COPIES)).crawl).items] == [
+        f"{A}/",
+        f"{A}/tea",
+    ]
+
+
+@since_format_2
+def test_a_pending_request_keeps_its_browser_actions(restore):
+    if not shutil.which("chromium"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
+    restore("clicks-paused")
+    assert trio.run(crawls_2.clicks(FakeWeb(crawls_2.BUTTON)).crawl).items == [{"title": "after"}]

@@ -132,7 +132,7 @@ def test_a_page_that_kills_the_process_is_set_aside(serve):
     Path("spider.py").write_text(SPIDER)
     arguments = ["run", "spider.py", "-a", f"start_urls={server.url}", "-o", "items.jsonl"]
     runs = [cli(*arguments) for _ in range(6)]
-    assert [run.returncode for run in runs] == [-signal.SIGKILL] * 5 + [0]
+    assert [run.returncode for run in runs] == [-signal.SIGKILL] * 5 + [1]
     assert f"1 failed (crashed), first {server.url}/poison" in runs[-1].stderr
     assert len(Path("items.jsonl").read_text().splitlines()) == 3
 

@@ -19,8 +19,9 @@ from hypothesis import strategies as st
 from test_outputs import chain, write
 from web import Answer, cli, command, page, wait_until
 
+import trawl
 from trawl._core.serialise import Record, dumps
-from trawl._output import parquet, xlsx
+from trawl._output import parquet
 from trawl._output.outputs import Outputs, export_all, item_sinks
 
 
@@ -178,23 +179,19 @@ def test_a_workbook_keeps_numbers_and_writes_as_text_what_excel_would_round():
     ]
 
 
-def test_text_that_is_too_long_for_a_cell_is_cut_and_reported(caplog):
-    export([{"a": "x" * 32_767}, {"a": "\U0001f375" * 20_000}], "items.xlsx")
-    assert [len(text) for (text,) in sheets()[0][1:]] == [32_767, 16_383]
-    assert "items.xlsx: Excel's limit is 32,767 characters in a cell" in caplog.text
-    assert "1 in all, first 'a' in row 3" in caplog.text
+def test_text_that_is_too_long_for_a_cell_continues_in_further_columns(caplog):
+    long = "\U0001f375" * 40_000
+    export([{"a": "x" * 32_767, "b": 1}, {"a": long, "b": 2}], "items.xlsx")
+    headings, first, second = sheets()[0]
+    assert list(headings) == ["a", "a (2)", "a (3)", "b"]
+    assert list(first) == ["x" * 32_767, None, None, 1]
+    assert ("".join(second[:3]), second[3]) == (long, 2)
+    assert "items.xlsx: Excel's limit is 32,767 characters in a cell, so 'a' continues" in caplog.text
 
 
-def test_rows_past_excels_limit_continue_on_another_sheet_and_are_reported(monkeypatch, caplog):
-    monkeypatch.setattr(xlsx, "_MAX_ROWS", 3)
-    export([{"n": n} for n in range(4)], "items.xlsx")
-    assert sheets() == [[["n"], [0], [1]], [["n"], [2], [3]]]
-    assert "the items are on 2 sheets" in caplog.text
-
-
-def test_columns_past_excels_limit_are_reported(caplog):
-    export([{f"f{n}": None for n in range(16_386)}], "items.xlsx")
-    assert "the fields from 'f16384' on were left out (2 in all)" in caplog.text
+def test_columns_past_excels_limit_are_refused():
+    with pytest.raises(trawl.StateError, match="16,386 columns"):
+        export([{f"f{n}": None for n in range(16_386)}], "items.xlsx")
 
 
 @pytest.mark.parametrize("kind", ["jsonl", "jsonl.gz", "json", "csv", "xml.gz", "parquet", "xlsx"])

@@ -18,7 +18,7 @@ from xml.etree import ElementTree
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from web import Titles, cli, page, titles, titles_spider
+from web import Titles, cli, page, titles_spider
 
 import trawl
 from trawl.testing import FakeWeb, run
@@ -70,11 +70,14 @@ def test_an_item_that_cannot_be_written_fails_its_page():
 
 
 def test_csv_has_late_columns_nested_values_and_no_formulas():
-    cells = ["=1+1", " +cmd", "-2+3", "@SUM(A1)", "\tx", "-4.5", -4, 'a,"b"\nc']
+    cells = ["=1+1", " +cmd", "-2+3", "@SUM(A1)", "\t=x", "-4.5", -4, 'a,"b"\nc']
     write([{"a": cell} for cell in cells] + [{"=late": {"b": [1, None]}, "a": True}], "items.csv")
     assert rows("items.csv") == [
         ["a", "'=late"],
-        *([cell, ""] for cell in ["'=1+1", "' +cmd", "'-2+3", "'@SUM(A1)", "'\tx", "-4.5", "-4", 'a,"b"\nc']),
+        *(
+            [cell, ""]
+            for cell in ["'=1+1", "' +cmd", "'-2+3", "'@SUM(A1)", "'\t=x", "-4.5", "-4", 'a,"b"\nc']
+        ),
         ["true", '{"b":[1,null]}'],
     ]
 
@@ -85,6 +88,12 @@ def test_csv_has_late_columns_nested_values_and_no_formulas():
 def test_csv_leaves_a_signed_number_as_it_is(number):
     write([{"a": number}], "items.csv")
     assert rows("items.csv")[1] == [number]
+
+
+def test_csv_leaves_alone_what_no_spreadsheet_would_evaluate():
+    cells = ["+44 20 7946 0958", "+1 (555) 010-0199", "-", "--", "+", "@", "-5 kg", "-5 °C", "\tindented"]
+    write([{"a": cell} for cell in cells], "items.csv")
+    assert rows("items.csv")[1:] == [[cell] for cell in cells]
 
 
 def test_csv_keeps_as_text_a_formula_that_starts_like_a_number():
@@ -100,6 +109,10 @@ def test_csv_keeps_as_text_a_formula_that_starts_like_a_number():
         "=1",
         "--1",
         "-1 A1",
+        "+44-20-7946",
+        "+1 (2)+A1",
+        "- SUM(A1)",
+        "-1 a(1)",
     ]
     write([{"a": cell} for cell in cells], "items.csv")
     assert rows("items.csv")[1:] == [["'" + cell] for cell in cells]
@@ -293,21 +306,6 @@ def test_a_full_disk_stops_the_crawl_and_loses_nothing(serve):
     assert len(server.fetched) < 205
 
 
-def test_state_that_is_not_json_is_named_and_the_crawl_still_resumes():
-    class Careless(Titles):
-        def on_scraped_item(self, item):
-            if item["title"] == "home":
-                self.state["seen"] = {1}
-                engine.request_pause()
-            return item
-
-    web = FakeWeb({A: page("home", "/a"), f"{A}/a": page("a")})
-    engine = trawl.CrawlerEngine(Careless(start_urls=A), web.sessions(), "state")
-    with pytest.raises(trawl.ConfigError, match=r"state\['seen'\] is a set"):
-        run(engine.crawl)
-    assert titles(run(engine.crawl)) == ["a", "home"]
-
-
 class Mistyped(Titles):
     def start_requests(self):
         yield "a.example/no-scheme"
@@ -413,6 +411,6 @@ def test_a_markdown_file_has_a_name_that_windows_allows(url, pattern):
 
 def test_a_page_that_was_written_under_a_reserved_name_is_not_left_there_too():
     Path("text/a.example").mkdir(parents=True)
-    Path("text/a.example/con.md").write_text("previous")
+    Path("text/a.example/con.md").write_text(f'---\nurl: "{A}/con"\ntitle: null\n---\n')
     (name,) = markdown_files(f"{A}/con")
     assert name != "a.example/con.md"

@@ -34,7 +34,10 @@ class Crawl:
         return iter(self.records[skip:])
 
     def run(self, ending, **pages):
-        new = [json.dumps([f"https://a.example/{name}/page", text]) for name, text in pages.items()]
+        texts = {f"https://a.example/{name}/page": text for name, text in pages.items()}
+        if not self.path.suffix:
+            texts = {url: text and f'---\nurl: "{url}"\ntitle: {text}' for url, text in texts.items()}
+        new = list(map(json.dumps, texts.items()))
         new = [Record("items", text, text.encode()) for text in new]
         new = [record for record in new if record not in self.records]
         with contextlib.closing(Outputs(self.sinks(), self.source, self.notes.update)) as outputs:

@@ -4,6 +4,7 @@ import json
 import zlib
 from pathlib import Path
 
+import attrs
 import pytest
 from web import cli, page
 
@@ -40,6 +41,8 @@ class Site:
         self.moved = []
         sessions = FakeWeb({A + path: self.answer for path in self.pages}).sessions()
         options.setdefault("crawl_dir", "state")
+        # On so small a site, any fault would spoil the crawl, and then nothing could be removed.
+        config = attrs.evolve(config or CrawlConfig(), expect=trawl.Expect(max_failed_share=1, max_drop=1))
         self.result = run(trawl.CrawlSource(start, config=config, session_manager=sessions, **options).crawl)
         return {each.url.removeprefix(A): each.change for each in self.result.items}
 
@@ -57,7 +60,7 @@ def test_an_unchanged_site_moves_no_body(validator):
     assert site.crawl() == dict.fromkeys(site.pages, "unchanged")
     assert site.moved == []
     assert {(each.status, each.title, each.body) for each in site.result.items if each.depth == 2} == {
-        (304, "deep", b"")
+        (304, "deep", page("deep").encode())
     }
 
 

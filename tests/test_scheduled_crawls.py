@@ -111,8 +111,9 @@ def test_kills_lose_no_change_count_once_mark_or_committed_item(serve):
     publish(server, first | changed)
     Path("saved.jsonl").unlink()
     Path("trap").touch()
-    assert cli(*arguments).returncode == -signal.SIGKILL
     kill_during_the_crawl(server, arguments)
+    assert not Path("saved.jsonl").exists()
+    assert cli(*arguments).returncode == -signal.SIGKILL
     assert cli(*arguments).returncode == 0
     assert titles_in("new.jsonl") == sorted(changed.values())
     assert set(titles_in("saved.jsonl")) == set(changed.values())
@@ -136,19 +137,23 @@ TEA = Tea(datetime.date(2026, 1, 2))
 
 class Shop(trawl.Spider):
     seen = []
+    state = {"teas": [{"tags": []}]}
 
     def parse(self, response):
         yield response.follow_all(callback=self.read, errback=self.missing, cb_kwargs={"tea": TEA})
 
     async def read(self, response, tea):
+        await self.fetch(response.follow("/stock", meta={"proxy": "unused"}))
         if response.url.endswith("/assign"):
             self.state = {}
         elif response.url.endswith("/write"):
             self.state["a"] = 1
-        self.seen.append(1)
+        elif response.url.endswith("/gather"):
+            self.seen.append(1)
+        elif response.url.endswith("/nested"):
+            self.state["teas"][0]["tags"].append(1)
         self.count("read")
         self.logger.warning("Read one.")
-        await self.fetch(response.follow("/stock", meta={"proxy": "unused"}))
         yield {"same": tea == TEA}
 
     def missing(self, failure):
@@ -157,13 +162,18 @@ class Shop(trawl.Spider):
 
 
 def test_a_spiders_abilities_work_in_child_processes(serve):
-    server = serve({"/": page("home", *range(12), "/assign", "/write"), "*": Answer("tea", delay=0.02)})
+    server = serve(
+        {
+            "/": page("home", *range(12), "/assign", "/write", "/gather", "/nested"),
+            "*": Answer("tea", delay=0.02),
+        }
+    )
     Path("shop.py").write_text(IN_CHILDREN)
     done = cli("run", "shop.py", "-a", f"start_urls={server.url}", "--processes", "2")
     items = [json.loads(line) for line in done.stdout.splitlines()]
     assert items.count({"same": True}) == 12
-    refused = {item["failed"] for item in items if "self.state cannot be changed" in item.get("why", "")}
-    assert refused == {"assign", "write"}
+    refused = {item["failed"]: item["why"].split()[1] for item in items if "cannot be" in item.get("why", "")}
+    assert refused == {"gather": "self.seen", **dict.fromkeys(["assign", "write", "nested"], "self.state")}
+    assert done.returncode == 1
     assert "Read one." in done.stderr
     assert done.stderr.count("does not read meta['proxy']") == 1
-    assert done.stderr.count("has changed self.seen in a child process") == 1

@@ -146,9 +146,9 @@ def test_applying_each_chunks_file_keeps_an_index_exact():
 
 def store_text_as_the_first_release_did(text):
     with sqlite3.connect("state/state.sqlite3") as database:
-        ((key, value),) = database.execute("SELECT key, value FROM memory")
+        ((key, value),) = database.execute("SELECT key, value FROM page_history")
         history = {**json.loads(value), "text": [None, [[0, "", "", text]]]}
-        database.execute("UPDATE memory SET value = ? WHERE key = ?", (json.dumps(history), key))
+        database.execute("UPDATE page_history SET value = ? WHERE key = ?", (json.dumps(history), key))
     database.close()
 
 

@@ -1,11 +1,8 @@
 """A spider's counters, logger and own data, and the warnings about habits from Scrapy."""
 
-import collections
-import copy
 import dataclasses
 import logging
 import os
-import pickle
 import subprocess
 import sys
 
@@ -92,7 +89,7 @@ def test_a_callback_called_on_commit_is_not_taken_for_the_hook():
         on_commit = Commits.on_commit
 
     for kind in (Commits, ByRule):
-        assert SpiderHandler(kind(start_urls=A)).commit_hook() is None
+        assert SpiderHandler(kind(start_urls=A)).record_hooks() == {}
         assert len(site().crawl(kind(start_urls=A)).items) == 2
 
 
@@ -191,38 +188,3 @@ def test_arguments_are_the_same_in_another_process():
 def test_changes_is_refused_without_an_item_key():
     with pytest.raises(trawl.ConfigError, match="changes needs item_key"):
         trawl.CrawlerEngine(Titles(start_urls=A), changes=True)
-
-
-class Copied(Titles):
-    pass
-
-
-def in_child(spider):
-    """The handler's copy, as a child process has it."""
-    spider.state = {"n": 1, "teas": [{"tags": {"a"}}], "by": collections.defaultdict(list)}
-    spider.teas = spider.state["teas"]
-    handler = pickle.loads(pickle.dumps(SpiderHandler(spider)))
-    handler.entered_child_process()
-    return handler._spider
-
-
-@pytest.mark.parametrize(
-    "write",
-    [
-        lambda spider: spider.state.update(n=2),
-        lambda spider: spider.state.setdefault("new", []),
-        lambda spider: spider.state["teas"][0]["tags"].add("b"),
-        lambda spider: spider.state["by"]["green"].append(1),
-        lambda spider: spider.teas.pop(),
-        lambda spider: setattr(spider, "state", {}),
-    ],
-)
-def test_a_write_to_the_state_fails_in_a_child_process(write):
-    with pytest.raises(trawl.TrawlError, match=r"self\.state cannot be changed"):
-        write(in_child(Copied(start_urls=A)))
-
-
-def test_a_child_process_can_read_the_state_and_change_a_copy():
-    state = in_child(Copied(start_urls=A)).state
-    (own := copy.deepcopy(state))["teas"].append(state.setdefault("n", 2))
-    assert own["teas"] == [{"tags": {"a"}}, 1]

@@ -93,8 +93,8 @@ def test_a_resume_that_lacks_a_stored_errback_stops_and_loses_nothing():
     engine = trawl.CrawlerEngine(Pausing(), web.sessions())
     assert run(engine.crawl).paused
     with pytest.raises(trawl.StateError, match="'missing'"):
-        web.crawl(Without())
-    assert web.crawl(Careful()).items == [{"status": 404}, {"title": "spare"}]
+        web.crawl(Without(), resume=True)
+    assert web.crawl(Careful(), resume=True).items == [{"status": 404}, {"title": "spare"}]
 
 
 class Waiting(trawl.Spider):

@@ -111,16 +111,16 @@ def test_a_pause_during_a_fetch_loses_and_repeats_no_item(pauses):
         config = trawl.CrawlConfig(concurrency=2, host_delay=1)
 
         async def tea(self, response):
-            if response.url.endswith("/3"):
-                for _ in range(self.pauses):
+            if response.url.endswith("/3") and first is None:
+                for _ in range(pauses):
                     engine.request_pause()
             yield (await self.fetch(f"{response.url}/stock")).json()
 
-    web = shop(12)
-    first = run(in_time, engine := trawl.CrawlerEngine(Pausing(pauses=pauses), web.sessions()))
+    web, first = shop(12), None
+    first = run(in_time, engine := trawl.CrawlerEngine(Pausing(), web.sessions()))
     assert first.paused
     assert (3 in left(first)) == (pauses == 1)
-    assert left(crawl(web, Pausing(pauses=0))) == list(range(12))
+    assert left(crawl(web, Pausing())) == list(range(12))
 
 
 def test_a_fetch_that_meets_a_lapsed_login_is_made_again_after_a_new_one():

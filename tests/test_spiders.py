@@ -319,11 +319,11 @@ def test_a_resume_that_lacks_a_stored_callback_stops_before_fetching_and_loses_n
     old.engine = trawl.CrawlerEngine(old, web.sessions())
     assert run(old.engine.crawl).paused
     with pytest.raises(trawl.StateError, match="pending requests for the callback 'book'"):
-        web.crawl(Titles(name="shop", start_urls=A))
+        web.crawl(Titles(name="shop", start_urls=A), resume=True)
     with pytest.raises(trawl.StateError, match="other bounds"):
         web.crawl(Old(start_urls=A, allowed_domains="b.example"))
     assert web.fetched == [f"{A}/"]
-    assert titles(web.crawl(Old(start_urls=A))) == ["a", "b"]
+    assert titles(web.crawl(Old(start_urls=A), resume=True)) == ["a", "b"]
 
 
 def test_settings_that_would_be_ignored_are_named(caplog):

@@ -15,14 +15,18 @@ from pathlib import Path
 import pytest
 
 from trawl import StateError, Stats
-from trawl._core.serialise import ITEMS, Record
+from trawl._core.serialise import ITEMS, REMOVED, Record
+from trawl._store import lifecycle
 from trawl._store.counts import Count, Counts
 from trawl._store.details import RequestDetails, pack
 from trawl._store.directory import Directory, is_running
+from trawl._store.history import losses, removals, runs
+from trawl._store.history.jobs import Job
+from trawl._store.history.pages import all_pages, unreached_pages
 from trawl._store.keys import fingerprint
+from trawl._store.migrations import FORMAT, FORMAT_1
 from trawl._store.protocol import (
     FORGET,
-    FORMAT,
     SEEDING,
     Admission,
     Commit,
@@ -33,7 +37,6 @@ from trawl._store.protocol import (
     State,
 )
 from trawl._store.reader import CrawlReader
-from trawl._store.schema import FORMAT_1
 from trawl._store.sqlite import SqliteDatabase
 from trawl._store.store import Store
 
@@ -46,36 +49,37 @@ def address(request):
     return request.getfixturevalue("postgres").url if request.param == "postgres" else None
 
 
-def connect(address, *, fresh=False):
+def connect(address):
     if address is None:
         return Store(SqliteDatabase(Path("db"), durable=False))
     from trawl._store.shared import SharedStore
 
-    return SharedStore(f"{address}?options=-csynchronous_commit%3Doff", "test", fresh=fresh)
+    return SharedStore(f"{address}?options=-csynchronous_commit%3Doff", "test")
 
 
-def begun(store, identity=IDENTITY, **limits):
-    store.begin(identity, Limits(**limits), resuming=store.check(identity))
+def begun(store, *, anew=False, **limits):
+    with store.starting():
+        if anew or store.reader.notes().identity is None:
+            store.start_crawl(IDENTITY, Job(IDENTITY["kind"]), Limits(**limits), forgets=False)
+    store.join(Limits(**limits))
     return store
 
 
-def closed(store):
-    """Close a store, and wait until PostgreSQL has dropped its locks."""
-    if store.shared and store.db.is_open:
-        store.db.run("SELECT pg_advisory_unlock_all()")
-    store.close()
+def requeue_failures(store):
+    with store.db.transaction():
+        return lifecycle.requeue_failures(store.db)
 
 
 @pytest.fixture
 def open_store(address):
-    """Each call closes the store before and opens it again. `anew` starts the next crawl in PostgreSQL."""
+    """Each call closes the store before and opens it again. `anew` starts the next crawl."""
     with contextlib.ExitStack() as stack:
 
-        def opened(identity=IDENTITY, *, anew=False, **limits):
+        def opened(**limits):
             stack.close()
-            store = connect(address, fresh=anew)
-            stack.callback(closed, store)
-            return begun(store, identity, **limits)
+            store = connect(address)
+            stack.callback(store.close)
+            return begun(store, **limits)
 
         yield opened
 
@@ -87,7 +91,7 @@ def worker(postgres):
 
         def joined(url=postgres.url, **limits):
             store = connect(url)
-            stack.callback(closed, store)
+            stack.callback(store.close)
             return begun(store, **limits)
 
         yield joined
@@ -119,7 +123,8 @@ def done(request, *children, items=(), **fields):
 
 
 def failed(request, cause="status", status=None, **fields):
-    return PageResult(request, State.FAILED, cause, json.dumps({"status": status}), **fields)
+    failure = {"url": request.url, "cause": cause, "message": "", "status": status}
+    return PageResult(request, State.FAILED, cause, json.dumps(failure), **fields)
 
 
 def items(store):
@@ -234,7 +239,7 @@ def test_failures_can_be_queued_again(open_store):
     store = open_store()
     commit(store, PageResult(seeded(store, queued("start"))["start"], State.FAILED, "dns", "{}"))
     assert store.totals().failures == {"dns": 1}
-    assert store.requeue_failures() == 1
+    assert requeue_failures(store) == 1
     store = open_store()
     assert list(seeded(store)) == ["start"]
     assert store.totals().failures == {}
@@ -243,14 +248,8 @@ def test_failures_can_be_queued_again(open_store):
 def test_closing_records_are_added_once(open_store):
     store = open_store()
     for _ in range(2):
-        store.close_crawl(lambda reader, complete: [(None, [Record(ITEMS, "1", b"\0blob")])])
+        store.close_crawl("finished", lambda reader, complete: [(None, [Record(ITEMS, "1", b"\0blob")])])
     assert list(store.reader.records()) == [Record(ITEMS, "1", b"\0blob")]
-
-
-def test_a_crawl_with_another_identity_is_refused(open_store):
-    seeded(open_store(), queued("a"))
-    with pytest.raises(StateError, match="unfinished crawl with other start URLs"):
-        open_store({**IDENTITY, "start URLs": "2"})
 
 
 def test_counts_keep_the_keys_that_format_1_stored():
@@ -321,7 +320,8 @@ def test_lost_pages_are_the_failures_on_hosts_that_answered(open_store):
         failed(requests["late"], "timeout"),
         host_states={"probed.example": HostState(probe="/")},
     )
-    assert store.reader.lost_pages() == (3, 5)
+    lost = [page.failure.url.rpartition("/")[2] for page in losses.failed_pages(store.db) if page.is_lost]
+    assert lost == ["reset", "sitemap", "banned", "late"]
 
 
 def test_a_retry_takes_back_only_what_the_failed_pages_counted(open_store):
@@ -333,7 +333,7 @@ def test_a_retry_takes_back_only_what_the_failed_pages_counted(open_store):
         PageResult(requests["sitemap"], State.SKIPPED, "robots", counts=Counts({Count.GAPS: 1})),
         host_states={"a.example": HostState(down_for=600)},
     )
-    store.requeue_failures()
+    requeue_failures(store)
     store = open_store()
     assert store.totals().gave_up == 0
     assert store.totals().gaps == 1
@@ -374,10 +374,10 @@ def known_history(store, *paths):
 def test_only_a_good_crawl_changes_the_page_history(open_store, unmet, expected):
     crawl_with_history(open_store(), {"a": "1", "b": "1", "c": "1"})
     store = open_store(anew=True)
-    store.close_crawl(lambda reader, complete: [(queued("c").key, [])])
+    store.close_crawl("finished", lambda reader, complete: [(queued("c").key, [])])
     crawl_with_history(store, {"a": "2", "b": FORGET}, unmet)
     assert store.reader.notes().unmet == unmet
-    assert [value for _, value in store.reader.histories()] == ["2"]
+    assert [value for _, value in all_pages(store.db)] == ["2"]
     assert known_history(open_store(anew=True, keeps_history=True), "a", "b", "c") == expected
 
 
@@ -386,7 +386,7 @@ def test_a_retry_that_ends_well_promotes_the_whole_crawls_history(open_store):
     commit(store, failed(seeded(store, queued("b"))["b"]))
     store = open_store()
     crawl_with_history(store, {"a": "1"}, ["Too many pages failed."])
-    store.requeue_failures()
+    requeue_failures(store)
     assert store.reader.notes().unmet == []
     crawl_with_history(open_store(), {"b": "2"})
     assert known_history(open_store(anew=True, keeps_history=True), "a", "b") == {"a": "1", "b": "2"}
@@ -396,17 +396,17 @@ def test_a_page_that_was_forgotten_is_not_unreached(open_store):
     crawl_with_history(open_store(), {"a": "a", "b": "b", "c": "c"})
     store = open_store(anew=True)
     commit(store, done(seeded(store, queued("a"))["a"]))
-    store.close_crawl(lambda reader, complete: [(queued("b").key, [])])
-    assert [value for _, value in store.reader.unreached_histories()] == ["c"]
+    store.close_crawl("finished", lambda reader, complete: [(queued("b").key, [])])
+    assert [value for _, value in unreached_pages(store.db)] == ["c"]
 
 
 @pytest.mark.parametrize(("first", "expected"), [([], [2]), ([(None, [Record(ITEMS, "1")])], [1])])
 def test_a_retry_closes_the_crawl_again_only_if_that_repeats_no_record(open_store, first, expected):
     store = open_store()
     commit(store, failed(seeded(store, queued("a"))["a"]))
-    store.close_crawl(lambda reader, complete: first)
-    store.requeue_failures()
-    store.close_crawl(lambda reader, complete: [(None, [Record(ITEMS, "2")])])
+    store.close_crawl("finished", lambda reader, complete: first)
+    requeue_failures(store)
+    store.close_crawl("finished", lambda reader, complete: [(None, [Record(ITEMS, "2")])])
     assert items(store) == expected
 
 
@@ -431,6 +431,8 @@ def crawl_items(store, found, *, reason="finished", unmet=(), failure=None):
     requests = seeded(store, queued("list"), queued("other"))
     other = failed(requests["other"], status=failure) if failure else done(requests["other"])
     commit(store, other, done(requests["list"], items=found))
+    if not unmet:
+        store.approve(reason)
     store.finish(reason, unmet)
     return items(store)
 
@@ -460,11 +462,11 @@ def test_an_item_without_a_whole_key_is_always_kept(open_store):
 
 def test_changes_gives_the_new_and_changed_items(open_store):
     crawl_items(open_store(item_key=("sku",)), products(1, 2, 3))
-    store = open_store(anew=True, count_fields=True, **CHANGES)
+    store = open_store(anew=True, count_fields=True, reports_removed=True, **CHANGES)
     same_in_another_order = {"price": 1, "sku": 1}
     assert crawl_items(store, [same_in_another_order, *products(2, 4, price=2)]) == products(2, 4, price=2)
     assert store.totals().changes == {"new": 1, "changed": 1, "unchanged": 1}
-    assert store.reader.missing_items() == 1
+    assert [record.text for record in store.reader.records(REMOVED)] == ['{"sku":3}']
     assert store.totals().seen_items == 3
     assert store.totals().filled == {"sku": 3, "price": 3}
 
@@ -478,7 +480,7 @@ def test_a_crawl_with_unmet_expectations_is_no_baseline(open_store):
 
 @pytest.mark.parametrize(
     ("ending", "new_again"),
-    [({}, [2]), ({"failure": 404}, [2]), ({"failure": 503}, []), ({"reason": "max_pages"}, [])],
+    [({}, [2]), ({"failure": 404}, [2]), ({"failure": 503}, []), ({"reason": "max_items"}, [])],
 )
 def test_an_item_is_new_again_only_if_a_whole_crawl_lacked_it(open_store, ending, new_again):
     crawl_items(open_store(**CHANGES), products(1, 2))
@@ -570,21 +572,21 @@ def test_runs_outlive_their_crawls(open_store):
     crawl_items(open_store(anew=True), [1], unmet=["Too few items."])
     store = open_store(anew=True)
     crawl_items(store, [1, 2, 3])
-    newest, middle, oldest = store.reader.runs(5)
+    newest, middle, oldest = runs.last_runs(store.db, 5)
     assert newest.started == store.reader.notes().started
     assert oldest.started <= oldest.ended <= middle.started
     assert middle.unmet == ["Too few items."]
-    assert store.reader.last_good_run().counts.items == 2
+    assert runs.earlier_good_runs(store.db)[0].counts.items == 2
 
 
 def test_a_retry_replaces_its_crawls_run(open_store):
     store = open_store()
     crawl_items(store, [1], failure=503, unmet=["Too many pages failed."])
-    store.requeue_failures()
+    requeue_failures(store)
     store = open_store()
     commit(store, done(seeded(store)["other"], items=[2]))
     store.finish("finished", [])
-    (run,) = store.reader.runs(5)
+    (run,) = runs.last_runs(store.db, 5)
     assert run.unmet == []
     assert run.counts.items == 2
 
@@ -593,37 +595,35 @@ def test_old_runs_are_dropped_but_not_the_last_good_one():
     with contextlib.closing(connect(None)) as store:
         crawl_items(begun(store), [1])
         for _ in range(105):
-            begun(store).finish("finished", ["No."])
-        assert len(store.reader.runs(1000)) == 101
-        assert store.reader.last_good_run().counts.items == 1
+            begun(store, anew=True).finish("finished", ["No."])
+        assert len(runs.last_runs(store.db, 1000)) == 101
+        assert runs.earlier_good_runs(store.db)[0].counts.items == 1
 
 
-def test_discarding_an_unfinished_crawl_keeps_what_earlier_crawls_left(address, open_store):
+def test_discarding_an_unfinished_crawl_keeps_what_earlier_crawls_left(open_store):
     crawl_with_history(open_store(), {"a": "good"})
     store = open_store(anew=True)
     commit(store, done(seeded(store, queued("a"))["a"], items=[1], history="staged"))
-    closed(store)
-    with contextlib.closing(connect(address)) as store:
-        assert store.discard_unfinished()
-        begun(store, keeps_history=True)
-        assert items(store) == []
-        assert known_history(store, "a") == {"a": "good"}
-        assert len(store.reader.runs(5)) == 1
+    store = open_store(anew=True, keeps_history=True)
+    assert items(store) == []
+    assert known_history(store, "a") == {"a": "good"}
+    assert len(runs.last_runs(store.db, 5)) == 1
 
 
-def test_a_crawl_that_a_worker_is_running_is_not_discarded(postgres, worker):
-    seeded(worker(), queued("a"))
-    with contextlib.closing(connect(postgres.url)) as store:
-        assert not store.discard_unfinished()
-        assert store.check(IDENTITY)
+def test_a_worker_that_starts_knows_whether_it_is_alone(postgres, worker):
+    first = worker()
+    for expected in (False, True):
+        with contextlib.closing(connect(postgres.url)) as store, store.starting() as is_alone:
+            assert is_alone is expected
+        first.close()
 
 
 def test_a_note_leaves_the_other_notes_alone(open_store):
     store = open_store()
-    store.note(hook_cursor=3, arguments={"city": "Köln"})
+    store.note(may_change=True, arguments={"city": "Köln"})
     store.note(delivered=2)
     notes = open_store().reader.notes()
-    assert notes.hook_cursor == 3
+    assert notes.may_change
     assert notes.arguments == {"city": "Köln"}
     assert notes.delivered == 2
 
@@ -810,9 +810,19 @@ def reading(address):
     else:
         from trawl._store.postgres import PostgresDatabase
 
-        database = PostgresDatabase(address, "test", create=False)
+        database = PostgresDatabase(address, "test", writes=False)
     with contextlib.closing(database), database.snapshot():
         yield CrawlReader(database)
+
+
+def stored_format(address):
+    if address is None:
+        with contextlib.closing(sqlite3.connect("db")) as connection:
+            return connection.execute("PRAGMA user_version").fetchone()[0]
+    import psycopg
+
+    with psycopg.connect(address) as connection:
+        return connection.execute("SELECT format FROM trawl_test.about").fetchone()[0]
 
 
 def test_a_crawl_in_format_1_resumes(address, open_store):
@@ -820,21 +830,18 @@ def test_a_crawl_in_format_1_resumes(address, open_store):
     store = open_store(keeps_history=True)
     assert seeded(store)["start"].history == "old"
     assert items(store) == [{"sku": 1}]
-    with reading(address) as reader:
-        assert reader.db.format == FORMAT
+    assert stored_format(address) == FORMAT
 
 
 def test_reading_format_1_does_not_upgrade_it(address):
     write_format_1(address)
     with reading(address) as reader:
         assert reader.hosts_down() == {}
-        assert reader.lost_pages() == (0, 0)
-        assert reader.runs(5) == []
+        assert runs.last_runs(reader.db, 5) == []
         assert reader.notes().started is None
-        assert reader.missing_items() == 0
-        assert [value for _, value in reader.histories()] == ["old"]
-    with reading(address) as reader:
-        assert reader.db.format == 1
+        assert removals.count_missing(reader.db) == 0
+        assert [value for _, value in all_pages(reader.db)] == ["old"]
+    assert stored_format(address) == 1
 
 
 def test_an_upgrade_that_fails_changes_nothing():

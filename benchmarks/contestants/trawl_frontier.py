@@ -41,7 +41,8 @@ class Frontier(trawl.Spider):
 
 async def main() -> None:
     spider = Frontier()
-    engine = trawl.CrawlerEngine(spider, crawl_dir="crawl", output="items.jsonl")
+    # The second run is meant to start without the count of indexes.
+    engine = trawl.CrawlerEngine(spider, crawl_dir="crawl", output="items.jsonl", resume=True)
     spider.when_full = engine.request_pause
     result = await engine.crawl()
     if not result.paused:

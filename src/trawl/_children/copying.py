@@ -17,7 +17,7 @@ import attrs
 
 from .._core.errors import ConfigError
 from .._fetch.trust import TrustedOrigins
-from .._handler.protocols import Handler
+from .._handler.handler import Handler
 from .._http.session import Session, SessionManager
 from .logs import logger_levels
 from .main_guard import LOADING, UnguardedScriptError

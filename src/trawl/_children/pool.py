@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-import json
 import logging
 import operator
 import pickle
 from collections.abc import AsyncIterator, Iterable, Iterator
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import attrs
 import trio
@@ -21,8 +20,8 @@ from .._fetch.attempt import Attempt
 from .._fetch.policy import Fail
 from .._fetch.trust import TrustedOrigins
 from .._handler.builder import ExtraFetch
+from .._handler.handler import Handler
 from .._handler.processor import failure_of
-from .._handler.protocols import Handler, HasOutputs, ShapesResult
 from .._store.counts import Count, Counts
 from .._store.details import RequestDetails
 from .._store.protocol import PageResult, State
@@ -35,13 +34,6 @@ _MOST_FAILED_STARTS = 3
 _pages_of = operator.attrgetter("pages")
 
 log = logging.getLogger("trawl")
-
-
-@runtime_checkable
-class WatchesChildren(Protocol):
-    """A handler that keeps a note of its pages, which its copies in the children cannot do for it."""
-
-    def handled_in_child(self, result: PageResult) -> None: ...
 
 
 @contextlib.asynccontextmanager
@@ -63,8 +55,7 @@ class ChildPool:
         self._handler = handler
         self._config = handler.spec.config
         self._nursery = nursery
-        self._watcher = handler if isinstance(handler, WatchesChildren) else None
-        self._sends_raw = isinstance(handler, HasOutputs)  # Only an archive holds bodies as they came.
+        self._sends_raw = bool(handler.sinks())  # Only an archive holds bodies as they came.
         self._copy = copy_of(handler)
         self._copied_for_logins = {""}
         self._settings: RunSettings | None = None
@@ -118,8 +109,7 @@ class ChildPool:
             self._copy_handler_again()
         outcome = await self._run(attempt)
         result = await self._fail(attempt, outcome) if isinstance(outcome, Death) else outcome
-        if self._watcher is not None:
-            self._watcher.handled_in_child(result)
+        self._handler.handled_in_child(result)
         return result
 
     async def _run(self, attempt: Attempt) -> PageResult | Death:
@@ -187,8 +177,7 @@ class ChildPool:
         if not self._has_warned_of_items:
             self._has_warned_of_items = True
             log.warning("An item from a child process cannot be pickled, so the stream gives its JSON form.")
-        handler = self._handler
-        return handler.read_item(record) if isinstance(handler, ShapesResult) else json.loads(record.text)
+        return self._handler.read_item(record)
 
     def _least_busy_child(self) -> ChildProcess:
         children = self._children

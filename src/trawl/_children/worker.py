@@ -20,8 +20,8 @@ import trio
 
 from .._core.errors import TrawlError
 from .._fetch.attempt import Attempt
+from .._handler.handler import Handler
 from .._handler.processor import PageProcessor, request_factory
-from .._handler.protocols import EntersChildProcess, Handler
 from .._page.response import Response
 from .._store.details import RequestDetails, converter
 from .._store.protocol import PageResult, QueuedRequest, State
@@ -110,8 +110,7 @@ class Worker:
                 handler = self._loader.load(copy)
         except TrawlError as error:
             self._end_run(error)
-        if isinstance(handler, EntersChildProcess):
-            handler.entered_child_process()
+        handler.entered_child_process()
         LogForwarder(lambda fields: self._send(messages.LOG, fields)).install(copy.log_levels)
         return handler
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from .._core.errors import TrawlError
 from .._core.logs import NOTICE
 from .._core.version import __version__
-from . import demo, export, links, query, retry, run, shell, site, status, why
+from . import accept, demo, export, links, query, retry, run, shell, site, status, why
 from .running import PAUSED, UNUSABLE
 from .terminal import LogToTerminal, discard, prepare_streams, say
 
@@ -23,6 +23,7 @@ _COMMANDS = {
     "status": (status, "show a crawl's counts, hosts and failures"),
     "why": (why, "show what became of a URL"),
     "retry": (retry, "fetch a crawl's failed pages again"),
+    "accept": (accept, "call the last crawl good after all, and publish it"),
     "export": (export, "write a crawl's items"),
     "demo": (demo, "crawl a small site that is served on loopback"),
 }

@@ -1,18 +1,21 @@
-"""Finding the crawl that status, why, retry and export look into."""
+"""Finding the crawl that status, why, retry, accept and export work on."""
 
 from __future__ import annotations
 
 import argparse
 import contextlib
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
 from .._core.errors import StateError
 from .._store.database import Database
-from .._store.directory import DATABASE, HOME, home_of
+from .._store.directory import DATABASE, HOME, Directory, home_of
+from .._store.notes import Notes
 from .._store.reader import CrawlReader
 from .._store.sqlite import SqliteDatabase
-from .options import add_place
+from .options import STORE_PLACEHOLDER, add_place
+from .terminal import say
 
 
 def add_crawl(parser: argparse.ArgumentParser) -> None:
@@ -45,17 +48,44 @@ def only(name: str | None, names: list[str], place: str) -> str:
 @contextlib.contextmanager
 def reading(options: argparse.Namespace) -> Iterator[CrawlReader]:
     """One moment of a crawl, which may be running."""
-    database = (
-        SqliteDatabase(directory_of(options) / DATABASE, read_only=True)
-        if options.store is None
-        else shared_database(options)
-    )
+    database: Database
+    if options.store is None:
+        database = SqliteDatabase(directory_of(options) / DATABASE, read_only=True)
+    else:
+        database = _shared_database(options, writes=False)
     with contextlib.closing(database), database.snapshot():
         yield CrawlReader(database)
 
 
-def shared_database(options: argparse.Namespace) -> Database:
+@contextlib.contextmanager
+def writing(options: argparse.Namespace) -> Iterator[Database]:
+    """One transaction on a crawl. A crawl in a directory must not be running."""
+    with contextlib.ExitStack() as stack:
+        database: Database
+        if options.store is None:
+            database = stack.enter_context(contextlib.closing(Directory(directory_of(options)))).database()
+        else:
+            database = _shared_database(options, writes=True)
+        with contextlib.closing(database), database.transaction():
+            yield database
+
+
+def run_again(options: argparse.Namespace, notes: Notes, purpose: str) -> int:
+    """Run the crawl's last command. If that was not kept, ask its user to, and end with `purpose`."""
+    folder, *arguments = notes.command or [""]
+    if not os.path.isdir(folder):
+        say(f"Run the crawl again, as it was started, {purpose}")
+        return 0
+    if options.store is None:
+        arguments += ["--crawl-dir", str(directory_of(options).absolute())]  # It may have been moved.
+    else:
+        arguments = [f"--store={options.store}" if each == STORE_PLACEHOLDER else each for each in arguments]
+    os.chdir(folder)
+    return int(options.dispatch(arguments))
+
+
+def _shared_database(options: argparse.Namespace, *, writes: bool) -> Database:
     from .._store.postgres import PostgresDatabase, crawl_names
 
     name = options.name or only(None, crawl_names(options.store), "the store")
-    return PostgresDatabase(options.store, name, create=False)
+    return PostgresDatabase(options.store, name, writes=writes, must_exist=True)

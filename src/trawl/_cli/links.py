@@ -24,8 +24,7 @@ def main(options: argparse.Namespace) -> int:
     handler = LinkCheckHandler(options.roots, config, sessions, external=options.external)
     report = LinkReport()
     print_items = report.add if sys.stdout is not None and sys.stdout.isatty() else None
-    # The report is made once, from the whole crawl, so there is nothing that a retry could add to it.
-    status = crawl(options, handler, sessions, repeatable=False, print_items=print_items)
+    status = crawl(options, handler, sessions, print_items=print_items)
     for line in report.lines():
         say(line, sys.stdout)
     return status

@@ -5,10 +5,13 @@ from __future__ import annotations
 import argparse
 import os
 import re
+import shlex
 import sys
+from collections.abc import Sequence
 
+from .._core.errors import ConfigError
 from .._engine.options import RunOptions
-from .._handler.protocols import Handler
+from .._handler.handler import Handler
 from .._http.session import SessionManager
 from .._store.directory import home_of
 from .running import PrintItems, run_crawl
@@ -34,6 +37,10 @@ def add_output(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_removed(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--removed", metavar="FILE", help="with --changes, write the keys of what is gone")
+
+
 def add_crawling(parser: argparse.ArgumentParser) -> None:
     add_output(parser)
     parser.add_argument("-q", "--quiet", action="store_true", help="no progress line and no summary")
@@ -41,6 +48,10 @@ def add_crawling(parser: argparse.ArgumentParser) -> None:
     add_place(state)
     state.add_argument("--name", help="the crawl's name, in .trawl/ or the store")
     state.add_argument("--fresh", action="store_true", help="discard the stored crawl and start over")
+    state.add_argument(
+        "--resume", action="store_true", help="carry on an unfinished crawl although the spider has changed"
+    )
+    state.add_argument("--crawl-id", metavar="TEXT", help="with --store, do not make this crawl twice")
     state.add_argument(
         "--resume-within", help="start over if the unfinished crawl is older than this", **DURATION
     )
@@ -55,8 +66,11 @@ def crawl(
     *,
     repeatable: bool = True,
     print_items: PrintItems | None = None,
+    inputs: Sequence[str | int] = (),
 ) -> int:
-    """Run a crawl as the flags say. Returns the exit status."""
+    """Run a crawl as the flags say, and return the exit status. `inputs` are the files that it reads."""
+    if (removed := getattr(options, "removed", None)) is not None and not options.changes:
+        raise ConfigError("--removed has no meaning without --changes.")
     name = options.name or handler.spec.name
     crawl_dir = options.crawl_dir or (None if options.store else home_of(name))
     command = _command(options) if repeatable else None
@@ -65,15 +79,33 @@ def crawl(
         options.output,
         options.store,
         options.fresh,
+        resume=options.resume,
+        crawl_id=options.crawl_id,
+        removed=removed,
+        inputs=inputs,
         name=name,
         command=command,
         resume_within=options.resume_within,
     )
-    return run_crawl(handler, sessions, run_options, quiet=options.quiet, print_items=print_items)
+    return run_crawl(
+        handler,
+        sessions,
+        run_options,
+        quiet=options.quiet,
+        print_items=print_items,
+        place=_place(options, name),
+    )
+
+
+def _place(options: argparse.Namespace, name: str) -> str:
+    """The words by which `trawl accept` and its like find this crawl."""
+    if options.store is not None:
+        return f"{shlex.quote(name)} --store URL"
+    return shlex.quote(name) if options.crawl_dir is None else f"--crawl-dir {shlex.quote(options.crawl_dir)}"
 
 
 def _command(options: argparse.Namespace) -> list[str] | None:
-    """The folder and the arguments that `trawl retry` runs again."""
+    """The folder and the arguments that `trawl retry` and `trawl accept` run again."""
     arguments = [each for each in options.arguments if each != "--fresh"]
     if options.resume_within is not None:  # The last value counts, and a retry must never start over.
         arguments.append(f"--resume-within={sys.maxsize}")

@@ -11,7 +11,7 @@ import attrs
 
 from .._core.results import Stats
 from .._store.counts import Counts
-from .._store.notes import PastRun
+from .._store.history.runs import PastRun
 
 _MOST_FIELDS = 30
 
@@ -47,11 +47,17 @@ def run_table(runs: Sequence[PastRun]) -> list[str]:
     ]
 
 
+def _result(run: PastRun) -> str:
+    if run.unmet:
+        return "fell short"
+    return "accepted" if run.accepted else run.reason
+
+
 def _figures(run: PastRun) -> dict[str, str]:
     counts = run.counts
     figures = {
         "ended": time.strftime("%m-%d %H:%M", time.localtime(run.ended)),
-        "result": "fell short" if run.unmet else run.reason,
+        "result": _result(run),
         "seconds": f"{counts.elapsed:,.0f}",
         "pages": f"{counts.pages:,}",
         "failed": f"{sum(counts.failures.values()):,}",

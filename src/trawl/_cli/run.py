@@ -13,8 +13,8 @@ from .._core.errors import ConfigError
 from .._http.session import checked_sessions
 from .._spider.handler import SpiderHandler
 from .._spider.spider import Spider
-from .options import add_crawling, crawl
-from .running import FAULTY, UNUSABLE
+from .options import add_crawling, add_removed, crawl
+from .running import UNUSABLE
 from .session_options import sessions_from
 from .settings import config_from
 from .terminal import say
@@ -32,6 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="with --item-key, give only the items that are new or differ from the last good crawl",
     )
+    add_removed(parser)
     add_crawling(parser)
 
 
@@ -50,15 +51,16 @@ def main(options: argparse.Namespace) -> int:
         raise ConfigError(f"{kind.__name__} could not be made. {_described(error, Path(file))}") from None
     spider.config = config_from(options, checked_config(spider.config))
     handler = SpiderHandler(spider, arguments, changes=options.changes)
+    vars(spider)["name"] = options.name or handler.spec.name
     sessions = sessions_from(options, checked_sessions(spider.sessions))
     try:
-        return crawl(options, handler, sessions)
+        return crawl(options, handler, sessions, inputs=list(arguments.values()))
     except Exception as error:
         # If the spider's file is in the traceback, a hook that runs outside any page has raised.
         if not (frames := _own_frames(error, Path(file))):
             raise
         say(f"trawl: {frames[0].name} in {file} failed. {_described(error, Path(file))}")
-        return FAULTY if frames[0].name == "on_close" else UNUSABLE
+        return UNUSABLE
 
 
 def _load_module(path: Path) -> types.ModuleType:

@@ -19,7 +19,7 @@ from .._core.serialise import Record
 from .._core.threads import Threads
 from .._engine.options import RunOptions
 from .._engine.runner import Runner
-from .._handler.protocols import Handler
+from .._handler.handler import Handler
 from .._http.session import SessionManager
 from .signals import pausing_on_signals
 from .summary import summary, unmet_message
@@ -37,27 +37,30 @@ def run_crawl(
     *,
     quiet: bool,
     print_items: PrintItems | None = None,
+    place: str = "",
 ) -> int:
-    """Run a crawl, and return the exit status. Without an output file, `print_items` gets the items."""
+    """Run a crawl, and return the exit status. Without an output file, `print_items` gets the items.
+
+    `place` holds the words by which other commands find the crawl.
+    """
     _prepare_process()
     runner = Runner(sessions, attrs.evolve(options, keeps_items=False, replays=_prints_to_empty_file()))
-    result = trio.run(_run, runner, handler, quiet, print_items or print_records)
+    try:
+        result = trio.run(_run, runner, handler, quiet, print_items or print_records)
+    except StateError as error:
+        if options.fresh and not runner.options.fresh:
+            raise StateError(f"{error} Leave out --fresh next time, or the crawl starts over.") from None
+        raise
     if result is None:
         return PAUSED
+    finds_faults = handler.spec.items_are_faults
     if not quiet:
-        say(summary(result, "broken link" if handler.spec.items_are_faults else "item", runner.report))
-    stats, counts = result.stats, runner.report.counts
+        say(summary(result, "broken link" if finds_faults else "item", runner.report, is_fresh=options.fresh))
     if result.paused:
         return PAUSED
     if result.unmet:
-        say(unmet_message(result.unmet))
-        return FAULTY
-    if stats.failures.keys() & {"callback", "item"}:
-        return FAULTY
-    if not (counts.starts or counts.already_fetched) and (stats.failures or stats.offsite):
-        say("No start URL could be fetched.")
-        return FAULTY
-    return FAULTY if counts.hook_errors or (handler.spec.items_are_faults and stats.items) else 0
+        say(unmet_message(result.unmet, place))
+    return FAULTY if result.unmet or (finds_faults and result.stats.items) else 0
 
 
 def _prints_to_empty_file() -> bool:

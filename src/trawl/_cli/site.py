@@ -12,13 +12,14 @@ from .._core.config import CrawlConfig
 from .._core.errors import ConfigError
 from .._site.handler import SiteHandler
 from .._site.options import CHUNK_SIZE, METADATA_FIELDS, TEXT_FIELDS, SiteOptions
-from .options import add_crawling, crawl
+from .options import add_crawling, add_removed, crawl
 from .session_options import sessions_from
 from .settings import config_from
 from .url_list import read_url_list
 
 # Starting child processes takes about as long as they save on this many pages.
 _PAGES_WORTH_CHILDREN = 300
+_STANDARD_INPUT = 0
 _LINKS_PER_PAGE = 50  # a guess, for the size of a crawl that is limited by depth
 
 
@@ -53,6 +54,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--warc", metavar="FILE", help="archive the responses in a .warc or .warc.gz file")
     add("--warc-assets", action="store_true", help="also archive style sheets, scripts, images and fonts")
+    add_removed(parser)
     add_crawling(parser)
 
 
@@ -68,7 +70,8 @@ def main(options: argparse.Namespace) -> int:
     if options.processes is None and _pays_to_use_children(site_options, config, len(roots), bool(sitemaps)):
         config = attrs.evolve(config, processes=2)  # With more, the crawl's own process is the limit.
     handler = SiteHandler(roots, config, sessions, sitemaps, site_options, keeps_bodies=False)
-    return crawl(options, handler, sessions, repeatable=listed != "-")
+    inputs = [_STANDARD_INPUT if listed == "-" else listed] if listed else []
+    return crawl(options, handler, sessions, repeatable=listed != "-", inputs=inputs)
 
 
 def _pays_to_use_children(options: SiteOptions, config: CrawlConfig, starts: int, has_sitemaps: bool) -> bool:

@@ -11,6 +11,7 @@ import attrs
 from .._core.results import Stats
 from .._core.urls import mask_secrets
 from .._store.directory import CHECKPOINT, is_running
+from .._store.history.runs import last_runs
 from .._store.notes import Notes
 from .._store.protocol import State
 from .._store.reader import CrawlReader, read_failure
@@ -47,7 +48,7 @@ def main(options: argparse.Namespace) -> int:
         hosts_down = reader.hosts_down() if state == "running" else {}
         failures = failure_lines(stats.failures, map(read_failure, reader.failures()))
         workers = f", with {counted(reader.live_workers(), 'worker')}" if options.store else ""
-        runs = reader.runs(_RUNS_SHOWN)
+        runs = last_runs(reader.db, _RUNS_SHOWN)
     if options.json:
         report = {
             "name": notes.name,
@@ -56,6 +57,8 @@ def main(options: argparse.Namespace) -> int:
             "hosts": hosts,
             "hosts_down": hosts_down,
             "unmet": list(notes.unmet),
+            "accepted": notes.accepted,
+            "trial": bool(notes.trial),
             "filled": filled_shares(counts),
             "runs": [run_json(run) for run in runs],
         }
@@ -65,6 +68,7 @@ def main(options: argparse.Namespace) -> int:
     filled = ", ".join(f"{field} {percent(share)}" for field, share in filled_shares(counts).items())
     lines = [
         f"{notes.name} is {state}{', but fell short' if notes.unmet else ''}{workers}.",
+        *(["  It is a trial with the dev cache, and changes no history."] if notes.trial else []),
         *(f"  {sentence}" for sentence in notes.unmet),
         *(
             f"  waiting for {host}, which has been down for {seconds:.0f} s"
@@ -81,7 +85,7 @@ def main(options: argparse.Namespace) -> int:
         "",
         *_host_table(hosts),
     ]
-    if len(runs) > (notes.finished is not None):
+    if len(runs) > (notes.run is not None):
         lines += ["", *run_table(runs)]
     say(mask_secrets("\n".join(lines)), sys.stdout)
     return 0

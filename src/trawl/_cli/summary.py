@@ -21,9 +21,11 @@ _NAMED_CAUSES = ("stalled", "crashed")
 _MOST_NAMED = 10
 
 
-def summary(result: CrawlResult[Any], noun: str, report: RunReport) -> str:
+def summary(result: CrawlResult[Any], noun: str, report: RunReport, *, is_fresh: bool) -> str:
     stats, counts = result.stats, report.counts
-    ending = "Fell short" if result.unmet else _ENDINGS.get(result.reason, "Paused")
+    ending = _ENDINGS.get(result.reason, "Paused")
+    if result.unmet and result.reason != "robots":
+        ending = "Fell short"
     lines = [
         f"{ending}: {counted(stats.pages, 'page')} and {counted(stats.items, noun)} in {stats.elapsed:.1f} s "
         f"({stats.rate:,.1f} pages/s, {stats.bytes / 1e6:,.2f} MB)."
@@ -48,17 +50,35 @@ def summary(result: CrawlResult[Any], noun: str, report: RunReport) -> str:
         changes = (
             f"{counts.changes.get(change, 0):,} {change}" for change in ("new", "changed", "unchanged")
         )
-        lines.append(f"Since the last good crawl: {', '.join(changes)}, {report.missing_items:,} missing.")
+        removed = (
+            f", of which {counts.removed:,} removed" if report.missing_items and not result.unmet else ""
+        )
+        lines.append(
+            f"Since the last good crawl: {', '.join(changes)}, {report.missing_items:,} missing{removed}."
+        )
     lines += report.lines
     if result.paused:
-        lines.append(f"{stats.pending:,} pending. " * bool(stats.pending) + "The same command resumes.")
+        lines.append(f"{stats.pending:,} pending. " * bool(stats.pending) + _how_to_resume(report, is_fresh))
     return "\n".join(lines)
 
 
-def unmet_message(unmet: Iterable[str]) -> str:
-    lines = ["This crawl must not be trusted:", *(f"  {sentence}" for sentence in unmet)]
-    lines.append("Any earlier output is kept. trawl export gives the new items, and trawl retry tries again.")
-    return "\n".join(lines)
+def _how_to_resume(report: RunReport, is_fresh: bool) -> str:
+    if report.has_lost_data:
+        return (
+            "A resume would lack the spider's data. --resume carries on without it, and --fresh starts over."
+        )
+    return "To resume, run the command again without --fresh." if is_fresh else "The same command resumes."
+
+
+def unmet_message(unmet: Iterable[str], place: str) -> str:
+    return "\n".join(
+        [
+            "This crawl must not be trusted:",
+            *(f"  {sentence}" for sentence in unmet),
+            "Any earlier output is kept, and trawl export gives the new items.",
+            f"If the site really has changed, this calls the crawl good: trawl accept {place}".rstrip(),
+        ]
+    )
 
 
 def counter_lines(counters: dict[str, int | float]) -> list[str]:

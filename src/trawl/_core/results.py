@@ -19,6 +19,8 @@ from .request import Request
 from .serialise import ITEMS, Record
 
 T = TypeVar("T")
+GONE = (404, 410)
+
 Reason: TypeAlias = Literal["finished", "max_pages", "max_items", "robots", "paused", "login", "stopped"]
 
 
@@ -44,6 +46,11 @@ class Failure:
         """The request is made on first use, since its cb_kwargs may need the spider's classes."""
         vars(self)["_make_request"] = make
         return self
+
+
+def is_gone(failure: Failure) -> bool:
+    """Whether the site itself has said that there is no such page."""
+    return failure.cause == "status" and failure.status in GONE
 
 
 @attrs.define
@@ -121,7 +128,8 @@ class CrawlResult(Generic[T]):
     """The whole crawl so far, earlier runs included. `items` and `failures` are read from disk.
 
     `error` says what went wrong when `reason` is "login" or "robots". `unmet` has a sentence for each reason
-    not to trust a crawl that has ended, and is empty for a good one.
+    not to trust a crawl that has ended, and is empty for a good one. With `changes`, `removed` has the
+    `item_key` fields of each item that a good crawl has found to be gone.
     """
 
     items: Sequence[T]
@@ -131,6 +139,7 @@ class CrawlResult(Generic[T]):
     reason: Reason
     error: str | None = None
     unmet: list[str] = attrs.Factory(list)
+    removed: Sequence[dict[str, Any]] = attrs.Factory(list)
 
 
 def read_json(record: Record) -> Any:

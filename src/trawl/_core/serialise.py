@@ -22,6 +22,7 @@ import attrs
 from .errors import ConfigError, TrawlError
 
 ITEMS = "items"
+REMOVED = "removed"  # the channel of the keys of items that are gone
 _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)
 _UNCHANGED = frozenset({str, int, bool, type(None)})
 

@@ -18,7 +18,6 @@ from typing import Any
 
 from . import stored_classes
 from .errors import ConfigError
-from .read_only import ReadOnly
 from .stored_classes import Unstorable
 
 MAX_NESTING = 100
@@ -53,7 +52,7 @@ def decode_kwargs(encoded: dict[str, Any]) -> dict[str, Any]:
 
 def _encode(value: Any, depth: int) -> Any:
     # Types are compared exactly, because a subclass would come back as its base class.
-    kind = value.plain_type if isinstance(value, ReadOnly) else type(value)
+    kind = type(value)
     if value is None or kind in (str, bool) or (kind is float and math.isfinite(value)):
         return value
     if kind is int and value.bit_length() <= 64:

@@ -1,4 +1,4 @@
-"""Keeping a spider that was made with other arguments from resuming this spider's crawl."""
+"""Keeping a spider whose data leads to other start requests from resuming this spider's crawl."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import contextlib
 import logging
 
 from .._core.errors import StateError
-from .._handler.protocols import Handler
+from .._handler.handler import Handler
 from .._handler.requests import RequestFactory
 from .._store.protocol import QueuedRequest
 from .storage import CrawlStorage
@@ -17,23 +17,15 @@ _MOST_READ = 100 * _COMPARED  # Start requests that are duplicates or out of sco
 log = logging.getLogger("trawl")
 
 
-async def check_arguments(handler: Handler, factory: RequestFactory, storage: CrawlStorage) -> None:
-    """Refuse to resume if the handler's arguments have changed and lead to other start requests.
+async def check_start_requests(handler: Handler, factory: RequestFactory, storage: CrawlStorage) -> None:
+    """Refuse to resume if the spider's plain data has changed and leads to other start requests.
 
-    If they lead to the same ones, only warn, because a corrected password or a new token must still work.
+    Data alone proves nothing, since it may be a corrected password or the time at which the spider was made.
     """
-    given, stored = handler.spec.arguments, storage.notes.arguments
-    if given is None or given == stored:
+    given, before = handler.spec.attributes, storage.notes.attributes
+    if given is None or before is None or given == before:
         return
-    if storage.resuming and stored is not None:
-        changed = sorted(name for name in {*stored, *given} if stored.get(name) != given.get(name))
-        await _compare_start_requests(handler, factory, storage, ", ".join(changed))
-    await storage.save_arguments(given)
-
-
-async def _compare_start_requests(
-    handler: Handler, factory: RequestFactory, storage: CrawlStorage, names: str
-) -> None:
+    names = ", ".join(sorted(name for name in {*before, *given} if before.get(name) != given.get(name)))
     stored = await storage.first_start_requests(_COMPARED)
     expected = [_essence(each) for each in stored if not each.details.once]
     # If these are all that the crawl has, one more is read, since there must be none.
@@ -49,10 +41,6 @@ async def _compare_start_requests(
             "and other start requests. Carry on with that one, give this one another name or directory, "
             "or pass --fresh to discard that one."
         )
-    log.warning(
-        "The spider's arguments have changed (%s), but its start requests have not, so the crawl is resumed.",
-        names,
-    )
 
 
 async def _first_start_requests(handler: Handler, factory: RequestFactory, count: int) -> list[object]:

@@ -1,4 +1,4 @@
-"""checkpoint.json, which is written when a run pauses. Resuming after a kill does not depend on it."""
+"""checkpoint.json, which is written when a run pauses. The store has all that a resume needs."""
 
 from __future__ import annotations
 
@@ -12,12 +12,12 @@ from .._core.errors import StateError
 from .._core.files import PRIVATE, replacing
 from .._core.results import Stats
 from .._store.details import converter
-from .._store.reader import check_format
+from .._store.migrations import check_format
 
 
 @attrs.frozen
 class Checkpoint:
-    """The contents of the file. `state` is the spider's, and the rest is there for people to read."""
+    """The contents of the file. It is there for people to read."""
 
     format: int
     identity: dict[str, Any]
@@ -43,6 +43,4 @@ def read_checkpoint(path: Path) -> Checkpoint | None:
     except FileNotFoundError:
         return None
     except (OSError, ValueError, TypeError, KeyError, ExceptionGroup) as error:
-        raise StateError(
-            f"{path} is damaged ({error}). Restore a copy, or delete it to resume without the spider's state."
-        ) from None
+        raise StateError(f"{path} is damaged ({error}). Restore a copy, or delete it.") from None

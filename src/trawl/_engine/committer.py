@@ -110,7 +110,7 @@ class Committer:
             except UnavailableError as error:
                 if trio.current_time() > deadline:
                     raise StateError(
-                        f"{error} Gave up after {STORE_PATIENCE:g} s; the same command resumes."
+                        f"{error} Gave up after {STORE_PATIENCE:g} s. The crawl can be resumed."
                     ) from None
                 if not self.store_is_down:
                     log.warning("%s Fetching stops until it is back.", error)

@@ -9,15 +9,15 @@ from typing import Any
 import trio
 
 from .._browser.client import RenderingClient
-from .._core.errors import ConfigError, StateError, TrawlError
+from .._core.errors import StateError, TrawlError
 from .._core.logs import NOTICE
 from .._core.results import CrawlResult, Reason, Stats
-from .._core.serialise import check_json
-from .._handler.protocols import Handler, HasLifecycle
+from .._handler.handler import Handler
 from .._http.session import SessionManager
-from .arguments import check_arguments
+from .arguments import check_start_requests
 from .delivery import Delivery
 from .exceptions import without_exception_group
+from .hook_feed import HookFeed
 from .item_stream import ItemStream
 from .local_storage import LocalStorage
 from .loop import RunLoop
@@ -25,13 +25,23 @@ from .options import RunOptions
 from .pause import PauseControl
 from .processors import start_children
 from .progress import show_progress
-from .storage import CrawlStorage, Ending
+from .starting import Start
+from .state_gate import StateGate
+from .storage import CrawlStorage, Ending, is_final
 
 log = logging.getLogger("trawl")
 
 
 class Crawl:
-    """Everything around the run loop: opening, resuming a stream, and ending in good order."""
+    """Everything around the run loop: opening, resuming, the verdict, and ending in good order.
+
+    A crawl that has nothing left to fetch is judged. If it is good, it is *published*: the hooks get what was
+    held back, the outputs are replaced, and the history advances. If it is not, none of that happens. A run
+    that finds its crawl approved already, as after `accept` or a kill, only publishes it.
+    """
+
+    _delivery: Delivery
+    _loop: RunLoop
 
     def __init__(
         self,
@@ -42,8 +52,8 @@ class Crawl:
         stream: ItemStream | None,
     ) -> None:
         self._handler = handler
-        self._lifecycle = handler if isinstance(handler, HasLifecycle) else None
         self._sessions = sessions
+        self._options = options
         self._progress = progress
         self._pause = PauseControl()
         self._stopping = trio.CancelScope()
@@ -51,8 +61,9 @@ class Crawl:
         self.stats = Stats()
         self.storage = _storage_for(handler, options, self.stats)
         self.result: CrawlResult[Any] | None = None
-        self._unmet: list[str] = []
-        self._delivery = Delivery(handler, self.storage, stream, self._pause)
+        self._reason: Reason | None = None  # why the fetching has ended
+        self._unmet: list[str] | None = None  # the verdict, once there is one
+        self._may_close = False  # The handler is to be told of the result.
 
     def request_pause(self) -> None:
         """It is safe to call this from a signal handler or from another thread."""
@@ -68,110 +79,156 @@ class Crawl:
             try:
                 async with start_children(self._handler) as children, client.opened():
                     await storage.open()
-                    if storage.notes.finished is not None:
+                    if storage.start in (Start.REPORT, Start.SKIP):
                         task_status.started()
-                        await self._report_finished_crawl(storage.notes.finished)
-                        return
-                    self._announce()
-                    client.restore_cookies(storage.cookies)
-                    if self._lifecycle is not None:
-                        await self._lifecycle.run_started(storage.resuming, storage.saved_state)
-                    loop = RunLoop(self._handler, client, storage, self._delivery, self._pause, children)
-                    await check_arguments(self._handler, loop.requests, storage)
-                    task_status.started()
-                    self.result = await self._crawl(loop)
+                        self.result = await self._report_finished_crawl()
+                    else:
+                        client.restore_cookies(storage.cookies)
+                        gate = StateGate(self._handler, storage.saved_data)
+                        hooks = HookFeed(self._handler, storage, self._pause, gate)
+                        self._delivery = Delivery(storage, self.stream, hooks, self._pause)
+                        await self._handler.run_started(storage.resuming, storage.saved_data)
+                        self._loop = RunLoop(
+                            self._handler, client, storage, self._delivery, self._pause, children, gate
+                        )
+                        await self._confirm_run()
+                        task_status.started()
+                        await self._crawl()
             finally:
                 with trio.CancelScope(shield=True):
                     await storage.close()
-        if self._lifecycle is not None:
-            await self._lifecycle.run_ended(self.result)
+        if self._may_close and self.result is not None:
+            await self._handler.run_ended(self.result)
         if self.stream is not None:
             self.stream.end()
 
-    async def _report_finished_crawl(self, reason: Reason) -> None:
-        """A worker that comes late must not start a shared crawl over."""
-        log.warning(
-            "The crawl in %s is finished, so there is nothing to do. --fresh starts it again.",
-            self.storage.store.db.name,
-        )
-        self.result = await self.storage.conclude(Ending(reason, unmet=self.storage.notes.unmet))
-        if self.stream is not None:
-            self.stream.end()
+    async def _report_finished_crawl(self) -> CrawlResult[Any]:
+        storage = self.storage
+        log.warning("This crawl in %s is finished already, so nothing is fetched.", storage.store.db.name)
+        if storage.start is Start.SKIP:
+            return CrawlResult([], self.stats, False, [], "finished", unmet=storage.notes.unmet)
+        assert storage.notes.finished is not None
+        return await storage.conclude(Ending(storage.notes.finished, unmet=storage.notes.unmet))
 
-    def _announce(self) -> None:
-        storage, stats = self.storage, self.stats
-        if storage.resuming:
+    async def _confirm_run(self) -> None:
+        """The last checks of a resume, which need the spider as `on_start` has left it."""
+        storage, stats, place = self.storage, self.stats, self.storage.store.db.name
+        lost = None if self._options.resume else self._handler.lost_data()
+        if storage.notes.accepted:
+            if lost:
+                log.warning("%s So on_close is not called.", lost)
+        elif lost:
+            raise StateError(
+                f"The crawl in {place} cannot be resumed whole. {lost} Keep such data in self.state, as JSON "
+                "values. Pass --fresh to start over, or --resume to carry on without it."
+            )
+        elif storage.resuming and not self._options.resume:
+            await check_start_requests(self._handler, self._loop.requests, storage)
+        await storage.confirm_run()
+        self._may_close = not lost
+        if storage.resuming and storage.notes.approved is None:
             message = "%s the crawl in %s (pages so far: %d, pending: %d)."
-            log.log(NOTICE, message, storage.resume_verb, storage.store.db.name, stats.pages, stats.pending)
-        self._delivery.position_stream()
+            log.log(NOTICE, message, storage.resume_verb, place, stats.pages, stats.pending)
 
-    async def _crawl(self, loop: RunLoop) -> CrawlResult[Any]:
-        reason: Reason | None = None
+    async def _crawl(self) -> None:
+        self._reason = self.storage.notes.approved
         try:
             with self._stopping:
                 async with trio.open_nursery() as nursery:
-                    if (max_time := self._handler.spec.config.max_time) is not None:
-                        nursery.start_soon(self._pause.pause_after, max_time)
-                    await self._delivery.start(nursery)
-                    await self._run_loop(loop)
-                    reason = await self._flush(loop)
-                    await self._delivery.finish(crawl_is_over=Ending(reason).is_final)
+                    await self._fetch_and_publish(nursery)
                     nursery.cancel_scope.cancel()
         except BaseException as error:
             # What has been fetched is still kept, unless it is the store that has failed.
             if not BaseExceptionGroup("", [error]).subgroup(StateError):
                 with contextlib.suppress(TrawlError):
-                    await self._conclude(reason or await self._flush(loop), wanted=False)
+                    await self._conclude(wanted=False)
             raise
-        return await self._conclude(reason or await self._flush(loop), wanted=True)
+        await self._conclude(wanted=True)
 
-    async def _run_loop(self, loop: RunLoop) -> None:
+    async def _fetch_and_publish(self, nursery: trio.Nursery) -> None:
+        delivery, hooks = self._delivery, self._delivery.hooks
+        if self._reason is None and (max_time := self._handler.spec.config.max_time) is not None:
+            nursery.start_soon(self._pause.pause_after, max_time)
+        with self._pause.until_second_request():
+            await hooks.start()
+        nursery.start_soon(hooks.run)
+        await delivery.deliver_stored()
+        if self._reason is None:
+            await self._run_loop()
+        reason = await self._end_fetching()
+        with self._pause.until_second_request():
+            await hooks.catch_up()
+            if is_final(reason):
+                while not (self._pause.times_asked or await self._judge(reason, patience=1.0)):
+                    log.debug("Another worker is ending the crawl.")
+            if self._unmet is not None:
+                await hooks.feed_backlog(is_good=not self._unmet)
+        await delivery.deliver_stored()
+
+    async def _run_loop(self) -> None:
         async with trio.open_nursery() as nursery:
             if self._progress:
-                nursery.start_soon(show_progress, loop.progress)
-            await loop.run()
+                nursery.start_soon(show_progress, self._loop.progress)
+            await self._loop.run()
             nursery.cancel_scope.cancel()
 
-    async def _flush(self, loop: RunLoop) -> Reason:
-        """Commit what is left, and say why the run has ended."""
-        with trio.CancelScope(shield=True):
-            last = await loop.flush()
-            if self._pause.times_asked:
-                return "paused" if self._pause.login_error is None else "login"
-            if not (last.drained or last.out_of_items):
-                return "stopped"
-            self._unmet = await self.storage.unmet_expectations()
-            if last.out_of_items:
-                return "max_items"
-            # A crawl that has lost much of its work cannot tell, for example, which pages have been removed.
-            if not self._unmet:
-                self._delivery.put_records(await self.storage.close_crawl())
+    async def _end_fetching(self) -> Reason:
+        """Commit what is left, and say why the fetching has ended."""
+        if self._reason is None:
+            with trio.CancelScope(shield=True):
+                self._reason = await self._flush()
+        assert self._reason is not None
+        return self._reason
+
+    async def _flush(self) -> Reason:
+        last = await self._loop.flush()
+        if self._pause.times_asked:
+            return "paused" if self._pause.login_error is None else "login"
+        if last.out_of_items:
+            return "max_items"
+        if not last.drained:
+            return "stopped"
         if last.out_of_pages and (last.counts.capped or not last.seeded):
             return "max_pages"
-        return "robots" if self.stats.failures.get("robots") and not last.counts.starts else "finished"
+        if self.stats.failures.get("robots") and not last.counts.starts:
+            return "robots"
+        return "finished"
 
-    async def _conclude(self, reason: Reason, *, wanted: bool) -> CrawlResult[Any]:
-        error = self._pause.login_error
-        if not (wanted and self._delivery.is_complete) and reason != "login":
-            # The next run must give the other items, or the result, so the crawl does not count as finished.
+    async def _judge(self, reason: Reason, *, patience: float) -> bool:
+        """Get the verdict. Returns False if another worker is still ending the crawl after `patience`."""
+        self._unmet = await self.storage.judge(reason, patience)
+        return self._unmet is not None
+
+    async def _is_published(self, reason: Reason) -> bool:
+        """Whether the crawl has its verdict, and every reader has had what that allows."""
+        if self._unmet is None and self._delivery.is_complete and not self._pause.times_asked:
+            await self._judge(reason, patience=0)  # The stream's reader has left just at the end.
+        if self._unmet is None or not self._delivery.is_complete:
+            return False
+        return not await self._delivery.hooks.has_backlog(is_good=not self._unmet)
+
+    async def _conclude(self, *, wanted: bool) -> None:
+        with trio.CancelScope(shield=True):
+            result = await self.storage.conclude(await self._ending(wanted))
+        if wanted:
+            self.result = result
+
+    async def _ending(self, wanted: bool) -> Ending:
+        reason, error = await self._end_fetching(), self._pause.login_error
+        if reason != "login" and not (wanted and is_final(reason) and await self._is_published(reason)):
+            # The next run must give the other items, or the result, so the crawl is not finished.
             reason = "paused" if self._pause.times_asked else "stopped"
         if reason == "robots":
             error = "robots.txt stopped the crawl: it disallows the start URLs, or could not be read."
             log.warning("%s", error)
-        state, state_error = {} if self._lifecycle is None else self._lifecycle.state_to_save(), None
-        try:
-            check_json(state, "state")
-        except ConfigError as problem:
-            state, state_error = self.storage.saved_state or {}, problem
-        delivered = self._delivery.final_position(after_error=not wanted)
-        ending = Ending(reason, error, delivered, state, wanted)
-        with trio.CancelScope(shield=True):
-            result = await self.storage.conclude(
-                ending._replace(unmet=self._unmet) if ending.is_final else ending
-            )
-        if state_error is not None and result.paused:
-            raise ConfigError(f"The crawl is paused, but without the spider's latest state. {state_error}")
-        return result
+        return Ending(
+            reason,
+            error,
+            delivered=self._delivery.final_position(after_error=not wanted),
+            wanted=wanted,
+            unmet=(self._unmet or []) if is_final(reason) else [],
+            needs_mending=reason == "login" or self._delivery.hooks.has_failed,
+        )
 
 
 def _storage_for(handler: Handler, options: RunOptions, stats: Stats) -> CrawlStorage:

@@ -14,7 +14,7 @@ from .._fetch.policy import Fail
 from .._fetch.purpose import Purpose, probe_purpose
 from .._fetch.robots_policy import DisallowedError
 from .._handler.fetching import page_purpose
-from .._handler.protocols import Handler, NamesCallbacks
+from .._handler.handler import Handler
 from .._scheduler.interface import Assignment, Kind
 from .._store.protocol import QueuedRequest
 from .coordinator import Coordinator
@@ -36,7 +36,7 @@ class FetchPool:
     ) -> None:
         self._size = handler.spec.config.concurrency
         self._page_purpose = page_purpose(handler)
-        self._check_callback = handler.check_callback if isinstance(handler, NamesCallbacks) else None
+        self._check_callback = handler.check_callback
         self._scheduler = fetching.scheduler
         self._fetcher = fetching.fetcher
         self._unstored = fetching.unstored
@@ -77,7 +77,7 @@ class FetchPool:
 
     async def _fetch(self, assignment: Assignment) -> tuple[Attempt, Observation | None] | None:
         request, kind, try_cache, refusal, failed_attempt = assignment
-        if kind is Kind.PAGE and self._check_callback is not None:
+        if kind is Kind.PAGE:
             self._check_callback(request.details.callback)
             self._check_callback(request.details.errback)
         if isinstance(failed_attempt, Attempt):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from pathlib import Path
 
 from .._browser.session import BrowserSession
 from .._core import urls
@@ -14,11 +13,12 @@ from .._fetch.login import Logins
 from .._fetch.robots_policy import RobotsPolicy
 from .._fetch.trust import TrustedOrigins
 from .._fetch.unstored import UnstoredFetches
-from .._handler.fetching import login_hooks, page_purpose
-from .._handler.protocols import Handler
+from .._handler.fetching import page_purpose
+from .._handler.handler import Handler
 from .._handler.spec import CrawlSpec
 from .._http.client import Client
 from .._scheduler.scheduler import Scheduler
+from .storage import CrawlStorage
 
 
 class Fetching:
@@ -31,24 +31,30 @@ class Fetching:
         self,
         handler: Handler,
         client: Client,
-        cache_folder: Path,
+        storage: CrawlStorage,
         on_change: Callable[[], None],
         give_up_login: Callable[[str], None],
     ) -> None:
         config = handler.spec.config
         sessions = {name: each.session for name, each in client.sessions.items()}
         agents = {name: each.agent for name, each in client.sessions.items()}
-        cache = DevCache(cache_folder) if config.dev_cache else None
+        cache = DevCache(storage.cache_folder) if config.dev_cache else None
         self.rendering_sessions = frozenset(
             name for name in sessions if isinstance(sessions[name], BrowserSession)
         )
         self.origins = TrustedOrigins(handler.spec.start_urls, sessions)
-        self.logins = Logins(login_hooks(handler), config, client, self.origins, give_up_login)
+        self.logins = Logins(handler.login_hooks(), config, client, self.origins, give_up_login)
         self.robots = RobotsPolicy(config, agents, cache, self.logins.is_login_page)
         self.scheduler = Scheduler(config, self.robots, on_change, _is_waited_for(handler.spec))
         self.unstored = UnstoredFetches(self.scheduler)
         self.fetcher = Fetcher(
-            client, self.scheduler, self.origins, self.logins, cache, sends_referer=config.referer
+            client,
+            self.scheduler,
+            self.origins,
+            self.logins,
+            cache,
+            storage.keep_download,
+            sends_referer=config.referer,
         )
         self.extra = ExtraFetches(page_purpose(handler), self.unstored, self.robots, self.logins)
 

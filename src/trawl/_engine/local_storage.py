@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import logging
+from collections.abc import Iterator
 from typing import Any
 
 from .._core import urls
 from .._core.errors import StateError
 from .._core.results import CrawlResult
+from .._core.serialise import Record, dumps
 from .._output.outputs import Outputs
 from .._store.crashes import MOST_CRASHES
 from .._store.directory import CHECKPOINT, Directory, is_unfinished
-from .._store.protocol import FORMAT, Commit, CommitResult
+from .._store.migrations import FORMAT, NewerFormatError
+from .._store.protocol import Commit, CommitResult, DamagedError
 from .._store.store import Store
 from .checkpoint import Checkpoint, read_checkpoint, write_checkpoint
 from .coordinator import LocalCoordinator
@@ -29,8 +32,10 @@ class LocalStorage(CrawlStorage):
     """
 
     resume_verb = "Resuming"
+    fresh_forgets_history = True
     _directory: Directory
     _outputs: Outputs | None = None
+    _checkpoint: Checkpoint | None = None
 
     def coordinator(self) -> LocalCoordinator:
         return LocalCoordinator(None if self._directory.scratch else self._directory.mark)
@@ -38,35 +43,44 @@ class LocalStorage(CrawlStorage):
     def stream_start(self) -> int:
         return 0 if self._options.replays else self.notes.delivered
 
-    def has_undelivered(self, queued: int) -> bool:
-        return queued < self.stats.items
+    def count_undelivered(self, position: int) -> int:
+        return self.stats.items - position
 
-    async def start_commit_hook(self) -> int:
-        return self.notes.hook_cursor
+    def undelivered(self, position: int) -> Iterator[Record]:
+        return self.store.reader.records(skip=position)
 
-    async def save_hook_position(self, given: int) -> None:
-        await self._threads.run(lambda: self.store.note(hook_cursor=given))
-
-    def _open_store(self) -> Store:
+    def _open_store(self) -> None:
         path, fresh = self._options.crawl_dir, self._options.fresh
         if path is None and self._home.exists() and (fresh or is_unfinished(self._home)):
             path = self._home
         self._directory = Directory(path)
         self._exits.callback(self._directory.close)
-        if fresh:
+        try:
+            self._open_database()
+        except (DamagedError, NewerFormatError):
+            if not fresh:
+                raise
             self._directory.discard()
-        return Store(self._directory.database())
+            self._open_database()
+        self._exits.callback(self.store.close)
+        if self.resuming:
+            self._checkpoint = read_checkpoint(self._directory.path / CHECKPOINT)
+        else:
+            (self._directory.path / CHECKPOINT).unlink(missing_ok=True)
 
-    def _before_begin(self) -> None:
-        path = self._directory.path / CHECKPOINT
-        if not self.resuming:
-            path.unlink(missing_ok=True)
-        elif checkpoint := read_checkpoint(path):
-            self.saved_state = checkpoint.state
-        else:  # A finished crawl has no checkpoint, but `trawl retry` may resume it.
-            self.saved_state = self.store.reader.notes().state
+    def _open_database(self) -> None:
+        self.store = Store(self._directory.database())
+        try:
+            self._choose_start()
+        except BaseException:
+            self.store.close()
+            raise
 
-    def _after_begin(self) -> None:
+    def _after_joining(self) -> None:
+        if self.saved_data.state is None and self._checkpoint is not None and self._checkpoint.state:
+            # Earlier formats kept the state only in that file.
+            self.saved_data = self.saved_data._replace(state=dumps(self._checkpoint.state))
+            self.store.note_progress({}, self.saved_data)
         if self._directory.scratch:
             self.store.note(scratch=True)
         if self._has_begun() or not any(sink.exists() for sink in self._sinks):
@@ -114,7 +128,7 @@ class LocalStorage(CrawlStorage):
         if not ending.is_final:
             self._save_for_resume(ending, keep_scratch=result.paused)
             return result
-        store.note(delivered=self._delivered(ending), state=ending.state or {})
+        store.note(delivered=self._delivered(ending))
         (directory.path / CHECKPOINT).unlink(missing_ok=True)
         store.finish(ending.reason, list(ending.unmet))
         if self._options.crawl_dir is None and not directory.scratch and self.notes.scratch:
@@ -125,12 +139,12 @@ class LocalStorage(CrawlStorage):
     def _finish_outputs(self, ending: Ending) -> None:
         # Even an unmet crawl that never began may have to put back what an abandoned crawl set aside.
         restores = bool(ending.unmet) and any(sink.exists() for sink in self._sinks)
-        if self._outputs is not None or restores or self._replaces_outputs(ending):
+        if self._outputs is not None or restores or ending.is_good or self._has_begun():
             self._open_outputs().finish("unmet" if ending.unmet else "good" if ending.is_final else "paused")
 
     def _save_for_resume(self, ending: Ending, *, keep_scratch: bool) -> None:
         self.store.note(delivered=self._delivered(ending))
-        checkpoint = Checkpoint(FORMAT, self._handler.spec.identity(), self.stats, ending.state or {})
+        checkpoint = Checkpoint(FORMAT, self._handler.spec.identity(), self.stats, self.store.spider_state())
         write_checkpoint(self._directory.path / CHECKPOINT, checkpoint)
         if self._directory.scratch and keep_scratch:
             self.store.close()

@@ -12,8 +12,8 @@ import math
 import trio
 
 from .._core.wakeup import Wakeup
+from .._handler.handler import Handler
 from .._handler.processor import request_factory
-from .._handler.protocols import Handler
 from .._http.client import Client
 from .._store.counts import Count
 from .._store.protocol import Commit, CommitResult, PageResult
@@ -26,6 +26,7 @@ from .pause import PauseControl
 from .processors import ChildPool, Processor, open_processor
 from .progress import progress_line
 from .seeder import Seeder
+from .state_gate import StateGate
 from .storage import CrawlStorage
 
 # No new page starts while this many times `concurrency` pages are uncommitted. It bounds a kill's cost.
@@ -43,6 +44,7 @@ class RunLoop:
         delivery: Delivery,
         pause: PauseControl,
         children: ChildPool | None,
+        gate: StateGate,
     ) -> None:
         self._handler = handler
         self._client = client
@@ -50,14 +52,13 @@ class RunLoop:
         self._delivery = delivery
         self._pause = pause
         self._children = children
+        self._gate = gate
         self._concurrency = handler.spec.config.concurrency
         self._changed = Wakeup()
         self._clock_zero = trio.current_time() - storage.stats.elapsed
         self._deepest = 0
 
-        self._fetching = fetching = Fetching(
-            handler, client, storage.cache_folder, self._changed.set, pause.give_up_login
-        )
+        self._fetching = fetching = Fetching(handler, client, storage, self._changed.set, pause.give_up_login)
         self._scheduler = fetching.scheduler
         self._logins = fetching.logins
         self._coordinator = storage.coordinator()
@@ -75,6 +76,7 @@ class RunLoop:
     async def run(self) -> None:
         """Crawl until nothing is left or the run is paused. The caller must then call `flush`."""
         unstored = self._fetching.unstored
+        self._delivery.hooks.save_with_commits(self._committer.request_commit)
         self._logins.begin(self._storage.notes.login, self._scheduler)
         async with trio.open_nursery() as services:
             services.start_soon(self._committer.run)
@@ -129,7 +131,9 @@ class RunLoop:
             while assignment := self._scheduler.next(now, urgent_only=urgent_only):
                 self._fetch_pool.assign(assignment)
             until = self._scheduler.next_time(now)
-        if self._scheduler.needs_store():
+        if self._scheduler.needs_store() or self._gate.would_open(
+            mid_callback=self._is_mid_callback(), more_coming=self._has_results_coming()
+        ):
             self._committer.request_commit()
         await self._changed.wait(until)
 
@@ -148,7 +152,14 @@ class RunLoop:
         if self._pause.times_asked or self._committer.store_is_down or self._reader_lags():
             return False
         uncommitted = self._callbacks.running + self._committer.uncommitted_pages
-        return uncommitted < _MOST_UNCOMMITTED_POOLS * self._concurrency
+        return uncommitted < _MOST_UNCOMMITTED_POOLS * self._concurrency + self._gate.pages_for_a_commit
+
+    def _is_mid_callback(self) -> bool:
+        """Whether a callback that could change the spider's state is halfway through, or was cut off."""
+        return self._children is None and self._callbacks.running > 0
+
+    def _has_results_coming(self) -> bool:
+        return bool(self._fetch_pool.pages or self._callbacks.pages) and not self._reader_lags()
 
     def _reader_lags(self) -> bool:
         return self._delivery.lags(self._committer.uncommitted_items)
@@ -159,6 +170,7 @@ class RunLoop:
 
     def _prepare(self, commit: Commit, last: bool) -> None:
         now = trio.current_time()
+        self._pass_gate(commit, last)
         if commit.results or last:
             commit.counts = self._fetching.fetcher.take_counts()
             commit.counts.elapsed = now - self._clock_zero
@@ -167,6 +179,20 @@ class RunLoop:
             commit.cookies, commit.login = self._client.changed_cookies(), self._logins.take_note()
             commit.delivered = self._delivery.take_new_position()
         self._scheduler.prepare(commit, now, last=last)
+
+    def _pass_gate(self, commit: Commit, last: bool) -> None:
+        hooks, results = self._delivery.hooks, commit.results
+        mid_callback, more_coming = self._is_mid_callback(), self._has_results_coming() and not last
+        is_open = self._gate.would_open(mid_callback=mid_callback, more_coming=more_coming)
+        if not (results or is_open or last or hooks.has_unsaved_position):
+            return
+        passed = self._gate.let_pass(results, mid_callback=mid_callback, more_coming=more_coming)
+        commit.results = []
+        if passed is not None:
+            commit.results, commit.spider_data = passed
+            commit.positions = hooks.take_positions()
+        if last:
+            hooks.commits_ended(data_is_exact=passed is not None and not mid_callback)
 
     def _on_committed(self, commit: Commit, result: CommitResult) -> None:
         result.counts.fill(self._storage.stats)

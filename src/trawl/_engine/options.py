@@ -20,10 +20,15 @@ class RunOptions:
     crawl_dir: Path | None = None
     store: str | None = attrs.field(default=None, repr=False)
     fresh: bool = False
+    resume: bool = False  # Carry on an unfinished crawl whatever has changed.
+    crawl_id: str | None = None
+    accepts: bool = False  # The run only publishes the last crawl, however that went.
     outputs: Sequence[PathLike] = ()
+    removed: PathLike | None = None  # the output for the keys of the items that are gone
+    inputs: Sequence[PathLike | int] = ()  # the files that the run reads, which no output may replace
     home: Path = HOME  # where a crawl without a `crawl_dir` is kept while it is paused
     name: str | None = None  # replaces the front end's name for the crawl
-    command: Sequence[str] | None = attrs.field(default=None, repr=False)  # for `trawl retry`
+    command: Sequence[str] | None = attrs.field(default=None, repr=False)  # for `trawl retry` and `accept`
     resume_within: float | None = None  # An unfinished crawl that is older, in seconds, starts over.
     keeps_items: bool = True  # The result holds the items.
     replays: bool = False  # A stream starts at the crawl's first item, whatever was delivered before.
@@ -35,11 +40,20 @@ class RunOptions:
         output: PathLike | Iterable[PathLike] | None,
         store: str | None,
         fresh: bool,
+        *,
+        resume: bool = False,
+        crawl_id: str | None = None,
         **others: Any,
     ) -> RunOptions:
         """Make the options from what a user gave, or say what is wrong with it."""
         if store is not None and not str(store).startswith(("postgresql://", "postgres://")):
             raise ConfigError("store must be a postgresql:// URL. For a crawl on one machine, use crawl_dir.")
+        if fresh and resume:
+            raise ConfigError("fresh discards an unfinished crawl, and resume carries it on. Give only one.")
+        if crawl_id is not None and not (isinstance(crawl_id, str) and crawl_id.isprintable() and crawl_id):
+            raise ConfigError(f"crawl_id must be a text such as '2026-01-31', not {crawl_id!r}.")
+        if crawl_id is not None and store is None:
+            raise ConfigError("crawl_id has no meaning without a store.")
         outputs = [sink.target for sink in item_sinks(output)]
         path = None if crawl_dir is None else checked_path(crawl_dir, "crawl_dir")
-        return cls(path, store, fresh, outputs, **others)
+        return cls(path, store, fresh, resume, crawl_id, outputs=outputs, **others)

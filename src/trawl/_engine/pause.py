@@ -16,14 +16,14 @@ class PauseControl:
     """The cancel scopes of a run.
 
     The first request to pause cancels `intake`, so that no new page starts. The second cancels `in_flight`
-    as well, which abandons the pages that have started, and `commit_hook`, which ends the wait for a slow
-    `on_commit`. The committer is outside all of them.
+    as well, which abandons the pages that have started, and ends any wait for a slow hook. The committer is
+    outside all of them.
     """
 
     def __init__(self) -> None:
         self.intake = trio.CancelScope()
         self.in_flight = trio.CancelScope()
-        self.commit_hook = trio.CancelScope()
+        self._hook_wait = trio.CancelScope()
         self.times_asked = 0
         self.login_error: str | None = None
         self._token = trio.lowlevel.current_trio_token()
@@ -33,6 +33,13 @@ class PauseControl:
         self.times_asked += 1
         with contextlib.suppress(trio.RunFinishedError):
             self._token.run_sync_soon(self._cancel)
+
+    def until_second_request(self) -> trio.CancelScope:
+        """A scope in which to wait for a hook."""
+        self._hook_wait = trio.CancelScope()
+        if self.times_asked > 1:
+            self._hook_wait.cancel()
+        return self._hook_wait
 
     async def pause_after(self, max_time: float) -> None:
         await trio.sleep(max_time)
@@ -56,4 +63,4 @@ class PauseControl:
         self.intake.cancel()
         if self.times_asked > 1:
             self.in_flight.cancel()
-            self.commit_hook.cancel()
+            self._hook_wait.cancel()

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Iterator
 from typing import Any
 
-from .._core.results import CrawlResult
-from .._core.serialise import ITEMS, Record
+from .._core.results import CrawlResult, Reason
+from .._core.serialise import Record
 from .._output.outputs import export_all
-from .._store.reader import CrawlReader
+from .._store.heartbeat import LEASE
+from .._store.postgres import Lock
 from .._store.shared import SharedStore
 from .postgres_coordinator import PostgresCoordinator
 from .storage import CrawlStorage, Ending
@@ -18,59 +20,65 @@ class PostgresStorage(CrawlStorage):
     """The storage of one worker of a fleet.
 
     Its stream gives only the items that this worker commits. Its outputs are written whole when it ends, and
-    hold the items of every worker.
+    hold the items of every worker. The workers end one at a time: the first judges and publishes the crawl,
+    and the others find it finished.
     """
 
     store: SharedStore
     resume_verb = "Joining"
+    fresh_forgets_history = False
+    _inherited_items = 0  # those of earlier workers, with which the stream begins
 
     def coordinator(self) -> PostgresCoordinator:
         return PostgresCoordinator(self.store, self._threads)
 
-    def stream_start(self) -> int:
-        return self.stats.items
-
-    def has_undelivered(self, queued: int) -> bool:
-        return False
-
-    async def start_commit_hook(self) -> int:
-        await self._threads.run(self.store.owe_commit_hook, True)
-        return self.stats.items
-
-    async def save_hook_position(self, given: int) -> None:
-        """Workers commit side by side, so no single position could say which items have been given."""
-
-    async def missed_by_commit_hook(self) -> Iterator[Record]:
-        is_owed = await self._threads.run(self.store.is_commit_hook_owed)
-        return self.store.reader.records(ITEMS, blobs=False) if is_owed else iter(())
-
-    async def end_commit_hook(self, *, missed_given: bool) -> None:
-        await self._threads.run(self.store.owe_commit_hook, False)
-        if missed_given:
-            await self._threads.run(self.store.forgive_commit_hook)
-
-    def _open_store(self) -> SharedStore:
+    def _open_store(self) -> None:
         assert self._options.store is not None
-        return SharedStore(self._options.store, self._name, fresh=self._options.fresh)
+        self.store = SharedStore(self._options.store, self._name)
+        self._exits.callback(self.store.close)
+        self.hook_worker = self.store.worker
+        self._choose_start()
 
-    def _close_crawl(self) -> list[Record]:
-        self._closing_items: list[Record] = []
-        super()._close_crawl()
-        return self._closing_items
+    def _after_joining(self) -> None:
+        if self._options.replays and self._is_alone:
+            self._inherited_items = self.store.totals().items
 
-    def _closing_records(
-        self, reader: CrawlReader, complete: bool
-    ) -> Iterator[tuple[str | None, Sequence[Record]]]:
-        for key, records in super()._closing_records(reader, complete):
-            self._closing_items += (record for record in records if record.channel == ITEMS)
-            yield key, records
+    def stream_start(self) -> int:
+        return 0
+
+    def count_undelivered(self, position: int) -> int:
+        return self._inherited_items + self.store.own_items - position
+
+    def undelivered(self, position: int) -> Iterator[Record]:
+        records, inherited = self.store.reader.records, self._inherited_items
+        if position < inherited:
+            yield from itertools.islice(records(skip=position), inherited - position)
+        yield from records(skip=max(0, position - inherited), worker=self.store.worker)
+
+    async def start_feeding(self, position: int) -> None:
+        await self._threads.run(self.store.db.share_lock, Lock.FEEDING)
+        await super().start_feeding(position)
+
+    async def stop_feeding(self) -> None:
+        await self._threads.run(self.store.db.release_shared_lock, Lock.FEEDING)
+
+    def _judge(self, reason: Reason, patience: float) -> list[str] | None:
+        db = self.store.db
+        if not db.take_lock(Lock.ENDING, patience):
+            return None
+        self.store.check_not_discarded()
+        # Other workers may still be giving their items to a hook. If one is stuck, this worker gives them.
+        if db.take_lock(Lock.FEEDING, LEASE):
+            db.release_lock(Lock.FEEDING)
+        return super()._judge(reason, patience)
 
     def _conclude(self, ending: Ending) -> CrawlResult[Any]:
-        with self.store.db.snapshot():
-            if self._replaces_outputs(ending) and self.notes.finished is None:
-                keep_existing = bool(ending.unmet) or not ending.is_final
-                export_all(self._sinks, self.store.reader.records, keep_existing=keep_existing)
+        store = self.store
+        with store.db.snapshot():
+            store.check_not_discarded()
+            if ending.is_good or self._has_begun():
+                export_all(self._sinks, store.reader.records, keep_existing=not ending.is_good)
             result = self._gather_result(ending)
         if ending.is_final:
-            self.store.finish(ending.reason, list(ending.unmet))
+            store.finish(ending.reason, list(ending.unmet))
         return result

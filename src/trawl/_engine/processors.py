@@ -12,8 +12,8 @@ from .._children.main_guard import refuse_crawl_while_loading
 from .._fetch.attempt import Attempt
 from .._fetch.trust import TrustedOrigins
 from .._handler.builder import ExtraFetch
+from .._handler.handler import Handler
 from .._handler.processor import PageProcessor, request_factory
-from .._handler.protocols import Handler
 from .._store.protocol import PageResult
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import attrs
 
 from .._core.results import CrawlResult
-from .._handler.protocols import Handler
+from .._handler.handler import Handler
 from .._http.session import SessionManager, checked_sessions
 from .crawl import Crawl
 from .event_loops import Nursery, run_on_trio
@@ -73,7 +73,13 @@ class Runner:
             relay.request_pause()
 
     async def crawl(self, handler: Handler, progress: bool) -> CrawlResult[Any]:
-        context = self._new_crawl(handler, progress, None)
+        return await self._run(self._new_crawl(handler, self.options, progress, None))
+
+    async def accept(self, handler: Handler) -> CrawlResult[Any]:
+        options = attrs.evolve(self.options, accepts=True, fresh=False)
+        return await self._run(self._new_crawl(handler, options, False, None))
+
+    async def _run(self, context: CrawlContext) -> CrawlResult[Any]:
 
         async def run() -> CrawlResult[Any]:
             with context as crawl:
@@ -97,7 +103,7 @@ class Runner:
             # A `break` cannot wait for its crawl to close and unlock the directory, so the next run does.
             for run in list(self._adopted):
                 await run._wait_if_abandoned()
-            return self._new_crawl(handler, progress, stream)
+            return self._new_crawl(handler, self.options, progress, stream)
 
         adopt = None if outer_nursery is None else functools.partial(self._adopt, outer_nursery)
         return Run(new_crawl, raw=raw, adopt=adopt)
@@ -110,14 +116,16 @@ class Runner:
         await run._start_in(outer_nursery())
         self._adopted = [each for each in self._adopted if not each._has_ended] + [run]
 
-    def _new_crawl(self, handler: Handler, progress: bool, stream: ItemStream | None) -> CrawlContext:
+    def _new_crawl(
+        self, handler: Handler, options: RunOptions, progress: bool, stream: ItemStream | None
+    ) -> CrawlContext:
         """The run can be paused from now on. The result must be entered, on the thread that runs trio."""
         self._running.append(relay := _PauseRelay())
 
         @contextlib.contextmanager
         def entered() -> Iterator[Crawl]:
             try:
-                crawl = Crawl(handler, self.sessions, self.options, progress, stream)
+                crawl = Crawl(handler, self.sessions, options, progress, stream)
                 relay.connect(crawl)
                 try:
                     yield crawl

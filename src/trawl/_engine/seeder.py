@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 import trio
 
 from .._core.wakeup import Wakeup
-from .._handler.protocols import Handler
+from .._handler.handler import Handler
 from .._handler.requests import RequestFactory
 from .._store.protocol import SEEDING, CommitResult, Skip
 from .committer import Committer

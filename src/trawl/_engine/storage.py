@@ -4,32 +4,42 @@ from __future__ import annotations
 
 import abc
 import contextlib
+import filecmp
 import itertools
-import logging
-import time
+import os
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import attrs
 
 from .._core.config import Expect
-from .._core.logs import NOTICE
+from .._core.errors import FetchError
 from .._core.results import CrawlResult, Reason, Spool, Stats, read_json
-from .._core.serialise import ITEMS, Record
+from .._core.serialise import ITEMS, REMOVED, Record
 from .._core.threads import Threads
-from .._handler.protocols import ClosesCrawl, Handler, HasOutputs, ShapesResult, Summarises
+from .._handler.handler import Handler
+from .._handler.spec import digest
 from .._output.outputs import check_all, item_sinks
+from .._store import lifecycle
 from .._store.counts import Counts
 from .._store.directory import CACHE, slug
-from .._store.notes import Notes
-from .._store.protocol import Commit, CommitResult, Limits, QueuedRequest
-from .._store.reader import CrawlReader, read_failure
+from .._store.history.jobs import ANY_VALUE
+from .._store.history.removals import count_missing
+from .._store.notes import Notes, set_notes
+from .._store.protocol import Commit, CommitResult, Limits, QueuedRequest, SpiderData, UnavailableError
+from .._store.reader import read_failure
 from .._store.store import Store
 from .coordinator import Coordinator
-from .expectations import unmet_expectations
 from .options import RunOptions
+from .starting import Start, StartChooser, WantedCrawl
+from .verdict import judge
+from .verdict.figures import read_standard
 
-log = logging.getLogger("trawl")
+
+def is_final(reason: Reason) -> bool:
+    """Whether the crawl is over, so that the same command would start a new one."""
+    return reason not in ("paused", "login", "stopped")
 
 
 class Ending(NamedTuple):
@@ -38,14 +48,17 @@ class Ending(NamedTuple):
     reason: Reason
     error: str | None = None
     delivered: int | None = None  # how many items its stream has given, if it has one
-    state: dict[str, Any] | None = None  # the handler's, for the checkpoint
     wanted: bool = True  # Somebody will see the result.
     unmet: Sequence[str] = ()
+    needs_mending: bool = False  # The next run is expected to come with other code or arguments.
 
     @property
     def is_final(self) -> bool:
-        """Whether the crawl is over, so that the same command would start a new one."""
-        return self.reason not in ("paused", "login", "stopped")
+        return is_final(self.reason)
+
+    @property
+    def is_good(self) -> bool:
+        return self.is_final and not self.unmet
 
 
 @attrs.frozen
@@ -56,6 +69,7 @@ class RunReport:
     beyond_depth: int = 0  # URLs that only max_depth has kept out
     lines: Sequence[str] = ()  # the handler's own
     missing_items: int | None = None  # with `changes`, the items of the last good crawl that were not seen
+    has_lost_data: bool = False  # A new process would refuse to resume the crawl.
 
 
 class CrawlStorage(abc.ABC):
@@ -67,6 +81,9 @@ class CrawlStorage(abc.ABC):
 
     store: Store
     resume_verb: str  # for the message "... the crawl in .trawl/name"
+    fresh_forgets_history: bool
+    hook_worker = ""  # the worker whose items a live hook is given, or empty for all
+    _wanted: WantedCrawl
 
     def __init__(self, handler: Handler, options: RunOptions, stats: Stats) -> None:
         self._handler = handler
@@ -74,99 +91,95 @@ class CrawlStorage(abc.ABC):
         self.stats = stats
         self._name = options.name or handler.spec.name
         self._home = (options.home / slug(self._name)).absolute()
-        self._sinks = item_sinks(options.outputs) + (
-            handler.sinks() if isinstance(handler, HasOutputs) else []
-        )
+        self._sinks = [*item_sinks(options.outputs), *item_sinks(options.removed, REMOVED), *handler.sinks()]
         self._exits = contextlib.ExitStack()
         self._threads = Threads(1)
-        self.read_item = handler.read_item if isinstance(handler, ShapesResult) else read_json
+        self.read_item = handler.read_item
         self.cache_folder = (options.crawl_dir or self._home) / CACHE
         self.is_open = False
-        self.resuming = False
+        self.start = Start.NEW
+        self._is_alone = True
         # These three are as the run found them.
         self.notes = Notes()
         self.cookies: dict[str, str] = {}
-        self.saved_state: dict[str, Any] | None = None
+        self.saved_data = SpiderData()
         self.report = RunReport()
+
+    @property
+    def resuming(self) -> bool:
+        return self.start is Start.RESUME
+
+    @property
+    def is_trial(self) -> bool:
+        return bool(self.notes.trial) or self._wanted.is_trial
+
+    # Starting
 
     async def open(self) -> None:
         await self._threads.run(self._open)
 
-    async def commit(self, commit: Commit) -> CommitResult:
-        return await self._threads.run(self._commit, commit)
-
     async def first_start_requests(self, count: int) -> list[QueuedRequest]:
         return await self._threads.run(self.store.reader.first_start_requests, count)
 
-    async def save_arguments(self, arguments: Mapping[str, str]) -> None:
-        await self._threads.run(lambda: self.store.note(arguments=arguments))
-
-    async def unmet_expectations(self) -> list[str]:
-        return await self._threads.run(unmet_expectations, self._handler.spec, self.store.reader)
-
-    async def close_crawl(self) -> list[Record]:
-        """Add the handler's closing records. Returns their items, if a stream cannot read them back."""
-        return await self._threads.run(self._close_crawl)
-
-    async def conclude(self, ending: Ending) -> CrawlResult[Any]:
-        """Finish the outputs and gather the result, and only then mark the crawl as finished or paused."""
-        return await self._threads.run(self._conclude, ending)
-
-    async def read_batch(self, records: Iterator[Record], size: int) -> list[Record]:
-        """The next records of an iterator that reads the store."""
-        return await self._threads.run(list, itertools.islice(records, size))
-
-    async def close(self) -> None:
-        await self._threads.run(self._exits.close)
-
-    @abc.abstractmethod
-    def coordinator(self) -> Coordinator: ...
-
-    @abc.abstractmethod
-    def stream_start(self) -> int:
-        """How many of the crawl's items a new stream leaves out."""
-
-    @abc.abstractmethod
-    def has_undelivered(self, queued: int) -> bool:
-        """Whether the store has items for a stream that has been given `queued` of them."""
-
-    @abc.abstractmethod
-    async def start_commit_hook(self) -> int:
-        """How many of the crawl's items `on_commit` need not be given in this run."""
-
-    @abc.abstractmethod
-    async def save_hook_position(self, given: int) -> None: ...
-
-    async def missed_by_commit_hook(self) -> Iterator[Record]:
-        """At the end of the crawl, the items that `on_commit` may not have been given."""
-        return iter(())
-
-    async def end_commit_hook(self, *, missed_given: bool) -> None:  # noqa: B027
-        """`on_commit` has been given all of this run's items, and perhaps the missed ones."""
-
-    @abc.abstractmethod
-    def _open_store(self) -> Store: ...
-
-    @abc.abstractmethod
-    def _conclude(self, ending: Ending) -> CrawlResult[Any]: ...
-
-    def _before_begin(self) -> None:  # noqa: B027
-        """The crawl's identity has been checked, and nothing has been changed yet."""
-
-    def _after_begin(self) -> None:  # noqa: B027
-        """The store is ready for the run."""
+    async def confirm_run(self) -> None:
+        """The run has passed every check, so later runs are compared with this one."""
+        if self.resuming:
+            await self.note(**self._notes_of_run(), trial=self.is_trial, may_change=self.notes.accepted)
 
     def _open(self) -> None:
         """Every check comes before the first change."""
+        handler, spec = self._handler, self._handler.spec
+        check_all(self._sinks, self._options.inputs)
+        code = digest([handler.code_digest(), spec.config.item_key])
+        self._wanted = WantedCrawl(
+            spec.identity(), handler.job(), code, spec.arguments, spec.config.dev_cache
+        )
+        self._open_store()
+        store = self.store
+        if self.start is not Start.SKIP:
+            self.saved_data = store.join(self._limits(watches_fields=True))
+            self.notes, self.cookies = store.reader.notes(), store.reader.cookies()
+            self._after_joining()
+            store.totals().fill(self.stats)
+        self.is_open = True
+
+    def _choose_start(self) -> None:
+        store, options, wanted = self.store, self._options, self._wanted
+        with store.starting() as self._is_alone:
+            chooser = StartChooser(store.reader, wanted, options, self._is_alone)
+            self.start = chooser.choose()
+            if self.start in (Start.NEW, Start.FRESH):
+                # A trial changes no history, so it does not forget one either.
+                forgets = self.start is Start.FRESH and self.fresh_forgets_history and not wanted.is_trial
+                store.start_crawl(wanted.identity, wanted.job, self._limits(), forgets=forgets)
+                set_notes(store.db, **self._notes_of_run(), trial=wanted.is_trial)
+            elif self.start is Start.SKIP:
+                self.notes = Notes(unmet=chooser.unmet_of_earlier_crawl or [])
+            elif options.accepts and store.reader.notes().unmet:
+                lifecycle.accept(store.db)
+            if options.crawl_id is not None and self.start is not Start.SKIP:
+                lifecycle.add_crawl_id(store.db, options.crawl_id)
+
+    def _notes_of_run(self) -> dict[str, Any]:
+        wanted, command = self._wanted, self._options.command
+        may_be_filled = {
+            name: mark for name, mark in (self.notes.arguments or {}).items() if mark == ANY_VALUE
+        }
+        return {
+            "identity": wanted.identity,
+            "name": self._name,
+            "command": self.notes.command if command is None else list(command),
+            "code": wanted.code,
+            "arguments": {**wanted.arguments, **may_be_filled},
+            "attributes": self._handler.spec.attributes,
+        }
+
+    def _limits(self, *, watches_fields: bool = False) -> Limits:
         spec, config = self._handler.spec, self._handler.spec.config
-        check_all(self._sinks)
-        self.store = store = self._open_store()
-        self._exits.callback(store.close)
-        self._discard_if_too_old()
-        identity = spec.identity()
-        self.resuming = store.check(identity)
-        self._before_begin()
-        limits = Limits(
+        watched = [*(config.expect or Expect()).filled, *(config.item_key or ())]
+        if watches_fields:
+            watched += read_standard(self.store.reader, spec, "finished").fields
+        return Limits(
             config.max_pages,
             config.max_items,
             by_depth=config.max_depth is not None,
@@ -174,66 +187,143 @@ class CrawlStorage(abc.ABC):
             item_key=tuple(config.item_key or ()),
             changes_only=spec.changes_only,
             count_fields=not spec.keeps_history or config.expect is not None,
-            watched_fields=tuple((config.expect or Expect()).filled),
+            watched_fields=tuple(dict.fromkeys(watched)),
+            reports_removed=spec.reports_removed,
         )
-        store.begin(identity, limits, resuming=self.resuming)
-        if store.reader.notes().finished is None:
-            command = self._options.command
-            store.note(name=self._name, command=None if command is None else list(command))
-        self.notes, self.cookies = store.reader.notes(), store.reader.cookies()
-        self._after_begin()
-        store.totals().fill(self.stats)
-        self.is_open = True
 
-    def _discard_if_too_old(self) -> None:
-        if (longest := self._options.resume_within) is not None:
-            started = self.store.reader.notes().started
-            if started is not None and time.time() - started > longest and self.store.discard_unfinished():
-                log.log(
-                    NOTICE,
-                    "The unfinished crawl in %s is too old to resume, so it starts over.",
-                    self.store.db.name,
-                )
+    @abc.abstractmethod
+    def _open_store(self) -> None:
+        """Set `store`, and call `_choose_start`."""
+
+    @abc.abstractmethod
+    def _after_joining(self) -> None: ...
+
+    # During the run
+
+    @abc.abstractmethod
+    def coordinator(self) -> Coordinator: ...
+
+    async def commit(self, commit: Commit) -> CommitResult:
+        return await self._threads.run(self._commit, commit)
+
+    async def note(self, **values: Any) -> None:
+        await self._threads.run(lambda: self.store.note(**values))
+
+    async def note_progress(self, positions: Mapping[tuple[str, str], int], data: SpiderData) -> None:
+        await self._threads.run(self.store.note_progress, positions, data)
+
+    async def read_notes(self) -> Notes:
+        return await self._threads.run(self.store.reader.notes)
+
+    async def read_batch(self, records: Iterator[Record], size: int) -> list[Record]:
+        """The next records of an iterator that reads the store."""
+        return await self._threads.run(list, itertools.islice(records, size))
+
+    async def keep_download(self, key: str, downloaded: Path, path: Path) -> None:
+        """Move a finished download to its path, unless that would replace another request's file."""
+        await self._threads.run(self._keep_download, key, downloaded, path)
 
     def _commit(self, commit: Commit) -> CommitResult:
         return self.store.commit(commit)
 
-    def _close_crawl(self) -> list[Record]:
-        self.store.close_crawl(self._closing_records)
-        self.store.totals().fill(self.stats)
-        return []
+    def _keep_download(self, key: str, downloaded: Path, path: Path) -> None:
+        try:
+            is_ours = self.store.claim_download(os.path.normcase(path.resolve()), key)
+        except UnavailableError as error:
+            raise FetchError("file", str(error), transient=True) from None
+        if not is_ours and path.exists() and not filecmp.cmp(downloaded, path, shallow=False):
+            raise FetchError("file", f"{path} holds another download already. Give each its own save_to.")
+        downloaded.replace(path)
 
-    def _closing_records(
-        self, reader: CrawlReader, complete: bool
-    ) -> Iterator[tuple[str | None, Sequence[Record]]]:
-        if isinstance(self._handler, ClosesCrawl):
-            yield from self._handler.closing_records(reader, complete)
+    # A stream's items. Its positions count only the items that it is meant to give.
+
+    @abc.abstractmethod
+    def stream_start(self) -> int:
+        """How many of those a new stream leaves out."""
+
+    @abc.abstractmethod
+    def count_undelivered(self, position: int) -> int: ...
+
+    @abc.abstractmethod
+    def undelivered(self, position: int) -> Iterator[Record]: ...
+
+    async def start_feeding(self, position: int) -> None:
+        """A live hook is about to get this worker's items."""
+        await self.note(feeds_hook=True)
+        await self.note_progress({(ITEMS, self.hook_worker): position}, SpiderData())
+
+    async def stop_feeding(self) -> None:
+        """The live hook has had them all."""
+
+    # Ending
+
+    async def judge(self, reason: Reason, patience: float) -> list[str] | None:
+        """The verdict. A good crawl is approved, and gets the records that only the whole crawl can tell.
+
+        It is None if another worker is still ending the crawl after `patience` seconds.
+        """
+        return await self._threads.run(self._judge, reason, patience)
+
+    async def conclude(self, ending: Ending) -> CrawlResult[Any]:
+        """Finish the outputs and gather the result, and only then mark the crawl as finished or paused."""
+        if ending.needs_mending:
+            await self.note(may_change=True)
+        return await self._threads.run(self._conclude, ending)
+
+    async def close(self) -> None:
+        await self._threads.run(self._exits.close)
+
+    def _judge(self, reason: Reason, patience: float) -> list[str] | None:
+        store, handler = self.store, self._handler
+        notes = store.reader.notes()
+        unmet = notes.unmet
+        if notes.finished is None:
+            if notes.approved is None:
+                with store.db.snapshot():
+                    unmet = judge(handler, store.reader, reason)
+            # The broken links that a link check has found are worth having, even if it missed others.
+            if not unmet or handler.spec.items_are_faults:
+                store.close_crawl(reason, handler.closing_records)
+            if not unmet:
+                store.approve(reason)
+        store.refresh_totals().fill(self.stats)
+        return unmet
+
+    @abc.abstractmethod
+    def _conclude(self, ending: Ending) -> CrawlResult[Any]: ...
 
     def _has_begun(self) -> bool:
         """Until the crawl has begun, the last crawl's outputs stay, so that a typo does not empty them."""
         totals = self.store.totals()
         return bool(totals.starts or totals.items)
 
-    def _replaces_outputs(self, ending: Ending) -> bool:
-        return self._has_begun() or (ending.is_final and not self.stats.failures)
-
     def _gather_result(self, ending: Ending) -> CrawlResult[Any]:
         """The caller must hold a snapshot of the store."""
-        reader, keeps_items = self.store.reader, ending.wanted and self._options.keeps_items
-        items = Spool(reader.records(ITEMS) if keeps_items else (), self.read_item)
-        failures = Spool(reader.failures() if ending.wanted else (), read_failure)
-        paused = ending.reason in ("paused", "login")
+        reader, spec = self.store.reader, self._handler.spec
+        keeps_items = ending.wanted and self._options.keeps_items
         result = CrawlResult(
-            items, self.stats, paused, failures, ending.reason, ending.error, list(ending.unmet)
+            items=Spool(reader.records(ITEMS) if keeps_items else (), self.read_item),
+            stats=self.stats,
+            paused=ending.reason in ("paused", "login"),
+            failures=Spool(reader.failures() if ending.wanted else (), read_failure),
+            reason=ending.reason,
+            error=ending.error,
+            unmet=list(ending.unmet),
+            removed=Spool(reader.records(REMOVED) if keeps_items and ending.is_good else (), read_json),
         )
-        if keeps_items and isinstance(self._handler, ShapesResult):
-            result = self._handler.extend_result(result, reader)
-        limits_depth = self._handler.spec.config.max_depth is not None
-        missing = reader.missing_items() if self._handler.spec.changes_only and ending.is_final else None
         lines = []
-        if isinstance(self._handler, Summarises) and ending.wanted and not self._options.keeps_items:
+        if keeps_items:
+            result = self._handler.extend_result(result, reader)
+        elif ending.wanted:
             lines = self._handler.summary_lines(reader, ending.is_final)
+        missing = None
+        if spec.changes_only and ending.is_final:
+            missing = max(count_missing(reader.db), self.store.totals().removed)
         self.report = RunReport(
-            self.store.totals(), reader.beyond_depth() if limits_depth else 0, lines, missing
+            counts=self.store.totals(),
+            beyond_depth=0 if spec.config.max_depth is None else reader.beyond_depth(),
+            lines=lines,
+            missing_items=missing,
+            has_lost_data=reader.has_lost_data(),
         )
         return result

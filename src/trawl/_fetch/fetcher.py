@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import functools
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from pathlib import Path
 
+import attrs
 import trio
 
 from .._core import urls
@@ -19,6 +21,7 @@ from .._page.response import Response
 from .._store.counts import Count, Counts
 from .._store.protocol import QueuedRequest
 from .attempt import Attempt, NotSent, response_for
+from .blocks import has_challenge_header
 from .cache import DevCache, key_suffix
 from .cache_keys import CacheKeys
 from .login import Logins
@@ -44,6 +47,7 @@ class Fetcher:
         origins: TrustedOrigins,
         logins: Logins,
         cache: DevCache | None,
+        keep_download: Callable[[str, Path, Path], Awaitable[None]],
         *,
         sends_referer: bool,
     ) -> None:
@@ -52,6 +56,7 @@ class Fetcher:
         self._origins = origins
         self._logins = logins
         self._cache = cache
+        self._keep_download = keep_download
         self._cache_keys = CacheKeys()
         self._sends_referer = sends_referer
         self._counts = Counts()
@@ -138,7 +143,15 @@ class Fetcher:
             on_sent=self._on_sent(request),
             render=purpose.renders is not None and purpose.renders(request),
             first_bytes=purpose.first_bytes,
+            keep_download=self._download_keeper(request),
         )
+
+    def _download_keeper(self, request: QueuedRequest) -> Callable[[Path], Awaitable[None]] | None:
+        details = request.details
+        if (save_to := details.save_to) is None:
+            return None
+        key = request.once_mark or attrs.evolve(details, as_get=False).key(details.first_url(request.url))
+        return lambda downloaded: self._keep_download(key, downloaded, Path(save_to))
 
     def _referer(self, request: QueuedRequest) -> str | None:
         if request.parent is None or not self._sends_referer:
@@ -230,4 +243,6 @@ def _is_cacheable(received: HttpResponse, decision: Decision) -> bool:
 def _wants_body(request: QueuedRequest, purpose: Purpose, status: int, headers: Headers) -> bool:
     if purpose.rules.is_redirect(status, headers):
         return False
+    if request.details.save_to is not None and has_challenge_header(status, headers):
+        return False  # It must not take the place of the file.
     return purpose.wants_body is None or purpose.wants_body(request, status, headers)

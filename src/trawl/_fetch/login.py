@@ -16,12 +16,14 @@ from .._core.config import CrawlConfig
 from .._core.errors import FetchError
 from .._core.headers import checked_headers
 from .._core.request import DEFAULT_SESSION, SAFE_METHODS, Request
+from .._core.results import GONE
 from .._core.wakeup import Wakeup
 from .._http.client import Client
 from .._page.response import Response
 from .._store.details import RequestDetails
 from .._store.protocol import QueuedRequest
-from .policy import Fail, FetchRules, LogInAgain, back_off
+from .blocks import is_challenge
+from .policy import Fail, FetchRules, LogInAgain, back_off, status_name
 from .purpose import Purpose
 from .scheduling import Scheduling
 from .trust import TrustedOrigins
@@ -205,17 +207,23 @@ class Logins:
         assert self._hooks.log_in is not None
         client = self._client.sessions[name]
 
+        answers: list[Response] = []
+
         async def fetch(request: Request, session: LoginSession) -> Response:
             client.add_headers(checked_headers(session.headers))
-            return await self._fetch(request, name, unstored)
+            answers[:] = [await self._fetch(request, name, unstored)]
+            return answers[0]
 
         for attempt in range(_ATTEMPTS):
             if attempt:
                 await trio.sleep(back_off(attempt - 1, name))
                 client.jar.clear()  # A site may not show its form to a visitor who is half logged in.
             session = LoginSession(fetch)
+            answers.clear()
             try:
                 await self._hooks.log_in(session)
+                for last in answers:
+                    _check_not_refused(last)
                 client.add_headers(checked_headers(session.headers))
             except Exception as error:
                 log.warning("login failed.", exc_info=not isinstance(error, FetchError))
@@ -245,3 +253,14 @@ class Logins:
         if await self.is_logged_out(response):
             self._login_pages.add(response.url.partition("?")[0])
         return response
+
+
+def _check_not_refused(answer: Response) -> None:
+    """A login whose last answer is a refusal has failed, whether or not its code has noticed."""
+    where = urls.shown(answer.url)
+    if is_challenge(answer):
+        raise FetchError("blocked", f"The last answer, from {where}, is a firewall's challenge.")
+    # Many sites send a visitor who has logged in on to a profile page that nobody has made.
+    leads_nowhere = answer.status in GONE and answer.url != urls.bare(answer.request.url)
+    if answer.status >= 400 and not leads_nowhere:
+        raise FetchError("status", f"The last answer, from {where}, is {status_name(answer.status)}.")

@@ -7,8 +7,8 @@ from .._core.errors import FetchError
 from .._core.observation import Observation, ProbeRank, Trouble
 from .._http.messages import HttpRequest, HttpResponse
 from .._store.protocol import QueuedRequest
+from .blocks import BLOCKED_STATUSES
 from .policy import (
-    BLOCKED_STATUSES,
     Decision,
     HookVerdicts,
     TryAgain,

@@ -24,7 +24,6 @@ from .._store.protocol import QueuedRequest
 MAX_REDIRECTS = 20
 LONGEST_WAIT = 300.0
 _REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
-BLOCKED_STATUSES = frozenset({401, 403, 407, 429, 444})
 
 
 @attrs.frozen
@@ -154,11 +153,6 @@ def may_repeat(sent: HttpRequest, answer: HttpResponse | FetchError) -> bool:
 def is_transient(status: int) -> bool:
     """Whether another attempt may get a better answer."""
     return status in (408, 429) or 500 <= status < 600
-
-
-def is_blocked_status(status: int, config: CrawlConfig) -> bool:
-    """The default test for a blocked response."""
-    return status in BLOCKED_STATUSES and status not in config.allowed_response_codes
 
 
 def back_off(attempt: int, key: str) -> float:

@@ -11,7 +11,8 @@ from .._core.headers import Headers
 from .._page.response import Response
 from .._store.protocol import QueuedRequest
 from . import robots_txt
-from .policy import BLOCKED_STATUSES, FetchRules
+from .blocks import BLOCKED_STATUSES
+from .policy import FetchRules
 
 
 @attrs.frozen

@@ -14,7 +14,7 @@ from .._core.serialise import ITEMS, Record, item_json
 from .._fetch.attempt import Attempt
 from .._fetch.policy import MAX_REDIRECTS
 from .._page.response import Response
-from .._store.counts import Counts
+from .._store.counts import Count, Counts
 from .._store.details import RequestDetails
 from .._store.protocol import Claim, PageResult, QueuedRequest, Skip, State
 from .page_rules import NO_RULES, PageRules
@@ -44,6 +44,9 @@ class PageBuilder:
         self.rules = NO_RULES
         self.excuse: str | None = None
         self._attempt = attempt
+        self._parent = request.details  # what the page's requests inherit from
+        if request.once:
+            self._parent = attrs.evolve(request.details, once_root=request.once_owner)
         self._fetch = fetch
         self.counts = Counts()
         self._factory = factory
@@ -92,7 +95,7 @@ class PageBuilder:
             self._keep(self._factory.refresh(request, rules.refresh))
 
     def add_request(self, request: Request) -> None:
-        details = self._factory.details(request, self.request.details)
+        details = self._factory.details(request, self._parent)
         links = self._unbarred([urls.bare(request.url)], details.callback)
         self._add(links, details, request.priority, self.request.depth + 1)
 
@@ -110,7 +113,7 @@ class PageBuilder:
         `same_depth` puts them at this page's depth, as a sitemap does. `only` is a further filter, and
         `scope_root` replaces the one that they would inherit.
         """
-        parent = self.request.details
+        parent = self._parent
         if scope_root is not None:
             parent = attrs.evolve(parent, scope_root=scope_root)
         options.setdefault("session", parent.session)
@@ -131,7 +134,14 @@ class PageBuilder:
         if (refusal := self.url_filter.refusal(urls.bare(request.url))) is not None:
             raise FetchError("url", f"{urls.shown(request.url)} is never requested, by the rule: {refusal}")
         attempt = await self._fetch(urls.bare(request.url), details)
+        self.count_files(details)
         return attempt.response_to(request, self.request.depth)
+
+    def count_files(self, details: RequestDetails) -> None:
+        """Count what a request that has succeeded has saved."""
+        screenshots = sum(action.name == "screenshot" for action in details.actions)
+        if files := screenshots + (details.save_to is not None):
+            self.counts.add(Count.FILES, files)
 
     def build(
         self, state: State, cause: str = "", detail: str = "", redirect: QueuedRequest | None = None

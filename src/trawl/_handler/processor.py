@@ -10,7 +10,6 @@ import attrs
 
 from .._core import urls
 from .._core.errors import Retry, is_page_error
-from .._core.request import Callback
 from .._core.results import Failure
 from .._core.serialise import dumps
 from .._fetch.attempt import Attempt, Disallowed
@@ -19,9 +18,8 @@ from .._fetch.trust import TrustedOrigins
 from .._store.counts import Count, Counts
 from .._store.protocol import Admission, PageResult, QueuedRequest, State
 from .builder import ExtraFetch, PageBuilder
-from .fetching import login_hooks
+from .handler import Handler
 from .page_rules import read_rules
-from .protocols import Handler, HandlesDisallowed, HandlesRedirects, NamesCallbacks
 from .requests import RequestFactory
 from .seen_links import SeenLinks
 
@@ -36,8 +34,6 @@ class PageProcessor:
         self._requests = requests
         self._fetch = fetch
         self._seen = SeenLinks()
-        self._on_redirect = handler.handle_redirect if isinstance(handler, HandlesRedirects) else None
-        self._on_disallowed = handler.handle_disallowed if isinstance(handler, HandlesDisallowed) else None
 
     def committed(self, results: Iterable[PageResult]) -> None:
         """The store has these results, so later pages need not report their links again."""
@@ -90,6 +86,13 @@ class PageProcessor:
         await self._handler.handle_response(response, page)
         if is_page and request.depth == 0 and request.admitted == Admission.COUNTED:
             page.counts.add(Count.STARTS)
+        if (
+            not is_page
+            and page.callback != spec.asset_callback
+            and urls.path_of(request.url) != "/robots.txt"
+        ):
+            page.counts.add(Count.SITEMAPS)
+        page.count_files(request.details)
         if page.rules.noindex:
             page.counts.add_event("noindex")
         return page.build(State.DONE, "noindex" if page.rules.noindex else "", str(response.status))
@@ -108,8 +111,7 @@ class PageProcessor:
         if refusal not in (None, "offsite") and self._requests.is_start(attempt.request):
             message = f"It redirects to {urls.shown(redirect.target)}, which is never requested ({refusal})."
             return await self._failed(attempt, Fail("redirect", message))
-        if self._on_redirect is not None:
-            await self._on_redirect(hop.url, page)
+        await self._handler.handle_redirect(hop.url, page)
         if refusal is None:
             return page.build(State.REDIRECTED, str(status), hop.url, hop)
         if refusal == "offsite":
@@ -133,8 +135,7 @@ class PageProcessor:
         if attempt.request.parent is None and self._requests.spec.is_page(page.callback):
             result = await self._failed(attempt, Fail("robots", message))
         else:
-            if self._on_disallowed is not None:
-                await self._on_disallowed(page)
+            await self._handler.handle_disallowed(page)
             result = page.build(State.SKIPPED, "robots")
         result.counts.add(Count.ROBOTS_DENIED)
         return result
@@ -166,16 +167,10 @@ def failure_of(request: QueuedRequest, fail: Fail, status: int | None = None) ->
 def request_factory(
     handler: Handler, origins: TrustedOrigins, rendering_sessions: frozenset[str]
 ) -> RequestFactory:
-    names = handler if isinstance(handler, NamesCallbacks) else None
     return RequestFactory(
         handler.spec,
         origins,
-        _name_of_string if names is None else names.callback_name,
-        _name_of_string if names is None else names.errback_name,
-        login_may_lapse=login_hooks(handler).is_logged_out is not None,
+        handler.callback_name,
+        login_may_lapse=handler.login_hooks().is_logged_out is not None,
         rendering_sessions=rendering_sessions,
     )
-
-
-def _name_of_string(callback: Callback) -> str:
-    return callback if isinstance(callback, str) else ""

@@ -28,16 +28,15 @@ from .url_filter import UrlFilter
 class RequestFactory:
     """Gives each new request its key, depth and details, or the reason why it is skipped.
 
-    `name_callback` and `name_errback` give the name under which a function is stored. `login_may_lapse` says
-    that the front end can tell from a page that it is logged out.
+    `name_callback` is the handler's `callback_name`. `login_may_lapse` says that the front end can tell from
+    a page that it is logged out.
     """
 
     def __init__(
         self,
         spec: CrawlSpec,
         origins: TrustedOrigins,
-        name_callback: Callable[[Callback], str],
-        name_errback: Callable[[Callback], str],
+        name_callback: Callable[[Callback, str], str],
         *,
         login_may_lapse: bool,
         rendering_sessions: Container[str],
@@ -46,7 +45,6 @@ class RequestFactory:
         self.url_filter = UrlFilter(spec)
         self._origins = origins
         self._name_callback = name_callback
-        self._name_errback = name_errback
         self._login_may_lapse = login_may_lapse
         self._rendering_sessions = rendering_sessions
 
@@ -62,7 +60,7 @@ class RequestFactory:
                 # A link may bring its own password, but that must not earn its origin the session's secrets.
                 headers.setdefault("Authorization", basic_header(credentials))
             trusted_origin, credentials = parent.trusted_origin, parent.credentials
-        callback = self._name_callback(request.callback)
+        callback = self._name_callback(request.callback, "callback")
         if parent is not None:
             scope_root = parent.scope_root
         else:
@@ -84,13 +82,14 @@ class RequestFactory:
             idempotent=request._may_repeat(self.spec.config.retry_posts),
             save_to=request.save_to,
             cb_kwargs=encode_kwargs(request.cb_kwargs) if request.cb_kwargs else {},
-            errback="" if request.errback is None else self._name_errback(request.errback),
+            errback="" if request.errback is None else self._name_callback(request.errback, "errback"),
             once=request.once,
             actions=request.actions,
             route=urls.route_of(request.url) if renders else "",
             trusted_origin=trusted_origin,
             credentials=credentials,
             scope_root=scope_root,
+            once_root=None if parent is None else parent.once_root,
         )
 
     def start_request(self, request: Request, position: int) -> QueuedRequest | Skip:

@@ -48,9 +48,11 @@ class CrawlSpec:
     waits_for_other_hosts: bool = True
     # With item_key, give only the items that are new or differ from the last good crawl.
     changes_only: bool = False
-    # A digest of each plain-data argument that the front end was made with. If they differ from the stored
-    # crawl's, it is resumed only if its first start requests are still the same.
-    arguments: Mapping[str, str] | None = None
+    # With item_key, keep the keys of the items that are gone, for the result and the hooks.
+    reports_removed: bool = False
+    # A digest of each plain-data argument that a spider was made with, and of each of its attributes then.
+    arguments: Mapping[str, str] = attrs.Factory(dict)
+    attributes: Mapping[str, str] | None = None
     # The front end's own additions to `bounds` and `identity`.
     extra_bounds: Sequence[object] = ()
     extra_identity: Mapping[str, Any] = attrs.Factory(dict)

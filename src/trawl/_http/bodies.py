@@ -7,7 +7,7 @@ import math
 import mmap
 import os
 import secrets
-from collections.abc import AsyncIterable
+from collections.abc import AsyncIterable, Awaitable, Callable
 from pathlib import Path
 from typing import BinaryIO
 
@@ -61,35 +61,38 @@ class BodyReader:
             # The traceback's frames would keep the decoded data in memory.
             raise error.with_traceback(None) from None
 
-    async def save(self, stream: AsyncIterable[bytes], codings: list[str], path: Path) -> int:
-        """Write the decoded body to `path`, whole or not at all. Returns the number of bytes received."""
-        part = _part_beside(path)
+    async def save(
+        self,
+        stream: AsyncIterable[bytes],
+        codings: list[str],
+        path: Path,
+        keep: Callable[[Path], Awaitable[None]],
+    ) -> int:
+        """Write the decoded body beside `path`, and give it to `keep`. Returns the bytes received."""
+        received, decoded_part = _part_beside(path), _part_beside(path)
         size = 0
         try:
-            with await self._disk.run(_create, part) as file:
+            with await self._disk.run(_create, received) as file:
                 async for piece in stream:
                     self.check(size := size + len(piece), codings)
                     await self._disk.run(file.write, piece)
-                if codings and size:
-                    await self._disk.run(self._decode_into_place, file, codings, path)
+                if is_encoded := bool(codings and size):
+                    await self._disk.run(self._decode_file, file, codings, decoded_part)
                 else:
-                    await self._disk.run(_move_into_place, file, path)
+                    await self._disk.run(_sync, file)
+            await keep(decoded_part if is_encoded else received)
         except OSError as error:
             raise FetchError("file", f"{path} could not be written: {error.strerror}.") from None
         finally:
-            with trio.CancelScope(shield=True), contextlib.suppress(OSError):
-                await self._disk.run(part.unlink)
+            with trio.CancelScope(shield=True):
+                await self._disk.run(_remove, received, decoded_part)
         return size
 
-    def _decode_into_place(self, encoded: BinaryIO, codings: list[str], path: Path) -> None:
+    def _decode_file(self, encoded: BinaryIO, codings: list[str], part: Path) -> None:
         encoded.flush()
-        part = _part_beside(path)
-        try:
-            with mmap.mmap(encoded.fileno(), 0) as raw, _create(part) as file:
-                file.writelines(decoded(raw, codings, self.limit))
-                _move_into_place(file, path)
-        finally:
-            part.unlink(missing_ok=True)
+        with mmap.mmap(encoded.fileno(), 0) as raw, _create(part) as file:
+            file.writelines(decoded(raw, codings, self.limit))
+            _sync(file)
 
 
 async def read_start(stream: AsyncIterable[bytes], size: int) -> bytes:
@@ -126,8 +129,12 @@ def _create(path: Path) -> BinaryIO:
     return path.open("x+b")
 
 
-def _move_into_place(file: BinaryIO, path: Path) -> None:
+def _sync(file: BinaryIO) -> None:
     file.flush()
     os.fsync(file.fileno())
-    file.close()  # Windows cannot rename a file that is open.
-    os.replace(file.name, path)
+
+
+def _remove(*paths: Path) -> None:
+    for path in paths:
+        with contextlib.suppress(OSError):
+            path.unlink()

@@ -127,7 +127,8 @@ class Client:
             return response
         self._bodies.check(length or 0, names)
         if request.save_to is not None and 200 <= status < 300:
-            response.size = await self._bodies.save(body, names, Path(request.save_to))
+            assert request.keep_download is not None
+            response.size = await self._bodies.save(body, names, Path(request.save_to), request.keep_download)
             return response
         raw = await self._bodies.receive(body, names)
         response.raw, response.size = raw, len(raw)

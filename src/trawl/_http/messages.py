@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from pathlib import Path
 
 import attrs
 
@@ -24,6 +25,8 @@ class HttpRequest:
     trusted: bool = False  # the session's secrets are meant for this origin
     idempotent: bool = True
     save_to: str | None = None
+    # With `save_to`: it is given the finished download, and moves it into place.
+    keep_download: Callable[[Path], Awaitable[None]] | None = None
     wants_body: Callable[[int, Headers], bool] | None = None
     on_sent: Callable[[], None] | None = None
     first_bytes: int | None = None  # cut the body here, whatever max_bytes is

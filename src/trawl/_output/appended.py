@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 
 from .._core.serialise import Record
 from .file import FileSink
-from .sink import Ending, SaveNote, Source
+from .sink import Outcome, SaveNote, Source
 from .streams import ContentMismatch, GzipStream, PlainStream
 
 
@@ -19,6 +19,8 @@ class AppendedFile(FileSink):
 
     On resume, the file is checked against the first stored records, and the others are appended. The note
     is the file's size when the last run ended, which shows whether someone has shortened it since.
+
+    If the previous file cannot be kept aside, it is not touched until the crawl is known to be good.
     """
 
     _file: BinaryIO
@@ -41,8 +43,13 @@ class AppendedFile(FileSink):
 
     def open(self, source: Source, note: Any, save_note: SaveNote) -> None:
         self.path.resolve().parent.mkdir(parents=True, exist_ok=True)
-        if note is None:
+        if note is not None:
+            self._start(source, note, save_note)
+        elif self._previous.can_be_saved():
             self._previous.save()
+            self._start(source, note, save_note)
+
+    def _start(self, source: Source, note: Any, save_note: SaveNote) -> None:
         if note is None or not self.path.exists():
             if self.path.exists():
                 self.path.write_bytes(b"")
@@ -63,7 +70,11 @@ class AppendedFile(FileSink):
         self._append(self._encoded(source, skip=self._count))
 
     def write(self, records: Sequence[Record]) -> None:
-        self._append(map(self._encode, records))
+        if self._is_open:
+            self._append(self._encode_next(records))
+
+    def _encode_next(self, records: Sequence[Record]) -> Iterator[bytes]:
+        return map(self._encode, records)
 
     def _append(self, records: Iterable[bytes]) -> None:
         if self._size_on_disk() != self._file.tell():
@@ -74,12 +85,16 @@ class AppendedFile(FileSink):
     def _size_on_disk(self) -> int:
         return os.fstat(self._file.fileno()).st_size
 
-    def finish(self, source: Source, save_note: SaveNote, ending: Ending) -> None:
+    def finish(self, source: Source, save_note: SaveNote, outcome: Outcome) -> None:
+        if not self._is_open:
+            if outcome != "good":
+                return
+            self._start(source, None, save_note)
         self._append(self._encoded(source, skip=self._count))
         if not self.path.exists() or not os.path.samestat(self.path.stat(), os.fstat(self._file.fileno())):
             raise self._changed_error()
         previous = self._previous
-        if ending == "unmet" and previous.is_saved():
+        if outcome == "unmet" and previous.is_saved():
             self.close()
             # Without a note, a later run of this crawl starts the file again, whether or not we get further.
             save_note(None)
@@ -87,7 +102,7 @@ class AppendedFile(FileSink):
             return
         os.fsync(self._file.fileno())
         save_note(self._file.tell())
-        if ending != "paused":
+        if outcome != "paused":
             previous.discard()
 
     def close(self) -> None:

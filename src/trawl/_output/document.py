@@ -12,7 +12,7 @@ from .._core.errors import StateError
 from .._core.files import replacing
 from .file import FileSink
 from .items import Writer
-from .sink import Ending, SaveNote, Source
+from .sink import Outcome, SaveNote, Source
 
 
 class Document(FileSink):
@@ -21,8 +21,8 @@ class Document(FileSink):
     The note holds the file's digests before and after the last rename, since a kill may leave either.
     """
 
-    def __init__(self, path: Path, writer: Writer) -> None:
-        super().__init__(path)
+    def __init__(self, path: Path, writer: Writer, channel: str) -> None:
+        super().__init__(path, channel)
         self._writer = writer
         self._note: list[str | None] | None = None
 
@@ -44,10 +44,10 @@ class Document(FileSink):
             raise self._changed_error()
         return digest
 
-    def finish(self, source: Source, save_note: SaveNote, ending: Ending) -> None:
+    def finish(self, source: Source, save_note: SaveNote, outcome: Outcome) -> None:
         path, previous, before = self.path.resolve(), self._previous, self._checked_digest()
         is_ours = self._note is not None and before == self._note[-1]
-        if ending == "unmet" and (previous.is_saved() or (previous.is_in_place() and not is_ours)):
+        if outcome == "unmet" and (previous.is_saved() or (previous.is_in_place() and not is_ours)):
             # Without a note, a later run of this crawl accepts whichever file it finds.
             save_note(None)
             if previous.is_saved():
@@ -55,13 +55,13 @@ class Document(FileSink):
             previous.discard()
             return
         path.parent.mkdir(parents=True, exist_ok=True)
-        if ending == "paused" and not is_ours:
+        if outcome == "paused" and not is_ours:
             previous.save()
         with replacing(path) as file:
             hashed = _HashedFile(file)
             self._write_all(source, cast(BinaryIO, hashed))
             save_note([before, hashed.digest.hexdigest()])
-        if ending != "paused":
+        if outcome != "paused":
             previous.discard()
 
     def _write_all(self, source: Source, file: BinaryIO) -> None:

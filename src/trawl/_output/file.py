@@ -47,6 +47,6 @@ class FileSink(LocalSink):
 
     def _changed_error(self) -> StateError:
         return StateError(
-            f"{self.path} was changed by something other than this crawl. Move it away, and the same command "
-            "writes it again, with every item."
+            f"{self.path} was changed by something other than this crawl. Move it away, and resuming the "
+            "crawl writes it again, with every item."
         )

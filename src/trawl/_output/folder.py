@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import secrets
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from .._core import urls
 from .._core.errors import StateError
 from .._core.files import replacing
 from .._core.serialise import Record
-from .names import file_for, posix_file_for
-from .previous import PreviousFolder, remove_with_empty_folders
-from .sink import Ending, LocalSink, SaveNote, Source
+from .names import names_for
+from .previous import PreviousFolder, remove_empty_folders
+from .sink import LocalSink, Outcome, SaveNote, Source
+
+_FRONT_MATTER = re.compile(rb'---\r?\nurl: "(.*)"\r?\ntitle: ')
+_LONGEST_HEAD = 2**16
 
 
 class MarkdownFolder(LocalSink):
@@ -22,6 +27,8 @@ class MarkdownFolder(LocalSink):
 
     A record is a URL and its text, or no text if the page is gone. Applying a record twice does no harm,
     so the note, which is the number of records applied, is saved only when a run ends.
+
+    A file that trawl did not write is never changed. The page that would have had its name gets another.
     """
 
     _count = 0
@@ -46,16 +53,16 @@ class MarkdownFolder(LocalSink):
     def write(self, records: Sequence[Record]) -> None:
         self._apply(records)
 
-    def finish(self, source: Source, save_note: SaveNote, ending: Ending) -> None:
+    def finish(self, source: Source, save_note: SaveNote, outcome: Outcome) -> None:
         previous = self._previous
-        if ending == "unmet" and previous.is_saved():
+        if outcome == "unmet" and previous.is_saved():
             # Without a note, a later run of this crawl applies every record again.
             save_note(None)
             previous.restore()
             return
         self._apply(source(self.channel, skip=self._count))
         save_note(self._count)
-        if ending != "paused":
+        if outcome != "paused":
             previous.discard()
 
     def export(self, source: Source, *, keep_existing: bool) -> None:
@@ -72,19 +79,28 @@ class MarkdownFolder(LocalSink):
         set_aside = previous.set_aside if previous.is_saved() else lambda path: None
         for record in records:
             url, text = json.loads(record.text)
-            name, posix_name = file_for(url), posix_file_for(url)
-            path = self._inside(root, name)
-            obsolete = [path] if text is None else []
-            if posix_name != name and os.name == "posix":  # The page must not be left under two names.
-                obsolete.append(self._inside(root, posix_name))
-            if text is not None and not (path.exists() and path.read_bytes() == _encoded(text)):
+            files = [self._inside(root, name) for name in names_for(url)]
+            own = [each for each in files if _was_written_for(url, each)]
+            path = next((each for each in files[:2] if each in own or not os.path.lexists(each)), None)
+            if path is None and text is not None:
+                raise StateError(f"{files[0]} is in the way of {urls.shown(url)}. Move it away.")
+            # A page must not be left under two names.
+            obsolete = [each for each in own if text is None or each != path]
+            if (
+                path is not None
+                and text is not None
+                and not (path.exists() and path.read_bytes() == _encoded(text))
+            ):
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with replacing(path, tag=tag, sync=False) as file:
                     file.write(_encoded(text))
                     set_aside(path)  # This comes last, since `replacing` reads the old file's permissions.
             for each in obsolete:
                 set_aside(each)
-                remove_with_empty_folders(each, root)
+                each.unlink(missing_ok=True)
+            if text is None or obsolete:
+                for each in files:
+                    remove_empty_folders(each, root)
             self._count += 1
 
     def _inside(self, root: Path, name: PurePosixPath) -> Path:
@@ -92,6 +108,20 @@ class MarkdownFolder(LocalSink):
         if not path.parent.resolve().is_relative_to(root):
             raise StateError(f"{path.parent} is a link that leads out of {self.path}. Remove it.")
         return path
+
+
+def _was_written_for(url: str, path: Path) -> bool:
+    """Whether a file begins with the front matter that trawl gives this page."""
+    try:
+        with path.open("rb") as file:
+            head = file.read(_LONGEST_HEAD)
+    except (FileNotFoundError, IsADirectoryError):
+        return False
+    if not head:  # A power cut leaves new files empty.
+        return True
+    match = _FRONT_MATTER.match(head)
+    written = match and urls.resolve(match[1].decode(errors="replace").replace("\\\\", "\\"))
+    return bool(written and urls.key_of(written) == urls.key_of(url))
 
 
 def _encoded(text: str) -> bytes:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import re
 from pathlib import PurePosixPath
 from urllib.parse import unquote
@@ -14,6 +15,13 @@ _MAX_SEGMENT_BYTES = 80
 _MAX_FOLDERS = 10
 # Windows treats these names as devices, in any letter case and with any extension.
 _DEVICE = re.compile(r"\A(con|prn|aux|nul|(?:com|lpt)[1-9¹²³])(?=\.|\Z)", re.IGNORECASE)
+
+
+def names_for(url: str) -> list[PurePosixPath]:
+    """The page's file, the one to use if that is somebody else's, and any that an earlier release used."""
+    usual, posix = file_for(url), posix_file_for(url)
+    spare = usual.with_name(f"{usual.stem}~{_digest(urls.key_of(url))}.md")
+    return [usual, spare, posix] if posix != usual and os.name == "posix" else [usual, spare]
 
 
 def file_for(url: str) -> PurePosixPath:

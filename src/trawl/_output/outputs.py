@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import TypeAlias, cast
 
 from .._core.errors import ConfigError, StateError
-from .._core.serialise import Record
+from .._core.serialise import ITEMS, Record
 from .appended import JsonLines
 from .document import Document
 from .formats import is_json_lines, writer_for
-from .sink import Ending, SaveNote, Sink, Source
+from .sink import Outcome, SaveNote, Sink, Source
 from .upload import Upload
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -35,21 +35,22 @@ def checked_path(path: object, name: str) -> Path:
     return Path(path).expanduser()
 
 
-def item_sinks(output: PathLike | Iterable[PathLike] | None) -> list[Sink]:
+def item_sinks(output: PathLike | Iterable[PathLike] | None, channel: str = ITEMS) -> list[Sink]:
     """New sinks for an `output` argument. A target that is named twice gets one sink."""
     if output is None:
         return []
     is_many = isinstance(output, Iterable) and not isinstance(output, str)
-    sinks = map(_item_sink, cast(Iterable[object], output) if is_many else [output])
+    targets = cast(Iterable[object], output) if is_many else [output]
+    sinks = [_item_sink(target, channel) for target in targets]
     return list({_absolute(sink.target): sink for sink in sinks}.values())
 
 
-def _item_sink(target: object) -> Sink:
+def _item_sink(target: object, channel: str) -> Sink:
     if isinstance(target, str) and target.startswith("s3://"):
-        return Upload(target)
+        return Upload(target, channel)
     path = checked_path(target, "output")
     writer = writer_for(str(path))
-    return JsonLines(path) if is_json_lines(path.name) else Document(path, writer)
+    return JsonLines(path, channel) if is_json_lines(path.name) else Document(path, writer, channel)
 
 
 def _absolute(target: Path | str) -> str:
@@ -80,13 +81,13 @@ class Outputs:
                 with sink.errors():
                     sink.write(wanted)
 
-    def finish(self, ending: Ending = "good") -> None:
+    def finish(self, outcome: Outcome = "good") -> None:
         """Complete the outputs.
 
         The previous outputs are dropped after a "good" run, put back after an "unmet" one, and kept aside
         while the crawl is "paused". If this raises, the crawl must not be marked as finished.
         """
-        _for_each(self._opened, lambda sink: sink.finish(self._source, self._note_saver(sink), ending))
+        _for_each(self._opened, lambda sink: sink.finish(self._source, self._note_saver(sink), outcome))
 
     def close(self) -> None:
         for sink in self._opened:
@@ -96,14 +97,25 @@ class Outputs:
         return lambda value: self._note({sink.note_name: json.dumps(value)})
 
 
-def check_all(sinks: Sequence[Sink]) -> None:
-    """Fail, with nothing changed, if any output could not be written."""
+def check_all(sinks: Sequence[Sink], inputs: Sequence[PathLike | int] = ()) -> None:
+    """Fail, with nothing changed, if any output could not be written. `inputs` are paths or open files."""
     locations = [sink.location for sink in sinks]
     for sink in sinks:
         if locations.count(sink.location) > 1:
             raise ConfigError(f"{sink.target} is named as two outputs.")
+        if isinstance(sink.target, Path) and any(_is_same_file(sink.target, each) for each in inputs):
+            raise ConfigError(f"{sink.target} is an input of this crawl too. Give the output another name.")
         with sink.errors():
             sink.check()
+
+
+def _is_same_file(output: Path, given: PathLike | int) -> bool:
+    try:
+        return os.path.samefile(output, given)
+    except (OSError, ValueError):  # If the output does not exist yet, the next run would be reading it.
+        return (
+            isinstance(given, str) and "\0" not in given and os.path.abspath(given) == os.path.abspath(output)
+        )
 
 
 def export_all(sinks: Sequence[Sink], source: Source, *, keep_existing: bool = False) -> None:

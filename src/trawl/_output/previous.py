@@ -6,14 +6,11 @@ When a crawl is abandoned, the next crawl finds the backup, and so still has the
 
 from __future__ import annotations
 
-import logging
 import os
 import shutil
 from pathlib import Path
 
 from .._core.files import PRIVATE, replacing
-
-log = logging.getLogger("trawl")
 
 
 class PreviousFile:
@@ -36,14 +33,16 @@ class PreviousFile:
         """Whether the file at the output's path is the result of a finished crawl."""
         return self._path.exists() and not self._backup.exists() and not self._first.exists()
 
+    def can_be_saved(self) -> bool:
+        """A file may be writable in a folder that is not, and then there is no place for a backup."""
+        return not self._path.exists() or self._backup.exists() or os.access(self._path.parent, os.W_OK)
+
     def save(self) -> None:
         """Call this before a crawl first changes the file. An earlier crawl's backup is left as it is."""
         if self._backup.exists() or self._first.exists():
             return
         if not self._path.exists():
             self._first.touch()
-        elif not os.access(self._path.parent, os.W_OK):
-            log.warning("The previous %s cannot be kept, because its folder is read-only.", self._path)
         else:
             # The file is copied and not renamed, so that it keeps its owner, its links and its readers.
             with self._path.open("rb") as original, replacing(self._backup, PRIVATE) as copy:
@@ -124,7 +123,8 @@ class PreviousFolder:
                     path.parent.mkdir(parents=True, exist_ok=True)
                     entry.replace(path)
                 elif entry.suffix == ".new":
-                    remove_with_empty_folders(path, self._root)
+                    path.unlink(missing_ok=True)
+                    remove_empty_folders(path, self._root)
         self.discard()
 
     def discard(self) -> None:
@@ -138,9 +138,8 @@ class PreviousFolder:
             shutil.rmtree(discarded)
 
 
-def remove_with_empty_folders(path: Path, root: Path) -> None:
-    """Remove a file, and the folders between it and `root` that are then empty."""
-    path.unlink(missing_ok=True)
+def remove_empty_folders(path: Path, root: Path) -> None:
+    """Remove the empty folders between `path` and `root`."""
     while (path := path.parent) != root:
         try:
             path.rmdir()

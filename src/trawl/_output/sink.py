@@ -15,7 +15,7 @@ from .._core.serialise import ITEMS, Record
 from .items import Items
 
 # How a run ended. "unmet" is a finished run whose result must not be trusted.
-Ending: TypeAlias = Literal["paused", "good", "unmet"]
+Outcome: TypeAlias = Literal["paused", "good", "unmet"]
 
 # Saves a JSON value in the crawl's store. The next run of the same crawl is given it in `Sink.open`.
 SaveNote: TypeAlias = Callable[[Any], None]
@@ -61,14 +61,14 @@ class Sink(abc.ABC):
     def open(self, source: Source, note: Any, save_note: SaveNote) -> None:
         """Start or resume the output. `note` is None unless this crawl has written it before."""
 
-    def write(self, records: Sequence[Record]) -> None:  # noqa: B027
+    def write(self, records: Sequence[Record]) -> None:
         """Take records that have just been committed. An output that is written at the end ignores them."""
 
     @abc.abstractmethod
-    def finish(self, source: Source, save_note: SaveNote, ending: Ending) -> None:
+    def finish(self, source: Source, save_note: SaveNote, outcome: Outcome) -> None:
         """Make the output complete and durable, or, after an unmet run, leave the previous output."""
 
-    def close(self) -> None:  # noqa: B027
+    def close(self) -> None:
         """Close any open file."""
 
     @abc.abstractmethod
@@ -118,7 +118,7 @@ class LocalSink(Sink):
         if isinstance(error, PermissionError) and is_allowed:
             return (
                 f"{error.strerror}. Another program, such as a spreadsheet, may have {path.name} open. "
-                "Close it there, and run the same command again."
+                "Close it there, and resume the crawl."
             )
         return super()._explain(error)
 

@@ -13,7 +13,7 @@ from .._core.serialise import dumps
 from .items import Items, columns, rows
 
 # The starts of text that a spreadsheet program reads as a formula. The last four are full-width = + - @.
-_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
+_FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 # A number as people write one. It has no name, bracket or second operator, so there is nothing to run.
 _SIGNED_NUMBER = re.compile(
     r"""
@@ -22,6 +22,15 @@ _SIGNED_NUMBER = re.compile(
       | [.,][0-9]+ )
     (?: [eE][+-]?[0-9]+ )?
     (?: [ \u00a0\u202f]? [%$€£¥] )?
+    """,
+    re.VERBOSE,
+)
+# These start like a formula but are none, so a spreadsheet keeps them as text. None can call a function.
+_NO_FORMULA = re.compile(
+    r"""
+    [\s=+@-]*  # signs alone, such as a dash for "no value"
+    | \+ (?=.*[0-9)]\ +[0-9(]|.*\)[0-9]) [0-9][0-9\ ()./-]*  # a telephone number, with a gap for no operator
+    | [+-] [0-9][0-9.,]* (?: (?:\ [^\W\d_]+\.?)+ | \ ?°[CF]? )  # a quantity, such as -5 kg
     """,
     re.VERBOSE,
 )
@@ -62,7 +71,7 @@ def write_csv(items: Items, file: BinaryIO) -> None:
 def _csv_cell(value: Any) -> str:
     if not isinstance(value, str):
         return "" if value is None else dumps(value)
-    if _FORMULA.match(value) and not _SIGNED_NUMBER.fullmatch(value):
+    if _FORMULA.match(value) and not (_SIGNED_NUMBER.fullmatch(value) or _NO_FORMULA.fullmatch(value)):
         return "'" + value  # A spreadsheet program treats whatever follows an apostrophe as text.
     return value
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from .._core.errors import ConfigError, StateError
 from .formats import require_extra, writer_for
-from .sink import Ending, SaveNote, Sink, Source
+from .sink import Outcome, SaveNote, Sink, Source
 
 _OBJECT_URL = re.compile(r"s3://[^/@]+/[^/].*", re.DOTALL)
 # The parts being sent are held in memory. s3fs's defaults would hold 500 MiB.
@@ -29,7 +29,7 @@ class Upload(Sink):
 
     _is_ours = False
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, channel: str) -> None:
         if not _OBJECT_URL.fullmatch(url):  # The URL is not shown, since it may hold a secret key.
             raise ConfigError(
                 "An S3 output must look like s3://bucket/items.jsonl. "
@@ -37,7 +37,7 @@ class Upload(Sink):
             )
         require_extra("s3", "fsspec", url)
         require_extra("s3", "s3fs", url)
-        super().__init__(url)
+        super().__init__(url, channel)
         self._url = url
         self._writer = writer_for(url)
 
@@ -66,8 +66,10 @@ class Upload(Sink):
     def open(self, source: Source, note: Any, save_note: SaveNote) -> None:
         self._is_ours = bool(note)
 
-    def finish(self, source: Source, save_note: SaveNote, ending: Ending) -> None:
-        if ending != "paused" and self._upload(source, keep_existing=ending == "unmet" and not self._is_ours):
+    def finish(self, source: Source, save_note: SaveNote, outcome: Outcome) -> None:
+        if outcome != "paused" and self._upload(
+            source, keep_existing=outcome == "unmet" and not self._is_ours
+        ):
             save_note(True)
 
     def export(self, source: Source, *, keep_existing: bool) -> None:
@@ -96,5 +98,5 @@ class Upload(Sink):
         except Exception as error:  # s3fs, botocore and aiohttp each raise their own.
             raise StateError(
                 f"{self._url} cannot be uploaded: {str(error).rstrip('.') or type(error).__name__}. "
-                "The items are kept. Mend that, and the same command finishes the upload."
+                "The items are kept. Mend that, and resuming the crawl finishes the upload."
             ) from None

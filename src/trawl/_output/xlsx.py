@@ -13,8 +13,9 @@ from typing import Any, BinaryIO
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
+from .._core.errors import StateError
 from .._core.serialise import dumps
-from .items import Items, columns, encodable, rows
+from .items import Items, encodable, rows
 
 # Excel's limits.
 _MAX_ROWS = 1_048_576
@@ -26,80 +27,97 @@ log = logging.getLogger("trawl")
 
 
 def write_xlsx(name: str, items: Items, file: BinaryIO) -> None:
-    """Write the workbook called `name`, and warn about whatever passes Excel's limits."""
+    """Write the workbook called `name`, and say where Excel's limits have shaped it."""
+    widths = _widths(items)
+    if sum(widths.values()) > _MAX_COLUMNS:
+        raise StateError(
+            f"{name} would need {sum(widths.values()):,} columns, and Excel's limit is {_MAX_COLUMNS:,}. "
+            "The items are kept. Name an output of another format."
+        )
     with tempfile.TemporaryDirectory(prefix="trawl-") as folder:
         path = Path(folder, "items.xlsx")
         workbook = xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
         try:
             with contextlib.closing(workbook):
-                table = _Table(workbook, columns(items))
+                table = _Table(workbook, widths)
                 for row in rows(items):
                     table.add(row)
         except FileCreateError as error:
             raise error.args[0] from None  # The OSError that XlsxWriter wrapped.
         with path.open("rb") as written:
             shutil.copyfileobj(written, file)
-    for problem in table.problems():
-        log.warning("%s: %s", name, problem)
+    if table.sheets > 1:
+        message = "%s: Excel's limit is %s rows in a sheet, so the items are on %d sheets."
+        log.warning(message, name, f"{_MAX_ROWS:,}", table.sheets)
+    for field in (field for field, width in widths.items() if width > 1):
+        message = "%s: Excel's limit is %s characters in a cell, so %r continues in the columns after it."
+        log.warning(message, name, f"{_MAX_CELL_LENGTH:,}", field[:80])
+
+
+def _widths(items: Items) -> dict[str, int]:
+    """For each field, how many columns its longest value needs."""
+    widths: dict[str, int] = {}
+    for row in rows(items):
+        for name, value in row.items():
+            widths[name] = max(widths.get(name, 1), len(_cells(value)))
+    return widths
+
+
+def _cells(value: Any) -> list[Any]:
+    """A value as Excel can hold it. Long text takes several cells."""
+    is_exact_number = isinstance(value, float) or (isinstance(value, int) and abs(value) <= _MAX_EXACT_INT)
+    if value is None or is_exact_number:
+        return [value]
+    text = encodable(value) if isinstance(value, str) else dumps(value)
+    cells: list[str] = []
+    start = 0
+    while start < len(text) or not cells:
+        # Decoding drops half a surrogate pair, which then starts the next cell.
+        units = text[start : start + _MAX_CELL_LENGTH].encode("utf-16-le")[: 2 * _MAX_CELL_LENGTH]
+        cells.append(units.decode("utf-16-le", "ignore"))
+        start += len(cells[-1])
+    return cells
 
 
 class _Table:
     """The items in a workbook. When a sheet is full, the table continues on a new one."""
 
-    def __init__(self, workbook: Any, names: list[str]) -> None:
+    def __init__(self, workbook: Any, widths: dict[str, int]) -> None:
         self._workbook = workbook
-        self._names, self._left_out = names[:_MAX_COLUMNS], names[_MAX_COLUMNS:]
+        self._widths = widths
         self._bold = workbook.add_format({"bold": True})
-        self._sheets = 0
-        self._cut_cells = 0
-        self._first_cut = ""
+        self.sheets = 0
         self._start_sheet()
 
     def _start_sheet(self) -> None:
-        self._sheets += 1
-        self._sheet = self._workbook.add_worksheet("items" if self._sheets == 1 else f"items {self._sheets}")
+        self.sheets += 1
+        self._sheet = self._workbook.add_worksheet("items" if self.sheets == 1 else f"items {self.sheets}")
         self._sheet.freeze_panes(1, 0)
         self._row = 0
-        self._write_row(self._names, self._bold)
+        headings = []
+        for name, width in self._widths.items():
+            headings += [
+                _cells(name)[0],
+                *(f"{encodable(name)[:80]} ({part})" for part in range(2, width + 1)),
+            ]
+        self._write_row(headings, self._bold)
 
     def add(self, row: dict[str, Any]) -> None:
         if self._row == _MAX_ROWS:
             self._start_sheet()
-        self._write_row(map(row.get, self._names))
+        values = []
+        for name, width in self._widths.items():
+            cells = _cells(row.get(name))
+            values += cells + [None] * (width - len(cells))
+        self._write_row(values)
 
     def _write_row(self, values: Iterable[Any], style: Any = None) -> None:
         for column, value in enumerate(values):
             if isinstance(value, bool):
                 self._sheet.write_boolean(self._row, column, value)
-            elif isinstance(value, float) or (isinstance(value, int) and abs(value) <= _MAX_EXACT_INT):
-                self._sheet.write_number(self._row, column, value)
+            elif isinstance(value, str):
+                # Unlike `write`, `write_string` never turns text into a formula, a number or a link.
+                self._sheet.write_string(self._row, column, value, style)
             elif value is not None:
-                self._write_text(column, encodable(value) if isinstance(value, str) else dumps(value), style)
+                self._sheet.write_number(self._row, column, value)
         self._row += 1
-
-    def _write_text(self, column: int, text: str, style: Any) -> None:
-        kept = text.encode("utf-16-le")[: 2 * _MAX_CELL_LENGTH].decode("utf-16-le", "ignore")
-        if len(kept) < len(text):
-            self._cut_cells += 1
-            place = f"{self._names[column][:80]!r} in row {self._row + 1:,} of the sheet {self._sheet.name!r}"
-            self._first_cut = self._first_cut or place
-        # Unlike `write`, `write_string` never turns text into a formula, a number or a link.
-        self._sheet.write_string(self._row, column, kept, style)
-
-    def problems(self) -> list[str]:
-        found = []
-        if self._sheets > 1:
-            found.append(
-                f"Excel's limit is {_MAX_ROWS:,} rows in a sheet, so the items are on {self._sheets} sheets."
-            )
-        if self._left_out:
-            found.append(
-                f"Excel's limit is {_MAX_COLUMNS:,} columns, so the fields from {self._left_out[0][:80]!r} "
-                f"on were left out ({len(self._left_out):,} in all). Another format keeps them."
-            )
-        if self._cut_cells:
-            found.append(
-                f"Excel's limit is {_MAX_CELL_LENGTH:,} characters in a cell, so longer text was cut "
-                f"({self._cut_cells:,} in all, first {self._first_cut}). Another format keeps it whole."
-            )
-        return found

@@ -19,12 +19,15 @@ from .text import has_current_text
 class Conditions:
     """Decides whether a request is conditional. `crawl` is the digest that this crawl puts in histories."""
 
-    def __init__(self, config: CrawlConfig, options: SiteOptions, crawl: str, *, renders: bool) -> None:
+    def __init__(
+        self, config: CrawlConfig, options: SiteOptions, crawl: str, *, renders: bool, gives_every_body: bool
+    ) -> None:
         self._config = config
         self._options = options
         self._crawl = crawl
         # An archive needs every body, and a rendered page can change while its document does not.
         self._needs_every_body = options.warc is not None or renders
+        self._gives_every_body = gives_every_body
         if config.validators and (config.dev_cache or self._needs_every_body):
             raise ConfigError(
                 "validators has no meaning with dev_cache, warc or rendering, which need every body."
@@ -55,6 +58,7 @@ class Conditions:
                 return True
         return gives_results(url, self._config) and (
             not old["reported"]
+            or (self._gives_every_body and "body" not in old)
             or (options.needs_text and not has_current_text(old, options))
             or (options.needs_metadata and "metadata" not in old)
         )

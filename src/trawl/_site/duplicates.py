@@ -17,6 +17,7 @@ from .._core import urls
 from .._core.serialise import Record, dumps
 from .._handler.builder import PageBuilder
 from .._page.markdown import joined
+from .._store.counts import Count
 from .._store.protocol import history_record
 from .._store.reader import CrawlReader
 from .history import PageHistory, sections_of
@@ -69,6 +70,8 @@ def claim(page: PageBuilder, key: str, old: PageHistory | None, given: Products,
         "withdrawn": _stored(withdrawn),
     }
     body = given.records[0].blob if waits and given.page is not None else None
+    if names_other:
+        page.counts.add(Count.WAITING_ITEMS)
     page.claim(key, Record(_HELD, dumps(held), body), waits=waits)
 
 

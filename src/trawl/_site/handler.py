@@ -13,11 +13,13 @@ from .._core.config import CrawlConfig
 from .._core.errors import ConfigError
 from .._core.headers import Headers
 from .._core.request import DEFAULT_SESSION, Request
-from .._core.results import CrawlResult, Failure, Spool, read_json
+from .._core.results import CrawlResult, Failure, Spool, is_gone, read_json
 from .._core.scope import CrawlScope
 from .._core.serialise import Record, dumps
+from .._fetch.blocks import is_challenge
 from .._fetch.policy import is_transient
 from .._handler.builder import PageBuilder
+from .._handler.handler import Handler
 from .._handler.logout import has_credentials
 from .._handler.page_rules import NO_RULES
 from .._handler.spec import CrawlSpec, digest
@@ -28,17 +30,19 @@ from .._page.document import is_media
 from .._page.markdown import can_read_pdfs
 from .._page.response import Response
 from .._store.counts import Count
-from .._store.protocol import FORGET, QueuedRequest
+from .._store.history.pages import all_pages
+from .._store.protocol import QueuedRequest
 from .._store.reader import CrawlReader
 from . import duplicates, summary
 from .assets import ASSET, excuse_wrong_guess, follow_assets
 from .conditions import Conditions
-from .history import PageHistory, recall, remembered_rules, sections_of
+from .faults import site_faults
+from .history import PageHistory, recall, remember_body, remembered_rules, sections_of, with_remembered_body
 from .options import SiteOptions
 from .page import Change, Page, SiteResult, read_page
 from .products import ProductMaker, Products, text_sinks
 from .reading import is_llms_txt, may_hold_links, read_history, validator
-from .removals import GONE, out_of_reach, redirect_record
+from .removals import gone_pages, gone_record, out_of_reach, redirect_record
 from .sitemaps import SITEMAP, listed_pages
 from .text import has_same_text, is_blank, stable_text
 from .warc import archive, warc_sinks
@@ -51,7 +55,7 @@ def site_name(prefix: str, url: str) -> str:
     return f"{prefix}-{urls.host_of(url)}{urls.path_of(url).rstrip('/')}".replace(":", "-").replace("/", "-")
 
 
-class SiteHandler:
+class SiteHandler(Handler):
     """Gives a `Page` for each response, and compares it with the page's history from the last crawl."""
 
     def __init__(
@@ -63,7 +67,9 @@ class SiteHandler:
         options: SiteOptions,
         *,
         keeps_bodies: bool,
+        is_kept: bool = True,
     ) -> None:
+        """`keeps_bodies` gives each `Page` its body. With `is_kept`, a later crawl may use the history."""
         self.config = config
         self._roots = [urls.absolute(root) for root in roots]
         named = [urls.absolute(each) for each in sitemaps if each is not True]
@@ -93,7 +99,12 @@ class SiteHandler:
         self._crawl = digest([sorted(map(urls.bare, self.starts)), self.spec.bounds()])
         self._scope = config.scope or CrawlScope.PATH_PREFIX
         self._renders = isinstance(sessions[DEFAULT_SESSION], BrowserSession)
-        self._conditions = Conditions(config, options, self._crawl, renders=self._renders)
+        # An unchanged page that is given must have its body too.
+        self._gives_every_body = keeps_bodies and not options.changes
+        self._remembers_bodies = self._gives_every_body and is_kept
+        self._conditions = Conditions(
+            config, options, self._crawl, renders=self._renders, gives_every_body=self._gives_every_body
+        )
 
     def sinks(self) -> list[Sink]:
         return text_sinks(self._options) + warc_sinks(self._options)
@@ -140,7 +151,7 @@ class SiteHandler:
         if page.gives_results:
             self._count_missing_text(new, page)
             await self._archive(response, page)
-            products = self._maker.given(response, change, new)
+            products = self._maker.given(with_remembered_body(response, new), change, new)
             if self._options.dedupe and (key := duplicates.content_key(new)):
                 duplicates.claim(page, key, old, products, self._maker.withdrawn(response.status, old, new))
         elif page.rules.noindex and gives_results(page.request.url, self.config):
@@ -167,6 +178,8 @@ class SiteHandler:
                 url = page.url_filter.without_ignored(url)
             options = self._options if page.gives_results and response.status != 304 else None
             new = await read_history(response, url, self._crawl, options, with_routes=self._renders)
+            if self._remembers_bodies and options is not None:
+                remember_body(new, response)
             if self._options.compare == "text" and old is not None and "text" in old and "text" in new:
                 new["text"] = stable_text(old["text"], new["text"], page.url_filter.without_ignored)
         if via := first_url if first_url != page.request.url else old and old.get("via"):
@@ -221,18 +234,21 @@ class SiteHandler:
             excuse_wrong_guess(page)
             return
         status, old = failure.status, recall(page.request, self.config)
-        transient = failure.cause not in _LASTING and (status is None or is_transient(status))
+        is_challenged = response is not None and is_challenge(response)
+        may_pass = status is None or is_transient(status) or is_challenged
+        transient = may_pass and failure.cause not in _LASTING
         if page.callback == SITEMAP:
             if urls.path_of(failure.url) == "/robots.txt" and not transient:
-                page.follow([urls.origin_of(failure.url) + "/sitemap.xml"], same_depth=True, callback=SITEMAP)
-            elif status not in GONE:
+                guess = urls.origin_of(failure.url) + "/sitemap.xml"
+                page.follow([guess], same_depth=True, callback=SITEMAP, meta={"guess": True})
+            elif not is_gone(failure):
                 page.counts.add(Count.GAPS)
         elif old is None:
-            if transient or (failure.parent is None and status not in GONE):
+            if transient or (failure.parent is None and not is_gone(failure)):
                 page.counts.add(Count.GAPS)
-        elif status in GONE:
-            _add_products(self._maker.withdrawn(status, old, old), page)
-            page.set_history(FORGET)
+        elif is_gone(failure):
+            # Only a good crawl may call the page removed, so that waits for `closing_records`.
+            page.add_records(gone_record(page.request, old))
         else:
             await self.handle_disallowed(page)
 
@@ -249,11 +265,19 @@ class SiteHandler:
     ) -> Iterator[tuple[str | None, Sequence[Record]]]:
         for records in duplicates.held_records(reader):
             yield None, records
+        for key, status, old in gone_pages(reader):
+            yield key, self._removal(status, old)
         if complete and not reader.counts().gaps:
             without_ignored = ignored_params(self.spec).removed_from
             for key, old in out_of_reach(reader, self._crawl, without_ignored):
-                products = self._maker.withdrawn(None, old, old)
-                yield key, [*products.records, summary.tally("removed")] if products.change else []
+                yield key, self._removal(None, old)
+
+    def _removal(self, status: int | None, old: PageHistory) -> list[Record]:
+        products = self._maker.withdrawn(status, old, old)
+        return [*products.records, summary.tally("removed")] if products.change else []
+
+    def own_faults(self, reader: CrawlReader) -> Iterator[str]:
+        return site_faults(reader, self._options)
 
     def summary_lines(self, reader: CrawlReader, finished: bool) -> list[str]:
         lines = summary.page_lines(reader, finished=finished, renders=self._renders)
@@ -263,7 +287,7 @@ class SiteHandler:
         return read_page(record)
 
     def extend_result(self, result: CrawlResult[Any], reader: CrawlReader) -> SiteResult:
-        histories = Spool((Record("history", value) for _, value in reader.histories()), read_json)
+        histories = Spool((Record("history", value) for _, value in all_pages(reader.db)), read_json)
         return SiteResult(**attrs.asdict(result, recurse=False), _histories=histories)
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import base64
 import json
+import zlib
 from typing import Any, NotRequired, TypedDict
 
 from .._core import urls
@@ -11,7 +13,12 @@ from .._handler.page_rules import PageRules
 from .._handler.spec import CrawlSpec
 from .._page.kinds import Kind, kind_of
 from .._page.markdown import Section
+from .._page.response import Response
 from .._store.protocol import QueuedRequest
+
+# Histories are loaded with the queue, many at a time, so a larger body is fetched again instead.
+_LARGEST_BODY = 2**20
+_LARGEST_COMPRESSED_BODY = 2**16
 
 
 class PageHistory(TypedDict):
@@ -31,6 +38,7 @@ class PageHistory(TypedDict):
     metadata: NotRequired[dict[str, Any]]
     chunks: NotRequired[dict[str, str]]  # the digest of each chunk that was last written, by its id
     rules: NotRequired[dict[str, Any]]  # the page's `PageRules`
+    body: NotRequired[list[str]]  # its Content-Type, and its bytes compressed and in Base64
     via: NotRequired[str]  # the URL that last redirected here
 
 
@@ -68,6 +76,25 @@ def remembered_rules(old: PageHistory, spec: CrawlSpec) -> PageRules:
         barred={url: reason for url, reason in rules.barred.items() if applies.get(reason, True)},
         refresh=rules.refresh,
     )
+
+
+def remember_body(history: PageHistory, response: Response) -> None:
+    """Keep the body, if a later crawl could be answered with a 304."""
+    if (history["etag"] or history["modified"]) and len(response.body) <= _LARGEST_BODY:
+        compressed = zlib.compress(response.body, 1)
+        if len(compressed) <= _LARGEST_COMPRESSED_BODY:
+            history["body"] = [
+                response.headers.get("content-type") or "",
+                base64.b64encode(compressed).decode(),
+            ]
+
+
+def with_remembered_body(response: Response, history: PageHistory) -> Response:
+    if response.status != 304 or "body" not in history:
+        return response
+    content_type, encoded = history["body"]
+    body = zlib.decompress(base64.b64decode(encoded))
+    return Response(response.url, status=response.status, headers={"Content-Type": content_type}, body=body)
 
 
 def sections_of(history: PageHistory) -> list[Section]:

@@ -10,6 +10,7 @@ import attrs
 from .._core import urls
 from .._core.results import Failure
 from .._core.serialise import Record, dumps
+from .._fetch.blocks import is_challenge
 from .._page.response import Response
 from .._store.reader import CrawlReader
 from .link_anchors import anchors_of, asks_for_password, is_built_by_scripts
@@ -27,8 +28,7 @@ _REASON_FOR_CAUSE = {
     "too_many_files": "this machine ran out of file descriptors",
     "stalled": "reading the page took longer than callback_timeout",
 }
-# Cloudflare, Vercel, AWS and DataDome set these headers on the page that tests for a browser.
-_CHALLENGE_HEADERS = ("cf-mitigated", "x-vercel-mitigated", "x-amzn-waf-action", "x-dd-b")
+_LASTING_REASONS = [_REASON_FOR_CAUSE[cause] for cause in ("robots", "too_large", "private_address")]
 _LINKEDIN_REFUSAL = 999
 _APP_LINK = re.compile(r"(?!https?:)[a-z][a-z0-9+.-]+:(?!\d)", re.I)
 
@@ -54,6 +54,11 @@ class Target:
     built_by_scripts: bool = False
     asks_for_password: bool = False
     refreshes_to: str | None = None  # where it sends a browser at once
+
+    @property
+    def was_not_read(self) -> bool:
+        """Whether a page may be there although the check could not read it, by no rule of the user's."""
+        return self.unchecked not in (None, *_LASTING_REASONS)
 
     @classmethod
     def of_response(cls, response: Response, refreshes_to: str | None) -> Target:
@@ -108,8 +113,7 @@ def _refusal(response: Response) -> str | None:
         return _RATE_LIMITED
     if status == 503 and "retry-after" in headers:
         return _UNAVAILABLE
-    is_challenge = status not in (200, 404, 410) and any(name in headers for name in _CHALLENGE_HEADERS)
-    return _CHALLENGED if is_challenge or status == _LINKEDIN_REFUSAL else None
+    return _CHALLENGED if is_challenge(response) or status == _LINKEDIN_REFUSAL else None
 
 
 def _opens_an_app(response: Response) -> bool:

@@ -98,6 +98,11 @@ def unchecked_lines(reader: CrawlReader) -> list[str]:
     ]
 
 
+def pages_read(reader: CrawlReader) -> Iterator[str]:
+    """The URL of each page and style sheet whose links were checked."""
+    return (json.loads(record.text)[0] for record in reader.records(_REFERENCES))
+
+
 def pages_checked_but_not_read(reader: CrawlReader) -> tuple[int, list[str]]:
     """If only a few pages were read: how many, and the other pages on their hosts that they link to."""
     records = list(itertools.islice(reader.records(_REFERENCES), _MOST_RECORDS + 1))

@@ -14,20 +14,23 @@ from .._core.results import Failure
 from .._core.scope import CrawlScope, Territory, root_after_redirect
 from .._core.serialise import Record
 from .._handler.builder import PageBuilder
+from .._handler.handler import Handler
 from .._handler.logout import has_credentials
 from .._handler.page_rules import read_rules
 from .._handler.spec import CrawlSpec, refuse_recrawl_settings
 from .._handler.url_filter import gives_results
 from .._http.session import SessionManager
+from .._page.document import is_media
 from .._page.kinds import media_type
 from .._page.response import Response
 from .._store.protocol import QueuedRequest
 from .._store.reader import CrawlReader
 from .handler import site_name
-from .link_targets import DISALLOWED, Target
+from .link_targets import DISALLOWED, Target, read_targets
 from .link_verdicts import (
     is_checkable,
     pages_checked_but_not_read,
+    pages_read,
     references_record,
     unchecked_lines,
     verdict_records,
@@ -37,7 +40,7 @@ from .references import MALFORMED, Reference, page_references, style_sheet_refer
 from .summary import crawl_shape_lines
 
 
-class LinkCheckHandler:
+class LinkCheckHandler(Handler):
     """Records what each page refers to and what each URL answers, and matches the two when the crawl ends.
 
     The scope, the depth and the path filters say which pages are read. What those pages refer to is checked
@@ -110,6 +113,26 @@ class LinkCheckHandler:
 
     def closing_records(self, reader: CrawlReader, complete: bool) -> Iterator[tuple[None, list[Record]]]:
         return ((None, [record]) for record in verdict_records(reader, self.spec))
+
+    def own_faults(self, reader: CrawlReader) -> Iterator[str]:
+        """The links on a page that could not be read have not been checked."""
+        if gave_up := reader.counts().gave_up:
+            yield (
+                f"The site stayed down beyond patience, and {gave_up:,} of its URLs were not checked. "
+                "When it is back, run the check again."
+            )
+        read_hosts = set(map(urls.host_of, pages_read(reader)))
+        unread = sorted(
+            (url, target.unchecked)
+            for url, target in read_targets(reader).items()
+            if target.was_not_read and urls.host_of(url) in read_hosts and not is_media(url)
+        )
+        if unread:
+            url, reason = unread[0]
+            yield (
+                f"{len(unread):,} of the site's own pages could not be read, such as {urls.shown(url)}, "
+                f"because {reason}. Run the check again, more slowly or from elsewhere."
+            )
 
     def summary_lines(self, reader: CrawlReader, finished: bool) -> list[str]:
         narrow_folder = self._narrow_folder_lines(reader) if finished else []

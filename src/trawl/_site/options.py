@@ -96,10 +96,13 @@ class SiteOptions:
                 select(Document("", "", "utf-8").tree, css)
 
     @property
-    def needs_text(self) -> bool:
+    def gives_text(self) -> bool:
         writes_text = self.markdown is not None or self.chunks is not None
-        reads_text = self.compare == "text" or self.dedupe
-        return writes_text or reads_text or any(name in TEXT_FIELDS for name in self.fields)
+        return writes_text or any(name in TEXT_FIELDS for name in self.fields)
+
+    @property
+    def needs_text(self) -> bool:
+        return self.gives_text or self.compare == "text" or self.dedupe
 
     @property
     def needs_metadata(self) -> bool:

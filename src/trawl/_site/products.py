@@ -7,7 +7,7 @@ import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from .._core.serialise import Record, dumps
+from .._core.serialise import REMOVED, Record, dumps
 from .._output.appended import JsonLines
 from .._output.folder import MarkdownFolder
 from .._output.sink import Sink
@@ -74,6 +74,8 @@ class ProductMaker:
             return Products(None, None, [], history)
         page = self._page(old, status, "removed")
         records = [page_record(page, with_body=False)]
+        if self._options.changes:
+            records.append(Record(REMOVED, dumps({"url": old["url"]})))
         if self._options.markdown is not None:
             records.append(Record(_MARKDOWN, dumps([old["url"], None])))
         if self._options.chunks is not None and self._lists_chunk_changes:

@@ -1,4 +1,4 @@
-"""Which remembered pages a complete crawl has shown to be out of reach."""
+"""Which remembered pages a crawl has shown to be gone, or out of reach."""
 
 from __future__ import annotations
 
@@ -7,22 +7,41 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from .._core import urls
+from .._core.results import Failure, is_gone
 from .._core.serialise import Record, dumps
 from .._fetch.policy import MAX_REDIRECTS
+from .._store.history.pages import unreached_pages
 from .._store.keys import fingerprint
 from .._store.protocol import QueuedRequest, State
 from .._store.reader import CrawlReader, Trace
 from .history import PageHistory
 
-GONE = (404, 410)
 _PERMANENT = (301, 308)
 _REDIRECTS = "redirects"
+_GONE = "gone"
 
 
 def redirect_record(request: QueuedRequest, status: int, target: str) -> Record:
     """The record by which `out_of_reach` knows that a page has redirected, and what its history was."""
     key = request.details.key(request.url)
     return Record(_REDIRECTS, dumps([key, status in _PERMANENT, target, request.history]))
+
+
+def gone_record(request: QueuedRequest, old: PageHistory) -> Record:
+    """The record by which `gone_pages` knows that a remembered page has answered 404 or 410."""
+    return Record(_GONE, dumps([request.target or request.key, request.url, old]))
+
+
+def gone_pages(reader: CrawlReader) -> Iterator[tuple[str, int | None, PageHistory]]:
+    """The key, status and history of each such page, unless a retry has found it since."""
+    given: set[str] = set()
+    for record in reader.records(_GONE):
+        key, url, old = json.loads(record.text)
+        traces = reader.traces(url)
+        gone = next(filter(_is_gone, traces), None)
+        if gone is not None and key not in given and not any(each.state == State.DONE for each in traces):
+            given.add(key)
+            yield key, json.loads(gone.detail)["status"], old
 
 
 def out_of_reach(
@@ -41,7 +60,7 @@ def out_of_reach(
                 history.pop("text", None)
             missing[key] = history
 
-    for key, stored in reader.unreached_histories():
+    for key, stored in unreached_pages(reader.db):
         add(key, stored)
     for record in reader.records(_REDIRECTS):
         key, permanent, target, stored = json.loads(record.text)
@@ -68,7 +87,7 @@ def out_of_reach(
 
 
 def _is_gone(trace: Trace) -> bool:
-    return trace.state == State.FAILED and json.loads(trace.detail)["status"] in GONE
+    return trace.state == State.FAILED and is_gone(Failure(**json.loads(trace.detail)))
 
 
 def _ways_to(history: PageHistory) -> list[str]:

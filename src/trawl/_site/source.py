@@ -61,9 +61,12 @@ class CrawlSource:
         compare: Literal["bytes", "text"] = "bytes",
         dedupe: bool = False,
         warc_assets: bool = False,
+        resume: bool = False,
+        crawl_id: str | None = None,
     ) -> None:
         self._config = checked_config(config)
-        self._runner = Runner(session_manager, RunOptions.checked(crawl_dir, output, store, fresh))
+        run_options = RunOptions.checked(crawl_dir, output, store, fresh, resume=resume, crawl_id=crawl_id)
+        self._runner = Runner(session_manager, run_options)
         self._progress = progress
         if not isinstance(sitemap, bool | Iterable | None):
             raise ConfigError(f"sitemap must be True, a URL or a list of URLs, not {sitemap!r}.")
@@ -89,11 +92,16 @@ class CrawlSource:
             sitemaps=sitemaps,
             options=options,
             keeps_bodies=True,
+            is_kept=crawl_dir is not None or store is not None,
         )
         self._handler = self._handler_for(self._config)
 
     async def crawl(self) -> SiteResult:
         return cast(SiteResult, await self._runner.crawl(self._handler, self._progress))
+
+    async def accept(self) -> SiteResult:
+        """Call the last crawl good after all, and publish it. Nothing is fetched."""
+        return cast(SiteResult, await self._runner.accept(self._handler))
 
     def stream(self) -> Run[Page]:
         """For `async with`. A slow reader slows the crawl, and leaving the block stops it."""

@@ -32,8 +32,8 @@ class WarcWithInfo(Warc):
     def _encoded(self, source: Source, skip: int = 0) -> Iterator[bytes]:
         return self._from_position(source(self.channel, skip=skip), skip)
 
-    def write(self, records: Sequence[Record]) -> None:
-        self._append(self._from_position(records, self._count))
+    def _encode_next(self, records: Sequence[Record]) -> Iterator[bytes]:
+        return self._from_position(records, self._count)
 
     def _from_position(self, records: Iterable[Record], start: int) -> Iterator[bytes]:
         compressed = self.path.suffix.lower() == ".gz"

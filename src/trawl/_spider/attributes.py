@@ -17,8 +17,12 @@ from typing import Any
 
 import attrs
 
+from .._store.history.jobs import ANY_VALUE
+
 # The crawl's identity covers the last three, and the first three may differ between the runs of one crawl.
 _NOT_DATA = frozenset({"config", "sessions", "state", "name", "start_urls", "allowed_domains"})
+_PLACES = ("start_urls", "allowed_domains")
+_CONTAINERS = (list, dict, set, deque)
 _PRIVATE_PREFIX = "_trawl_"
 _SCALARS = frozenset({str, int, float, bool, bytes, type(None)})
 _WRITTEN_BY_STR = (
@@ -40,20 +44,23 @@ def instance_attributes(spider: object) -> dict[str, Any]:
 
 def digests(values: Mapping[str, Any]) -> dict[str, str]:
     """A digest of each value that is plain data. Others, such as a database connection, are left out."""
-    found = {}
-    for name, value in values.items():
-        if is_own_data(name):
-            try:
-                found[name] = hashlib.sha256(_text(value).encode()).hexdigest()[:32]
-            except (_NotPlain, RecursionError, ValueError):
-                continue
-    return found
+    found = {name: _digest(value) for name, value in values.items() if is_own_data(name)}
+    return {name: digest for name, digest in found.items() if digest is not None}
 
 
-def data_marks(spider: object, base: type) -> dict[str, object]:
+def argument_digests(arguments: Mapping[str, Any]) -> dict[str, str]:
+    """`digests`, for the arguments that a spider is made with."""
+    # These two are no data of the spider's own, but to pass other ones makes another job.
+    renamed = {f"given {name}" if name in _PLACES else name: value for name, value in arguments.items()}
+    empty = (name for name, value in renamed.items() if isinstance(value, _CONTAINERS) and not value)
+    return digests(renamed) | dict.fromkeys(filter(is_own_data, empty), ANY_VALUE)
+
+
+def data_marks(spider: object, base: type, limit: int, *, with_state: bool) -> dict[str, object]:
     """For each attribute that holds data, a value that changes when the data does.
 
-    This includes the attributes of the spider's classes, other than `base` and its own bases.
+    This includes the attributes of the spider's classes, other than `base` and its own bases. A container
+    with more than `limit` entries is judged by its length alone.
     """
     values: dict[str, Any] = {}
     for kind in reversed(type(spider).__mro__):
@@ -62,16 +69,22 @@ def data_marks(spider: object, base: type) -> dict[str, object]:
     for name, value in instance_attributes(spider).items():
         if not isinstance(values.get(name), functools.cached_property):  # That is computed again if needed.
             values[name] = value
-    sizes = {
-        name: len(value)
-        for name, value in values.items()
-        if is_own_data(name) and isinstance(value, list | dict | set | deque)
-    }
-    # A long container is judged by its length alone, so that a run does not start by reading all of it.
-    return {
-        **sizes,
-        **digests({name: value for name, value in values.items() if sizes.get(name, 0) < 10_000}),
-    }
+    marks: dict[str, object] = {}
+    for name, value in values.items():
+        if callable(value) or not (is_own_data(name) or (with_state and name == "state")):
+            continue
+        size = len(value) if isinstance(value, _CONTAINERS) else None
+        mark = size if size is not None and size > limit else _digest(value) or size
+        if mark is not None:
+            marks[name] = mark
+    return marks
+
+
+def _digest(value: Any) -> str | None:
+    try:
+        return hashlib.sha256(_text(value).encode()).hexdigest()[:32]
+    except (_NotPlain, RecursionError, ValueError):
+        return None
 
 
 def is_own_data(name: str) -> bool:

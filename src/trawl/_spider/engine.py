@@ -20,7 +20,9 @@ class CrawlerEngine:
 
     `output` is one path or several, whose endings name their formats. `store` is a postgresql://
     URL that several workers share. `fresh` discards the stored crawl before the first run. With
-    `changes`, only the items that are new or differ from the last good crawl are given.
+    `changes`, only the items that are new or differ from the last good crawl are given. `resume` carries on
+    an unfinished crawl although the spider has changed. With a store, a finished crawl that has the same
+    `crawl_id` is not made again.
     """
 
     def __init__(
@@ -34,18 +36,25 @@ class CrawlerEngine:
         progress: bool = False,
         fresh: bool = False,
         changes: bool = False,
+        resume: bool = False,
+        crawl_id: str | None = None,
     ) -> None:
         SpiderHandler(spider, changes=changes)  # so that a bad spider fails here
         self._changes = changes
         self._spider = spider
         self._runner = Runner(
-            session_manager or spider.sessions, RunOptions.checked(crawl_dir, output, store, fresh)
+            session_manager or spider.sessions,
+            RunOptions.checked(crawl_dir, output, store, fresh, resume=resume, crawl_id=crawl_id),
         )
         self._progress = progress
 
     async def crawl(self) -> CrawlResult[Any]:
         """Run to the end or to a pause. The result's items are in their JSON form."""
         return await self._runner.crawl(SpiderHandler(self._spider, changes=self._changes), self._progress)
+
+    async def accept(self) -> CrawlResult[Any]:
+        """Call the last crawl good after all, and publish it. Nothing is fetched."""
+        return await self._runner.accept(SpiderHandler(self._spider, changes=self._changes))
 
     def stream(self) -> Run[Any]:
         """For `async with`. A slow reader slows the crawl, and leaving the block stops it."""

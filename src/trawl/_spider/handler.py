@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import copy
-from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
+import functools
+import os
+import re
+from collections.abc import AsyncGenerator, Mapping
 from typing import Any
 
 from .._core import urls
@@ -12,11 +14,15 @@ from .._core.config import checked_config
 from .._core.errors import ConfigError, StateError
 from .._core.request import Callback, Request
 from .._core.results import CrawlResult, Failure
+from .._core.serialise import ITEMS, REMOVED
 from .._fetch.login import LoginHooks, LoginSession
 from .._handler.builder import PageBuilder
+from .._handler.handler import Handler, RecordHook
 from .._handler.hooks import call_hook
 from .._handler.spec import CrawlSpec, digest, refuse_recrawl_settings
 from .._page.response import Response
+from .._store.history.jobs import Job
+from .._store.protocol import SpiderData
 from .callbacks import method_name, produced
 from .crawlers import SITEMAP_CALLBACK, LinkSpider, SitemapSpider
 from .data_guard import DataGuard
@@ -24,12 +30,24 @@ from .habits import check_meta, check_spider
 from .own_names import is_commit_hook
 from .pages import PageReader
 from .rules import Route, Rule
-from .spider import Spider, argument_digests, keep_argument_digests, listed, name_of, overrides
+from .source import code_digest, file_of
+from .spider import (
+    Spider,
+    attribute_digests,
+    given_arguments,
+    keep_attribute_digests,
+    listed,
+    name_of,
+    overrides,
+)
 from .warn_once import WarnOnce
 
+_NO_MORE = object()
+_SECRET_NAME = re.compile("passw|passphrase|secret|token|api_?key", re.I)
 
-class SpiderHandler:
-    """Calls a spider's methods for the engine. It must stay picklable, since child processes get a copy.
+
+class SpiderHandler(Handler):
+    """Calls a spider's methods for the engine.
 
     `arguments` are those of `trawl run -a`, which are part of the crawl's identity. `streams` says that the
     items will be read from a stream as the objects that were yielded.
@@ -58,7 +76,7 @@ class SpiderHandler:
         start_urls = [urls.absolute(url) for url in listed(spider, "start_urls")]
         lazy_start = overrides(spider, "start_requests")
         self._warn = WarnOnce()
-        self._guard = DataGuard(spider, self._warn)
+        self._guard = DataGuard(spider)
         self._pages = PageReader(spider, self._warn, self._guard, copies_items=streams)
         self._default_callback = "_apply_rules" if isinstance(spider, LinkSpider) else "parse"
         if isinstance(spider, LinkSpider | SitemapSpider):
@@ -77,14 +95,18 @@ class SpiderHandler:
             lazy_start=lazy_start,
             non_page_callbacks=frozenset({SITEMAP_CALLBACK}),
             changes_only=bool(changes),
-            arguments=argument_digests(spider),
+            reports_removed=bool(changes) or overrides(spider, "on_removed"),
+            arguments=given_arguments(spider),
+            attributes=attribute_digests(spider),
             extra_bounds=sorted(allowed_domains),
             extra_identity={"arguments": digest(sorted((arguments or {}).items()))},
         )
 
     async def start_requests(self) -> AsyncGenerator[Request]:
         async with contextlib.aclosing(produced(self._spider.start_requests)) as values:
-            async for value in values:
+            with self._guard.setting_up():
+                value = await anext(values, _NO_MORE)
+            while value is not _NO_MORE:
                 if not isinstance(value, str | Request):
                     raise ConfigError(
                         f"start_requests yielded a {type(value).__name__}, not a Request or a URL."
@@ -92,15 +114,13 @@ class SpiderHandler:
                 request = Request(value) if isinstance(value, str) else value
                 check_meta(request.meta, self._warn)
                 yield request
+                value = await anext(values, _NO_MORE)
 
-    def callback_name(self, callback: Callback) -> str:
+    def callback_name(self, callback: Callback, role: str = "callback") -> str:
         if isinstance(callback, str) and self._route(callback) is not None:
             return callback
-        name = "" if callback is None else method_name(self._spider, callback)
-        return "" if name == self._default_callback else name
-
-    def errback_name(self, errback: Callback) -> str:
-        return method_name(self._spider, errback, "errback")
+        name = "" if callback is None else method_name(self._spider, callback, role)
+        return "" if name == self._default_callback and role == "callback" else name
 
     def check_callback(self, name: str) -> None:
         route = self._route(name)
@@ -130,13 +150,19 @@ class SpiderHandler:
         )
 
     async def _log_in(self, session: LoginSession) -> None:
-        await call_hook(self._spider.login, session)
+        with self._guard.setting_up():
+            await call_hook(self._spider.login, session)
 
     async def _is_logged_out(self, response: Response) -> bool:
         return bool(await call_hook(self._spider.is_logged_out, response))
 
-    def commit_hook(self) -> Callable[[list[Any]], Awaitable[None]] | None:
-        return self._on_commit if self._has_on_commit() and self._is_commit_hook() else None
+    def record_hooks(self) -> Mapping[str, RecordHook]:
+        hooks: dict[str, RecordHook] = {}
+        if self._has_on_commit() and self._is_commit_hook():
+            hooks[ITEMS] = functools.partial(call_hook, self._spider.on_commit)
+        if overrides(self._spider, "on_removed"):
+            hooks[REMOVED] = functools.partial(call_hook, self._spider.on_removed)
+        return hooks
 
     def _has_on_commit(self) -> bool:
         return callable(getattr(self._spider, "on_commit", None)) and overrides(self._spider, "on_commit")
@@ -147,18 +173,24 @@ class SpiderHandler:
         callbacks = [method_name(spider, rule.callback) for rule in rules if rule.callback is not None]
         return "on_commit" not in callbacks and is_commit_hook(spider)
 
-    async def _on_commit(self, items: list[Any]) -> None:
-        await call_hook(self._spider.on_commit, items)
+    def job(self) -> Job:
+        file = file_of(type(self._spider))
+        path = os.path.realpath(file) if file is not None and os.path.isfile(file) else None
+        # A new password or token does not make another job.
+        arguments = {
+            name: mark for name, mark in self.spec.arguments.items() if not _SECRET_NAME.search(name)
+        }
+        return Job(self.spec.kind, path, arguments)
+
+    def code_digest(self) -> str:
+        return code_digest(type(self._spider))
 
     def entered_child_process(self) -> None:
         self._guard.enter_child_process()
 
-    def state_to_save(self) -> dict[str, Any]:
-        return self._spider.state
-
-    async def run_started(self, resuming: bool, state: dict[str, Any] | None) -> None:
+    async def run_started(self, resuming: bool, saved: SpiderData) -> None:
         spider = self._spider
-        keep_argument_digests(spider, self.spec.arguments or {})
+        keep_attribute_digests(spider, self.spec.attributes or {})
         self._warn.drop_repeats_from_children()
         check_spider(spider, self._warn)
         if self._has_on_commit() and not self._is_commit_hook():
@@ -166,15 +198,19 @@ class SpiderHandler:
                 "on_commit is not given the committed items, because it does not look like that hook, "
                 "which is written on_commit(self, items) and does not yield."
             )
-        if state is not None:
-            spider.state = state
-        elif spider.state is getattr(type(spider), "state", None):
-            spider.state = copy.deepcopy(spider.state)  # A dict on the class is shared by all instances.
+        if overrides(spider, "on_removed") and not self.spec.config.item_key:
+            self._warn("on_removed is not called, because it needs item_key to tell which items are gone.")
+        self._guard.restore_state(saved)
         await call_hook(spider.on_start, resuming)
-        # What `on_start` has loaded is not lost, since it runs again on a resume.
-        self._guard.start()
+        self._guard.start(saved)
+
+    def gathered_data(self) -> SpiderData:
+        return self._guard.snapshot()
+
+    def lost_data(self) -> str | None:
+        return self._guard.lost_from_earlier_runs()
 
     async def run_ended(self, result: CrawlResult[Any]) -> None:
-        if result.paused:
-            self._guard.after_pause()
+        if result.paused and (problem := self._guard.lost_by_a_resume()):
+            self._warn(problem)
         await call_hook(self._spider.on_close, result)

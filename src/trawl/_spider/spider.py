@@ -6,17 +6,17 @@ import functools
 import logging
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from .._core.config import CrawlConfig, checked_config
 from .._core.errors import ConfigError, TrawlError
 from .._core.request import Request
 from .._core.results import CrawlResult, Failure
+from .._fetch.blocks import is_blocked
 from .._fetch.login import LoginSession
-from .._fetch.policy import is_blocked_status
 from .._http.session import SessionManager
 from .._page.response import Response
-from .attributes import digests, instance_attributes
+from .attributes import argument_digests, digests, instance_attributes
 from .current_page import current_page
 from .own_names import fallback
 
@@ -24,8 +24,16 @@ log = logging.getLogger("trawl")
 
 # The keys of what trawl keeps in a spider's __dict__.
 _GIVEN = "_trawl_given"  # the digests of the arguments of the call that made the spider
-_AT_FIRST_RUN = "_trawl_at_first_run"  # those, and the digests of its attributes before any hook ran
+_GIVEN_DATA = "_trawl_given_data"  # the same, in the form in which attributes are compared
+_AT_FIRST_RUN = "_trawl_at_first_run"  # the digests of those and of its attributes, before any hook ran
 _UNCOUNTED = "_trawl_uncounted"  # the names of the counters that have been warned about
+
+
+class _ClassName:
+    """The default of a spider's `name`: that of its own class, in lower case."""
+
+    def __get__(self, spider: object, kind: type) -> str:
+        return kind.__name__.lower()
 
 
 class Spider:
@@ -35,7 +43,7 @@ class Spider:
     `follow_all` returns. Keyword arguments become attributes.
     """
 
-    name: str = ""  # the class's name in lower case, if left empty
+    name: str = cast(str, _ClassName())
     start_urls: str | Iterable[str] = ()
     allowed_domains: str | Iterable[str] = ()
     config: CrawlConfig = CrawlConfig()
@@ -45,7 +53,8 @@ class Spider:
         # A subclass's own __init__ need not call ours, so this is the only place that sees every argument.
         spider = super().__new__(cls)
         numbered = {f"argument {number}": value for number, value in enumerate(positional, 1)}
-        vars(spider)[_GIVEN] = digests(numbered | named)
+        vars(spider)[_GIVEN] = argument_digests(numbered | named)
+        vars(spider)[_GIVEN_DATA] = digests(numbered | named)
         return spider
 
     def __init__(self, **attributes: Any) -> None:
@@ -54,7 +63,7 @@ class Spider:
 
     @functools.cached_property
     def state(self) -> dict[str, Any]:
-        """A JSON dict that is saved with the checkpoint, and restored before `on_start`."""
+        """A JSON dict that is committed with the pages, and restored before `on_start`."""
         return {}
 
     @fallback  # type: ignore[prop-decorator]
@@ -108,7 +117,7 @@ class Spider:
 
     def is_blocked(self, response: Response) -> Any:
         """A blocked response is tried again, and is never parsed or cached."""
-        return is_blocked_status(response.status, checked_config(self.config))
+        return is_blocked(response, checked_config(self.config))
 
     def login(self, session: LoginSession) -> Any:
         """Runs before the start requests, and again when `is_logged_out` says so."""
@@ -127,6 +136,9 @@ class Spider:
     def on_commit(self, items: list[Any]) -> Any:
         """Is given each batch of items after it is committed, in order and in their JSON form."""
 
+    def on_removed(self, keys: list[dict[str, Any]]) -> Any:
+        """Is given the `item_key` fields of the last good crawl's items that a good crawl has found gone."""
+
     def on_close(self, result: CrawlResult[Any]) -> Any:
         """Runs when a run finishes, pauses or is left, but not when it is cancelled."""
 
@@ -142,15 +154,20 @@ def overrides(spider: Spider, name: str, base: type[Spider] = Spider) -> bool:
     return getattr(getattr(spider, name), "__func__", None) is not getattr(base, name)
 
 
-def argument_digests(spider: Spider) -> dict[str, str]:
+def given_arguments(spider: Spider) -> dict[str, str]:
+    """A digest of each plain-data argument of the call that made the spider."""
+    return dict(vars(spider).get(_GIVEN, {}))
+
+
+def attribute_digests(spider: Spider) -> dict[str, str]:
     """The plain data that the spider was made with, as it was before its first run."""
     own = vars(spider)
     if _AT_FIRST_RUN in own:
         return dict(own[_AT_FIRST_RUN])
-    return {**own.get(_GIVEN, {}), **digests(instance_attributes(spider))}
+    return {**own.get(_GIVEN_DATA, {}), **digests(instance_attributes(spider))}
 
 
-def keep_argument_digests(spider: Spider, found: Mapping[str, str]) -> None:
+def keep_attribute_digests(spider: Spider, found: Mapping[str, str]) -> None:
     """Hooks are about to change the spider's attributes, and that must not make it another spider."""
     vars(spider)[_AT_FIRST_RUN] = found
 

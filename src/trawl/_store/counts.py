@@ -35,6 +35,11 @@ class Count(enum.StrEnum):
     SEEN_ITEMS = "seen_items"  # the items that were given, and those left out for being unchanged
     DUPLICATE_ITEMS = "duplicate_items"  # items left out because their key had been seen in this crawl
     ALREADY_FETCHED = "already_fetched"  # `once` requests that an earlier crawl has made
+    ONCE_ITEMS = "once_items"  # the items and files that those requests gave then
+    WAITING_ITEMS = "waiting_items"  # items that wait for the end of the crawl, which decides on them
+    SITEMAPS = "sitemaps"  # those that were read
+    FILES = "files"  # downloads and screenshots
+    REMOVED = "removed"  # items of the last good crawl that are gone
 
 
 _ELAPSED = "elapsed"
@@ -81,6 +86,11 @@ class Counts:
     already_fetched = _Field(Count.ALREADY_FETCHED)
     seen_items = _Field(Count.SEEN_ITEMS)
     duplicate_items = _Field(Count.DUPLICATE_ITEMS)
+    once_items = _Field(Count.ONCE_ITEMS)
+    waiting_items = _Field(Count.WAITING_ITEMS)
+    sitemaps = _Field(Count.SITEMAPS)
+    files = _Field(Count.FILES)
+    removed = _Field(Count.REMOVED)
 
     def __init__(self, stored: Mapping[Any, float] | None = None) -> None:
         """`stored` is what `stored()` gave, or a mapping such as `{Count.PAGES: 1}`."""
@@ -124,6 +134,13 @@ class Counts:
     def filled(self) -> dict[str, int]:
         """For each field of the items, in how many of the `seen_items` it is not empty."""
         return self._group("filled:")
+
+    @property
+    def found(self) -> int:
+        """How many items the crawl has come across, given or not. If it saves more files, those count."""
+        compared = sum(self.changes.get(change, 0) for change in ("new", "changed", "unchanged"))
+        items = compared + self.waiting_items or self.seen_items
+        return max(items, self.files) + self.once_items
 
     def has_field(self, name: str) -> bool:
         return f"filled:{name}" in self._values

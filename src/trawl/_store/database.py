@@ -13,6 +13,9 @@ from .._core.serialise import dumps
 _ROWS_AT_ONCE = 2000
 # The most characters in one JSON parameter. PostgreSQL refuses a JSON value of over 256 MB.
 MOST_TEXT_AT_ONCE = 4 * 2**20
+# `scan` reads this many rows at a time, and a text longer than _INLINE by itself.
+_PAGE = 256
+_INLINE = 16_384
 
 
 class Database(Protocol):
@@ -22,7 +25,6 @@ class Database(Protocol):
     now: str  # SQL for the wall time in seconds
     length: str  # the SQL function that most cheaply gives about the size of a text
     shared: bool  # Several workers may use it at once.
-    format: int  # A database that is opened only to be read keeps its older format.
 
     def run(self, sql: str, *parameters: Any) -> int:
         """Returns the number of rows changed."""
@@ -91,6 +93,25 @@ def run_over(db: Database, sql: str, rows: Sequence[Sequence[Any]]) -> int:
 def select_over(db: Database, sql: str, rows: Sequence[Sequence[Any]]) -> list[Any]:
     """Like `run_over`, for a statement that gives rows."""
     return [row for batch in json_batches(rows) for row in db.rows(sql, batch)]
+
+
+def scan(
+    db: Database, table: str, columns: Sequence[str], where: str, *parameters: Any, after: int | str = 0
+) -> Iterator[Any]:
+    """Rows in bounded memory. `columns` are a key to order by, a text of any size, and small values."""
+    key, text, *others = columns
+    inline = f"CASE WHEN {db.length}({text}) <= {_INLINE} THEN {text} END"
+    select = f"SELECT {', '.join([key, inline, *others])} FROM {table} WHERE {key} > ? AND {where}"
+    while page := db.rows(f"{select} ORDER BY {key} LIMIT {_PAGE}", after, *parameters):
+        for row in page:
+            if row[1] is not None:
+                yield row
+                continue
+            for (large,) in db.rows(
+                f"SELECT {text} FROM {table} WHERE {key} = ? AND {where}", row[0], *parameters
+            ):
+                yield (row[0], large, *row[2:])
+        after = page[-1][0]
 
 
 def put(db: Database, table: str, values: Mapping[str, str], *, key: str = "name") -> None:

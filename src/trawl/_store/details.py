@@ -37,13 +37,15 @@ class RequestDetails:
     actions: tuple[Action, ...] = ()
     route: str = ""  # a fragment such as "#/prices", which makes a different page in a browser
 
-    # A request inherits the next three from the page that it was found on.
+    # A request inherits the next four from the page that it was found on.
     # The origin that may have the session's secrets. None stands for the origins of the start URLs.
     trusted_origin: str | None = None
     # The user and password that were written in a URL of `trusted_origin`.
     credentials: bytes | None = None
     # A start URL that was not known when the crawl began, such as a redirect's target. It widens the scope.
     scope_root: str | None = None
+    # The mark of the `once` request that led here.
+    once_root: str | None = None
 
     # A redirect sets the following fields, and leaves the ones above as they were first requested.
     redirected_from: tuple[str, ...] = ()

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from .._core.errors import StateError
 from .lock import FLOCK_FILE, LOCK_FILES, is_locked, lock_directory, open_private
+from .protocol import DamagedError
 from .reader import CrawlReader
 from .sqlite import SqliteDatabase
 
@@ -87,7 +88,7 @@ class Directory:
 
     def database(self) -> SqliteDatabase:
         if (self.path / CHECKPOINT).exists() and not (self.path / DATABASE).exists():
-            raise StateError(
+            raise DamagedError(
                 f"{self.path} is damaged: it has {CHECKPOINT} but no {DATABASE}. "
                 "Restore a copy, or pass --fresh to start over."
             )

@@ -60,7 +60,7 @@ class Heartbeat:
                     self._main.cut()
                     raise StateError(
                         f"{self._main.where} has not answered for {STORE_PATIENCE:g} s. "
-                        "The same command resumes."
+                        "The crawl can be resumed."
                     )
                 finally:
                     stop.close()

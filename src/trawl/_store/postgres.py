@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import enum
 import socket
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -10,10 +11,9 @@ from typing import Any
 from .._core.errors import ConfigError, StateError, missing_extra
 from .database import parse_columns
 from .directory import slug
+from .migrations import FORMAT, check_format, create_tables, upgrade
 from .postgres_access import SchemaAccess
-from .protocol import FORMAT, State, UnavailableError
-from .reader import check_format
-from .schema import FORMAT_1, UPGRADE_TO_2
+from .protocol import STORE_PATIENCE, State, UnavailableError
 
 try:
     import psycopg
@@ -43,6 +43,15 @@ _SETTINGS = f"""
     SET enable_mergejoin = off; SET client_encoding = 'UTF8';
     SET default_transaction_isolation = 'read committed';
     SET idle_in_transaction_session_timeout = '{_LONGEST_PAUSE}s'"""
+
+
+class Lock(enum.IntEnum):
+    """The advisory locks of one crawl. Workers of earlier releases use the first two as well."""
+
+    STARTING = 1
+    PRESENCE = 2  # Each connected worker shares it.
+    ENDING = 3
+    FEEDING = 4  # Each worker shares it while it gives its own items to a hook.
 
 
 class ConflictError(UnavailableError):
@@ -134,31 +143,34 @@ class Connection:
 
 
 class PostgresDatabase(Connection):
-    """A `Database` in one schema. With `create`, as for a worker, the schema is made or upgraded."""
+    """A `Database` in one schema.
+
+    With `writes`, an older format is upgraded, and a missing schema is made unless it `must_exist`.
+    """
 
     shared = True
     length = "octet_length"
     now = "date_part('epoch', clock_timestamp())"
 
-    def __init__(self, address: str, name: str, *, create: bool) -> None:
+    def __init__(self, address: str, name: str, *, writes: bool, must_exist: bool = False) -> None:
         self.schema = f"trawl_{slug(name)}"
         super().__init__(address, f'SET search_path = "{self.schema}"')
         self.name = f"{self.where} ({name})"
         try:
             with self.transaction():
                 access = SchemaAccess(self, self.schema)
-                if create:
-                    self._open_for_worker(access, name)
-                elif access.holds_crawl():
-                    access.check_read()
-                    self._read_format()
-                else:
+                if (must_exist or not writes) and not access.holds_crawl():
                     raise StateError(f"There is no crawl named {name!r} in {self.where}.")
+                if writes:
+                    self._open_for_writing(access, name)
+                else:
+                    access.check_read()
+                    self._upgrade_a_copy()
         except BaseException:
             self.close()
             raise
 
-    def _open_for_worker(self, access: SchemaAccess, name: str) -> None:
+    def _open_for_writing(self, access: SchemaAccess, name: str) -> None:
         access.check_encoding()
         self.exclude_starters()
         if access.holds_crawl():
@@ -170,45 +182,76 @@ class PostgresDatabase(Connection):
                 access.check_create_schema()
                 self.run(f'CREATE SCHEMA "{self.schema}"')
             self._create_tables(name)
-        self._read_format()
-        if self.format < FORMAT:
-            access.check_upgrade()
-            self._upgrade()
-
-    def _read_format(self) -> None:
-        self.format: int = self.rows(f'SELECT format FROM "{self.schema}".about')[0][0]
-        check_format(self.name, self.format)
-
-    def exclude_starters(self) -> None:
-        """Until the transaction ends, no other worker gets past this point."""
-        self.run("SELECT pg_advisory_xact_lock(hashtext(?), 1)", self.schema)
-
-    def has_no_workers(self) -> bool:
-        """Whether no other worker is connected. If so, none can join until the transaction ends."""
-        return bool(self.rows("SELECT pg_try_advisory_xact_lock(hashtext(?), 2)", self.schema)[0][0])
-
-    def announce_worker(self) -> None:
-        """Make `has_no_workers` false for others while this connection lasts, and after it reconnects."""
-        presence = f"SELECT pg_advisory_lock_shared(hashtext('{self.schema}'), 2)"
-        self.run(presence)
-        self.setup += f"; {presence}"
-
-    def _upgrade(self) -> None:
+        if (found := self._format()) == FORMAT:
+            return
+        access.check_upgrade()
         if not self.has_no_workers():
             raise StateError(
                 f"Workers of an older trawl are running the crawl in {self.name}, so it cannot be upgraded. "
                 "Pause them all with Ctrl-C or let them finish, then start the new workers."
             )
-        self.run(UPGRADE_TO_2.format(**_SCHEMA_TYPES))
+        upgrade(self, found, _SCHEMA_TYPES)
         self.run("UPDATE about SET format = ?", FORMAT)
-        self.format = FORMAT
+
+    def _upgrade_a_copy(self) -> None:
+        """A reader must change nothing, so it reads an older format from temporary tables."""
+        if (found := self._format()) == FORMAT:
+            return
+        self.allow_pauses(STORE_PATIENCE)
+        for (table,) in self.rows("SELECT tablename FROM pg_tables WHERE schemaname = ?", self.schema):
+            original = f'"{self.schema}"."{table}"'
+            self.run(f'CREATE TEMP TABLE "{table}" (LIKE {original} INCLUDING DEFAULTS INCLUDING INDEXES)')
+            self.run(f'INSERT INTO pg_temp."{table}" SELECT * FROM {original}')
+        self.run("SET search_path = pg_temp")
+        upgrade(self, found, _SCHEMA_TYPES)
+
+    def _format(self) -> int:
+        found: int = self.rows(f'SELECT format FROM "{self.schema}".about')[0][0]
+        check_format(self.name, found)
+        return found
 
     def _create_tables(self, name: str) -> None:
-        self.run(FORMAT_1.format(**_SCHEMA_TYPES))
+        create_tables(self, _SCHEMA_TYPES)
         self.run("CREATE TABLE about (format BIGINT NOT NULL, name TEXT NOT NULL)")
         self.run("INSERT INTO about VALUES (1, ?)", name)
         # Each page leaves a dead entry at the head of the pending index, so vacuum often.
         self.run("ALTER TABLE requests SET (autovacuum_vacuum_scale_factor = 0.01, fillfactor = 90)")
+
+    def exclude_starters(self) -> None:
+        """Until the transaction ends, no other worker gets past this point."""
+        self.run(self._on_lock("pg_advisory_xact_lock", Lock.STARTING))
+
+    def has_no_workers(self) -> bool:
+        """Whether no other worker is connected. If so, none can join until the transaction ends."""
+        return bool(self.rows(self._on_lock("pg_try_advisory_xact_lock", Lock.PRESENCE))[0][0])
+
+    def announce_worker(self) -> None:
+        """Make `has_no_workers` false for others while this connection lasts, and after it reconnects."""
+        self.share_lock(Lock.PRESENCE)
+        self.setup += f"; {self._on_lock('pg_advisory_lock_shared', Lock.PRESENCE)}"
+
+    def share_lock(self, lock: Lock) -> None:
+        self.run(self._on_lock("pg_advisory_lock_shared", lock))
+
+    def release_lock(self, lock: Lock) -> None:
+        self.run(self._on_lock("pg_advisory_unlock", lock))
+
+    def release_shared_lock(self, lock: Lock) -> None:
+        self.run(self._on_lock("pg_advisory_unlock_shared", lock))
+
+    def take_lock(self, lock: Lock, seconds: float) -> bool:
+        """Hold a lock alone, for as long as this connection lasts. Returns False if the wait runs out."""
+        with self.errors():
+            try:
+                with self.link.transaction():
+                    self.link.execute(f"SET LOCAL lock_timeout = '{max(1, round(1000 * seconds))}ms'")
+                    self.link.execute(self._on_lock("pg_advisory_lock", lock))
+            except psycopg.errors.LockNotAvailable:
+                return False
+        return True
+
+    def _on_lock(self, function: str, lock: Lock) -> str:
+        return f"SELECT {function}(hashtext('{self.schema}'), {lock:d})"
 
     def table(self, columns: str) -> str:
         picks = (

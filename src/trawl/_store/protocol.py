@@ -16,7 +16,6 @@ from .._core.serialise import Record, dumps
 from .counts import Counts
 from .details import RequestDetails, pack, unpack
 
-FORMAT = 2
 STORE_PATIENCE = 120.0  # seconds to wait for a store that cannot be reached
 SEEDING: Final = ""  # The right to read the start requests is leased like a host, under this name.
 FORGET: Final = ""  # As a result's `history`, this deletes the page's history.
@@ -48,6 +47,10 @@ class Admission(enum.IntEnum):
     NOT_YET = 0
     COUNTED = 1
     EXEMPT = 2  # It is not a page. A sitemap is an example.
+
+
+class DamagedError(StateError):
+    """The stored crawl cannot be read."""
 
 
 class UnavailableError(StateError):
@@ -94,6 +97,11 @@ class QueuedRequest:
     @property
     def once_mark(self) -> str | None:
         return self.once_key or (self.key if self.once else None)
+
+    @property
+    def once_owner(self) -> str | None:
+        """The mark of the `once` request that a later crawl will skip in place of this one."""
+        return (self.extra and self.details.once_root) or self.once_mark
 
     def session_only(self) -> str:
         """The `extra` of a plain GET that has this request's session and may have the same secrets."""
@@ -178,7 +186,15 @@ class Limits:
     item_key: tuple[str, ...] = ()  # the fields that identify an item
     changes_only: bool = False  # Items that equal those of the last good crawl are left out.
     count_fields: bool = False  # `Counts.filled` is kept, for a bounded number of fields.
-    watched_fields: tuple[str, ...] = ()  # fields that are counted even beyond that bound
+    watched_fields: tuple[str, ...] = ()  # The verdict checks these, so they are counted beyond that bound.
+    reports_removed: bool = False  # The items that are gone are stored as records.
+
+
+class SpiderData(NamedTuple):
+    """What a spider has gathered, each part as JSON. None means that the part is as it was."""
+
+    state: str | None = None
+    lost: str | None = None  # describes the data that a resume would not have
 
 
 @attrs.define
@@ -192,6 +208,8 @@ class Commit:
     seeded: bool = False  # the last start request has been read
     login: str | None = None  # for `Notes.login`
     delivered: int | None = None  # for `Notes.delivered`
+    positions: dict[tuple[str, str], int] = attrs.Factory(dict)  # for `Notes.positions`
+    spider_data: SpiderData = attrs.Factory(SpiderData)
     cookies: dict[str, str] = attrs.Factory(dict)
     admit: list[int] = attrs.Factory(list)  # the ids of requests to count against max_pages
     host_states: dict[str, HostState] = attrs.Factory(dict)

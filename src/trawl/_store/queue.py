@@ -11,8 +11,10 @@ import attrs
 from .._core.serialise import dumps
 from .counts import Count, Counts
 from .database import Database, json_batches, remaining_wait, run_over, select_over
+from .history import once
+from .history.pages import HISTORY_OF_REQUEST
 from .keys import fingerprint, unique_key
-from .protocol import FORGET, Admission, CommitResult, Limits, QueuedRequest, Skip, State
+from .protocol import Admission, CommitResult, Limits, QueuedRequest, Skip, State
 
 _INSERTED = (
     "key, host, url, depth:int, priority:int, parent, extra, admitted:int, target, state:int, once_key"
@@ -22,10 +24,6 @@ _inserted_values = operator.attrgetter(*_INSERTED_NAMES.replace("once_key", "onc
 # The columns of a row `r` that `read_request` takes.
 REQUEST_COLUMNS = """r.once_key, r.suspect, r.key, r.host, r.url, r.depth, r.priority, r.parent,
     r.extra, r.admitted, r.target, r.state, r.id, r.retries, r.blocked"""
-# What this crawl has staged for a page goes before what earlier crawls left.
-_HISTORY = f"""nullif(coalesce(
-    (SELECT value FROM staged_history s WHERE s.key = coalesce(r.target, r.key)),
-    (SELECT value FROM memory m WHERE m.key = coalesce(r.target, r.key))), '{FORGET}')"""
 _WHAT_IS_LEFT = f"""SELECT
     EXISTS (SELECT 1 FROM requests WHERE state = {State.PENDING}),
     EXISTS (SELECT 1 FROM requests WHERE state = {State.WAITING}),
@@ -48,29 +46,30 @@ class RequestQueue:
 
     def add(self, requests: Sequence[QueuedRequest]) -> None:
         """Queue the requests whose keys are new, apart from `once` requests that an earlier crawl made."""
-        if once := [request for request in requests if request.once]:
-            fetched = self._skip_already_fetched(once)
+        if marked := [request for request in requests if request.once]:
+            fetched = self._skip_already_fetched(marked)
             requests = [each for each in requests if not (each.once and each.once_mark in fetched)]
         self._add(requests)
 
     def _skip_already_fetched(self, requests: Sequence[QueuedRequest]) -> set[str]:
         """Record a skip for each request that has a mark, and return those marks."""
-        # A crawl that is retried after a good finish finds its own marks, and those must not count.
-        rows = select_over(
-            self._db,
-            f"""SELECT m.key FROM ({self._db.table("mark, key")}) given
-            JOIN once_marks m ON m.key = given.mark
-            WHERE NOT EXISTS (SELECT 1 FROM requests r WHERE r.key = given.key)""",
-            [(request.once_mark, request.key) for request in requests],
-        )
-        marks = {mark for (mark,) in rows}
+        found = once.already_made(self._db, requests)
         skips = {
-            mark: Skip(request.url, "once", request.parent)
+            mark: (request.url, request.parent)
             for request in reversed(requests)
-            if (mark := request.once_mark) is not None and mark in marks
+            if (mark := request.once_mark) in found
         }
-        self._counts.add(Count.ALREADY_FETCHED, self._insert_skips(skips))
-        return marks
+        # The link may have been skipped for another reason on another page, and this reason is the last word.
+        first_seen = select_over(
+            self._db,
+            f"""INSERT INTO skips SELECT key, url, 'once', parent
+            FROM ({self._db.table("key, url, parent")}) given ORDER BY key
+            ON CONFLICT (key) DO UPDATE SET reason = 'once' WHERE skips.reason <> 'once' RETURNING key""",
+            [(mark, *skip) for mark, skip in skips.items()],
+        )
+        self._counts.add(Count.ALREADY_FETCHED, len(first_seen))
+        self._counts.add(Count.ONCE_ITEMS, sum(found[mark] for (mark,) in first_seen))
+        return set(found)
 
     def _add(self, requests: Sequence[QueuedRequest]) -> None:
         shallowest: dict[str, QueuedRequest] = {}
@@ -164,14 +163,6 @@ class RequestQueue:
         )
         self._counts.add(Count.PAGES, counted)
 
-    def withhold_once_mark(self, request: QueuedRequest) -> None:
-        """Let later crawls make this request again, although it is done."""
-        self._db.run(
-            "UPDATE requests SET once_key = NULL WHERE key IN (?, ?)",
-            request.key,
-            request.target or request.key,
-        )
-
     def cap(self) -> None:
         """Put aside the requests that max_pages has no room for."""
         for state in (State.PENDING, State.WAITING):
@@ -230,9 +221,8 @@ class RequestQueue:
         loaded: dict[str, list[QueuedRequest]] = {host: [] for host in hosts}
         if hosts:
             wait = remaining_wait(self._db, "r")
-            columns = (
-                f"{REQUEST_COLUMNS}, {wait}, {_HISTORY if self._limits.keeps_history else 'NULL'}, {epoch:d}"
-            )
+            history = HISTORY_OF_REQUEST if self._limits.keeps_history else "NULL"
+            columns = f"{REQUEST_COLUMNS}, {wait}, {history}, {epoch:d}"
             for row in self._db.best_pending(columns, dumps(list(hosts.items())), window):
                 request = read_request(row)
                 loaded[request.host].append(request)

@@ -8,18 +8,17 @@ import math
 import secrets
 import time
 from collections import Counter, deque
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from .._core import urls
 from .._core.errors import StateError
 from .counts import Counts
 from .crashes import MOST_FLEET_CRASHES, count_crash, mark_suspects
-from .finishing import clear_crawl, start_crawl
 from .heartbeat import LEASE, Heartbeat, News, Renewal
 from .hosts import ACTIVE_HOSTS
 from .postgres import ConflictError, PostgresDatabase
-from .protocol import SEEDING, Commit, CommitResult, Limits, State
+from .protocol import SEEDING, Commit, CommitResult, Limits, SpiderData, State
 from .store import MOST_HOSTS, Store
 from .writing import ResultWriter
 
@@ -27,7 +26,6 @@ _MOST_CONFLICTS = 20  # in one commit
 _SHARE_LASTS = 2.0  # seconds
 _START_LEAD = 0.02  # seconds for a reserved start to reach the scheduler
 
-_HOOK_OWED = "on_commit:"
 
 log = logging.getLogger("trawl")
 
@@ -64,10 +62,10 @@ class SharedStore(Store):
     shared = True
     db: PostgresDatabase
 
-    def __init__(self, address: str, name: str, *, fresh: bool) -> None:
-        super().__init__(PostgresDatabase(address, name, create=True), f"trawl_{secrets.token_hex(8)}")
+    def __init__(self, address: str, name: str) -> None:
+        super().__init__(PostgresDatabase(address, name, writes=True), f"trawl_{secrets.token_hex(8)}")
         self._address = address
-        self._fresh = fresh
+        self._is_alone = False  # No other worker was connected when this one started.
         self._number = 0  # how many commits this worker has made
         self._in_doubt: _InDoubt | None = None
         self._round_trip = 0.0
@@ -75,28 +73,31 @@ class SharedStore(Store):
         self._share: deque[str] = deque()  # free hosts to take as soon as there is room
         self._share_expires = 0.0
 
-    def _has_crawl_to_itself(self) -> bool:
-        self.db.exclude_starters()
-        return self.db.has_no_workers()
+    @contextlib.contextmanager
+    def starting(self) -> Iterator[bool]:
+        with self.db.transaction():
+            self.db.exclude_starters()
+            self._is_alone = self.db.has_no_workers()
+            yield self._is_alone
+            self.db.announce_worker()
 
-    def check(self, identity: Mapping[str, Any]) -> bool:
-        """The first worker makes the crawl. `fresh` discards a crawl only if no worker is running it."""
-        db = self.db
-        with db.transaction():
-            db.exclude_starters()
-            if self._fresh and db.has_no_workers():
-                clear_crawl(db)
-            elif self._fresh:
-                log.warning(
-                    "Workers are at the crawl in %s, so this one joins them and discards nothing.", db.name
-                )
-            if not (resuming := super().check(identity)):
-                start_crawl(db, identity)
-            db.announce_worker()
-        return resuming
+    def join(self, limits: Limits) -> SpiderData:
+        """A worker has its own `state`, and takes over that of one worker that has left."""
+        super().join(limits)
+        has_left = "true" if self._is_alone else f"coalesce(expires, 0) < {self.db.now}"
+        with self.db.transaction():
+            for worker, *stored in self.db.rows(
+                f"""SELECT id, state, lost_data FROM workers WHERE (state <> '{{}}' OR lost_data <> '{{}}')
+                AND {has_left} ORDER BY last_run DESC LIMIT 1 FOR UPDATE SKIP LOCKED"""
+            ):
+                self.db.run("UPDATE workers SET state = NULL, lost_data = NULL WHERE id = ?", worker)
+                self._save_spider_data(data := SpiderData(*stored))
+                return data
+        return SpiderData()
 
-    def begin(self, identity: Mapping[str, Any], limits: Limits, *, resuming: bool) -> None:
-        super().begin(identity, limits, resuming=True)
+    def check_not_discarded(self) -> None:
+        if not self.db.rows("SELECT 1 FROM workers WHERE id = ?", self.worker):
+            raise StateError(f"The crawl in {self.db.name} was discarded while this worker was away.")
 
     def _join(self) -> int:
         epoch = super()._join()
@@ -133,16 +134,15 @@ class SharedStore(Store):
         """If this commit was tried before and its answer was lost, find out whether it went through."""
         if self._in_doubt is None or self._in_doubt.commit is not commit:
             return None
-        rows = self.db.rows("SELECT last_commit FROM workers WHERE id = ? FOR UPDATE", self.worker)
+        rows = self.db.rows("SELECT commits FROM workers WHERE id = ? FOR UPDATE", self.worker)
         return self._in_doubt if rows == [(self._number + 1,)] else None
 
     def _commit(self, commit: Commit) -> _InDoubt:
         db, result, epoch = self.db, CommitResult(), self.epoch
-        fence = "UPDATE workers SET last_commit = ? WHERE id = ? AND epoch = ? AND expires IS NOT NULL"
+        fence = "UPDATE workers SET commits = ? WHERE id = ? AND epoch = ? AND expires IS NOT NULL"
         with db.transaction():
             if not db.run(fence, self._number + 1, self.worker, epoch):
-                if not db.rows("SELECT 1 FROM workers WHERE id = ?", self.worker):
-                    raise StateError(f"The crawl in {db.name} was discarded while this worker was away.")
+                self.check_not_discarded()
                 result.lease_lost, epoch = True, self._join()
                 db.run(fence, self._number + 1, self.worker, epoch)
             limited = self._limits.max_pages is not None or self._limits.max_items is not None
@@ -155,27 +155,6 @@ class SharedStore(Store):
             self._spread_news(commit, result)
             self._in_doubt = _InDoubt(commit, result, own, epoch)
         return self._in_doubt
-
-    def owe_commit_hook(self, owed: bool) -> None:
-        """Record whether this worker may have committed items that it has not given to `on_commit`."""
-        name = _HOOK_OWED + self.worker
-        if owed:
-            self.db.run("INSERT INTO notes VALUES (?, '') ON CONFLICT DO NOTHING", name)
-        else:
-            self.db.run("DELETE FROM notes WHERE name = ?", name)
-
-    def is_commit_hook_owed(self) -> bool:
-        """Whether a worker has left without giving all its items to `on_commit`."""
-        return bool(self.db.rows(f"SELECT 1 FROM notes WHERE {self._owed_by_the_departed}"))
-
-    def forgive_commit_hook(self) -> None:
-        self.db.run(f"DELETE FROM notes WHERE {self._owed_by_the_departed}")
-
-    @property
-    def _owed_by_the_departed(self) -> str:
-        return (
-            f"name IN (SELECT '{_HOOK_OWED}' || id FROM workers WHERE coalesce(expires, 0) < {self.db.now})"
-        )
 
     def mark_running(self, request_id: int) -> None:
         """Record that this worker is about to run a suspect request's callback, or with 0 that it has ended.
@@ -277,4 +256,7 @@ class SharedStore(Store):
                     self.db.run("UPDATE workers SET expires = NULL WHERE id = ?", self.worker)
                     self._hosts.take_from(self.worker)
                     self._tell_all()
+                # The server drops a closed connection's locks a moment later, which may be too late for the
+                # next run to see that it is alone.
+                self.db.run("SELECT pg_advisory_unlock_all()")
         self.db.close()

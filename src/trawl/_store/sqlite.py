@@ -13,19 +13,17 @@ from typing import Any
 from .._core.errors import StateError
 from .._core.files import PRIVATE
 from .database import parse_columns
-from .protocol import FORMAT, State
-from .reader import check_format
-from .schema import FORMAT_1, UPGRADE_TO_2
+from .migrations import FORMAT, check_format, create_tables, upgrade
+from .protocol import DamagedError, State
 
 _APPLICATION_ID = int.from_bytes(b"trwl")
 # Checking a larger file would hold up a resume. Its damage shows when the damaged part is read.
 _CHECKED_UP_TO = 64 * 2**20
 _TYPES = {"text": "TEXT", "serial": "INTEGER", "blob": "BLOB"}
-_UPGRADE = f"{UPGRADE_TO_2.format(**_TYPES)}; PRAGMA user_version = {FORMAT}"
 
 
 class SqliteDatabase:
-    """A `Database` in one file. Opening it for writing upgrades an older format.
+    """A `Database` in one file. An older format is upgraded: in place, or with `read_only` in a copy.
 
     SQLite releases the GIL at every row, and getting it back from a busy crawl is slow. So rows go in and
     out as one JSON value wherever there may be many.
@@ -45,45 +43,71 @@ class SqliteDatabase:
             )
         with self._errors():
             if not read_only and not path.exists():
-                _create(path, durable=durable)
-            self._connection = sqlite3.connect(
-                f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rw'}",
-                uri=True,
-                timeout=10,
-                isolation_level=None,
-                check_same_thread=False,
-            )
+                self._create(durable=durable)
+            self._connection = _connect(f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rw'}")
         try:
-            self._verify(thorough=not read_only and path.stat().st_size < _CHECKED_UP_TO)
+            found = self._verify(thorough=not read_only and path.stat().st_size < _CHECKED_UP_TO)
             if not read_only:
                 self.run("PRAGMA journal_mode = WAL")
-                self.run(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
-                # On macOS a plain fsync leaves the data in the drive's cache. Other systems ignore this.
-                self.run("PRAGMA fullfsync = ON")
+                self._set_durability(durable)
                 self.run("PRAGMA cache_size = -16000")
                 self.run("PRAGMA wal_autocheckpoint = 8000")
-                self._upgrade()
+            if found < FORMAT:
+                if read_only:
+                    self._switch_to_a_copy()
+                with self.transaction():
+                    self._upgrade(found)
         except BaseException:
             self._connection.close()
             raise
 
-    def _verify(self, *, thorough: bool) -> None:
+    def _create(self, *, durable: bool) -> None:
+        """A new database gets its name only when it is whole, so an empty file always means damage."""
+        path = self._path
+        part = path.with_name(path.name + ".part")
+        for leftover in (part, *(path.with_name(path.name + suffix) for suffix in ("-wal", "-shm"))):
+            leftover.unlink(missing_ok=True)
+        os.close(os.open(part, os.O_CREAT | os.O_WRONLY, PRIVATE))
+        self._connection = _connect(part.absolute().as_uri())
+        with contextlib.closing(self._connection):
+            self.run("PRAGMA journal_mode = OFF")
+            self._set_durability(durable)
+            with self.transaction():
+                self.run(f"PRAGMA application_id = {_APPLICATION_ID}")
+                create_tables(self, _TYPES)
+                self._upgrade(1)
+            self.run("PRAGMA journal_mode = WAL")
+        part.replace(path)
+
+    def _set_durability(self, durable: bool) -> None:
+        self.run(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
+        # On macOS a plain fsync leaves the data in the drive's cache. Other systems ignore this.
+        self.run("PRAGMA fullfsync = ON")
+
+    def _verify(self, *, thorough: bool) -> int:
+        """Returns the file's format."""
         if self.rows("PRAGMA application_id")[0][0] != _APPLICATION_ID:
             raise self._damaged("it is not a crawl's state")
-        self.format: int = self.rows("PRAGMA user_version")[0][0]
-        check_format(str(self._path), self.format)
+        found: int = self.rows("PRAGMA user_version")[0][0]
+        check_format(str(self._path), found)
         if thorough and (verdict := self.rows("PRAGMA quick_check(1)")[0][0]) != "ok":
             raise self._damaged(verdict.splitlines()[-1])
+        return found
 
-    def _upgrade(self) -> None:
-        if self.format < FORMAT:
-            with self.transaction():
-                for statement in _UPGRADE.split(";"):
-                    self.run(statement)
-            self.format = FORMAT
+    def _switch_to_a_copy(self) -> None:
+        # Without a name, SQLite makes a private file and deletes it when the connection is closed.
+        original, self._connection = self._connection, _connect("")
+        with contextlib.closing(original), self._errors():
+            original.backup(self._connection)
+
+    def _upgrade(self, found: int) -> None:
+        upgrade(self, found, _TYPES)
+        self.run(f"PRAGMA user_version = {FORMAT}")
 
     def _damaged(self, why: str) -> StateError:
-        return StateError(f"{self._path} is damaged ({why}). Restore a copy, or pass --fresh to start over.")
+        return DamagedError(
+            f"{self._path} is damaged ({why}). Restore a copy, or pass --fresh to start over."
+        )
 
     @contextlib.contextmanager
     def _errors(self) -> Iterator[None]:
@@ -166,18 +190,5 @@ class SqliteDatabase:
         self._connection.close()
 
 
-def _create(path: Path, *, durable: bool) -> None:
-    """Make a new database. It gets its name only when it is whole, so an empty file always means damage."""
-    part = path.with_name(path.name + ".part")
-    for leftover in (part, *(path.with_name(path.name + suffix) for suffix in ("-wal", "-shm"))):
-        leftover.unlink(missing_ok=True)
-    os.close(os.open(part, os.O_CREAT | os.O_WRONLY, PRIVATE))
-    with contextlib.closing(sqlite3.connect(part, isolation_level=None)) as connection:
-        connection.executescript(
-            f"""PRAGMA journal_mode = OFF; PRAGMA synchronous = {"FULL" if durable else "OFF"};
-            PRAGMA fullfsync = ON; BEGIN;
-            PRAGMA application_id = {_APPLICATION_ID};
-            {FORMAT_1.format(**_TYPES)}; {_UPGRADE}; COMMIT;
-            PRAGMA journal_mode = WAL;"""
-        )
-    part.replace(path)
+def _connect(uri: str) -> sqlite3.Connection:
+    return sqlite3.connect(uri, uri=True, timeout=10, isolation_level=None, check_same_thread=False)

@@ -2,27 +2,32 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from .._core.errors import StateError
 from .._core.results import Reason
-from .._core.serialise import Record, dumps
+from .._core.serialise import Record
+from . import lifecycle
 from .counts import Count, Counts
 from .crashes import MOST_CRASHES, count_crash
 from .database import Database, put
-from .finishing import clear_crawl, finish, start_crawl
+from .history import items, pages, removals
+from .history.jobs import THIS_JOB, Job
+from .history.runs import extent_of
 from .hosts import FreeHosts, HostTable
-from .items import ItemFilter
-from .protocol import FORGET, SEEDING, STORE_PATIENCE, Commit, CommitResult, Limits, State
+from .migrations import upgrade_items
+from .notes import set_notes, set_positions
+from .protocol import FORGET, SEEDING, STORE_PATIENCE, Commit, CommitResult, Limits, SpiderData, State
 from .reader import CrawlReader
-from .requeue import requeue_failures
 from .writing import ResultWriter
 
 MOST_HOSTS = 4096  # the most that one worker holds at a time
-_ITEMS_AT_ONCE = 50
+_RECORDS_AT_ONCE = 500
+
 # Takes the crawl and whether it was complete. Gives records, with the key of a history to forget or None.
 Closing: TypeAlias = Callable[[CrawlReader, bool], Iterable[tuple[str | None, Sequence[Record]]]]
 
@@ -44,72 +49,46 @@ class Store:
         self._own = Counts()
         self._others = Counts()
 
-    def discard_unfinished(self) -> bool:
-        """Discard an unfinished crawl, but not what earlier crawls left. Call this before `check`.
+    # Starting a run
 
-        Returns whether a crawl was discarded. One that other workers are running never is.
+    @contextlib.contextmanager
+    def starting(self) -> Iterator[bool]:
+        """A transaction in which to choose between resuming and `start_crawl`.
+
+        It gives whether this is the only worker that is connected.
         """
         with self.db.transaction():
-            if not self._has_crawl_to_itself():
-                return False
-            notes = self.reader.notes()
-            if unfinished := notes.identity is not None and notes.finished is None:
-                clear_crawl(self.db)
-            return unfinished
+            yield True
 
-    def _has_crawl_to_itself(self) -> bool:
-        return True
+    def start_crawl(self, identity: Mapping[str, Any], job: Job, limits: Limits, *, forgets: bool) -> None:
+        """Call this inside `starting`. With `forgets`, the job's history is discarded too."""
+        self.db.allow_pauses(STORE_PATIENCE)
+        upgrade_items(self.db, limits)
+        lifecycle.start_crawl(self.db, identity, job, forgets=forgets)
 
-    def check(self, identity: Mapping[str, Any]) -> bool:
-        """Whether there is an unfinished crawl to resume. A crawl with another identity is refused."""
-        notes = self.reader.notes()
-        if (held := notes.identity) is None:
-            return False
-        unfinished = notes.finished is None or self.shared
-        if held != identity and not (self.shared or self.db.rows("SELECT 1 FROM requests LIMIT 1")):
-            # It stopped before its first request, perhaps because of the setting that has been changed.
-            return False
-        for aspect in identity if unfinished else ["kind"]:
-            if held.get(aspect) != identity[aspect]:
-                what = f"of {held['kind']}" if aspect == "kind" else f"with other {aspect}"
-                state = "a finished" if notes.finished else "an unfinished"
-                raise StateError(
-                    f"{self.db.name} holds {state} crawl {what}. Carry on with that one, "
-                    "give this one another name or directory, or pass --fresh to discard that one."
-                )
-        return unfinished
-
-    def begin(self, identity: Mapping[str, Any], limits: Limits, *, resuming: bool) -> None:
-        """Start a new crawl, or join the stored one. `resuming` is what `check` returned."""
+    def join(self, limits: Limits) -> SpiderData:
+        """Become a worker of the stored crawl. Returns what the spider had gathered in an earlier run."""
         self._limits = limits
         with self.db.transaction():
-            if not resuming:
-                clear_crawl(self.db)
-                start_crawl(self.db, identity)
             self.epoch = self._join()
             if not self.shared:
                 self._free_hosts.start()
-            own = self.db.rows("SELECT counts FROM workers WHERE id = ?", self.worker)
-            self._own, self._others = Counts(json.loads(own[0][0])), self.reader.counts(but=self.worker)
+            sql = "UPDATE workers SET last_run = ? WHERE id = ? RETURNING counts, state, lost_data"
+            ((own, *data),) = self.db.rows(sql, time.time(), self.worker)
+            self._own, self._others = Counts(json.loads(own)), self.reader.counts(but=self.worker)
             totals = self.totals()
-            if totals.capped and (limits.max_pages is None or limits.max_pages > totals.pages):
+            if totals.capped and self._has_room_for_pages(totals):
                 freed = self.db.run(
                     f"UPDATE requests SET state = {State.WAITING} WHERE state = {State.CAPPED}"
                 )
                 self._own = self._save(Counts({Count.PENDING: freed, Count.CAPPED: -totals.capped}))
-            if totals.seen_items < totals.items:
-                self._count_format_1_items()
+            self._own = self._save(upgrade_items(self.db, limits))
+        return SpiderData(*data)
 
-    def _count_format_1_items(self) -> None:
-        """Record the keys and fields of items that were stored before the upgrade, which kept neither."""
-        if not self.db.run("INSERT INTO notes VALUES ('items_counted', '') ON CONFLICT DO NOTHING"):
-            return
-        totals, counts = self.totals(), Counts()
-        items = ItemFilter(self.db, self._limits, totals, counts)
-        records = itertools.islice(self.reader.records(blobs=False), totals.items)
-        while texts := [record.text for record in itertools.islice(records, _ITEMS_AT_ONCE)]:
-            items.record_given(texts)
-        self._own = self._save(counts)
+    def _has_room_for_pages(self, totals: Counts) -> bool:
+        notes, max_pages = self.reader.notes(), self._limits.max_pages
+        is_over = notes.approved is not None or notes.finished is not None
+        return not is_over and (max_pages is None or max_pages > totals.pages)
 
     def _join(self) -> int:
         """Start a new epoch for this worker. Any hosts that it still holds were left by a killed run."""
@@ -121,42 +100,55 @@ class Store:
         )[0][0]
         return epoch
 
+    # During a run
+
     def totals(self) -> Counts:
         """The whole crawl's counts. Other workers' parts are as this worker last read them."""
         totals = self._others.copy()
         totals.merge(self._own)
         return totals
 
-    def note(
-        self,
-        *,
-        name: str | None = None,
-        command: Sequence[str] | None = None,
-        scratch: bool = False,
-        delivered: int | None = None,
-        state: Mapping[str, Any] | None = None,
-        hook_cursor: int | None = None,
-        arguments: Mapping[str, Any] | None = None,
-    ) -> None:
-        """Set the given fields of `Notes`, and leave the others as they are."""
-        notes = {
-            "name": name,
-            "command": None if command is None else json.dumps(list(command)),
-            "scratch": "" if scratch else None,
-            "delivered": None if delivered is None else str(delivered),
-            "state": None if state is None else dumps(state),
-            "hook_cursor": None if hook_cursor is None else str(hook_cursor),
-            "arguments": None if arguments is None else dumps(arguments),
-        }
-        self._put_notes({name: value for name, value in notes.items() if value is not None})
+    @property
+    def own_items(self) -> int:
+        """How many items this worker has committed."""
+        return self._own.items
+
+    def refresh_totals(self) -> Counts:
+        self._others = self.reader.counts(but=self.worker)
+        return self.totals()
+
+    def note(self, **values: Any) -> None:
+        """Set fields of `Notes`, and leave the others as they are."""
+        with self.db.transaction():
+            set_notes(self.db, **values)
 
     def note_outputs(self, outputs: dict[str, str]) -> None:
         """Set entries of `Notes.outputs`."""
-        self._put_notes(outputs)
-
-    def _put_notes(self, notes: dict[str, str]) -> None:
         with self.db.transaction():
-            put(self.db, "notes", notes)
+            put(self.db, "notes", outputs)
+
+    def note_progress(self, positions: Mapping[tuple[str, str], int], data: SpiderData) -> None:
+        """Set entries of `Notes.positions`, together with what the hooks have added to the spider's data."""
+        with self.db.transaction():
+            set_positions(self.db, positions)
+            self._save_spider_data(data)
+
+    def spider_state(self) -> dict[str, Any]:
+        ((state,),) = self.db.rows("SELECT state FROM workers WHERE id = ?", self.worker)
+        return dict(json.loads(state or "{}"))
+
+    def claim_download(self, path: str, key: str) -> bool:
+        """Give a file's path to the request with this key, unless another request has it."""
+        with self.db.transaction():
+            sql = f"SELECT key FROM download_history WHERE job = {THIS_JOB} AND path = ?"
+            ((owner,),) = self.db.rows(
+                f"""INSERT INTO downloads VALUES (?, coalesce(({sql}), ?))
+                ON CONFLICT (path) DO UPDATE SET key = downloads.key RETURNING key""",
+                path,
+                path,
+                key,
+            )
+        return bool(owner == key)
 
     def commit(self, commit: Commit) -> CommitResult:
         """Write one transaction, and give back what may be fetched next."""
@@ -169,8 +161,9 @@ class Store:
 
     def _apply(self, commit: Commit, result: CommitResult, epoch: int) -> Counts:
         """The body of a commit. Returns this worker's counts, which hold once the transaction has ended."""
-        writer = ResultWriter(self.db, self._limits, self.totals())
+        writer = self._writer()
         writer.write(commit, epoch, result)
+        self._save_spider_data(commit.spider_data)
         if not result.lease_lost:
             self._hosts.save(commit.host_states)
             self._hosts.release(commit.release)
@@ -201,48 +194,78 @@ class Store:
         own = self._own.copy()
         own.merge(counts)
         if own != self._own:
-            self.db.run("UPDATE workers SET counts = ? WHERE id = ?", json.dumps(own.stored()), self.worker)
+            sql = "UPDATE workers SET counts = ?, last_run = ? WHERE id = ?"
+            self.db.run(sql, json.dumps(own.stored()), time.time(), self.worker)
         return own
+
+    def _save_spider_data(self, data: SpiderData) -> None:
+        if data != SpiderData():
+            sql = """UPDATE workers SET state = coalesce(?, state), lost_data = coalesce(?, lost_data)
+                WHERE id = ?"""
+            self.db.run(sql, *data, self.worker)
+
+    def _writer(self) -> ResultWriter:
+        return ResultWriter(self.db, self._limits, self.totals(), self.worker if self.shared else None)
 
     def count_crash(self, request_id: int) -> str | None:
         """Record that the process died in a request's callback. Returns its URL if that sets it aside."""
         with self.db.transaction():
-            writer = ResultWriter(self.db, self._limits, self.totals())
+            writer = self._writer()
             failure = count_crash(self.db, writer, request_id, limit=MOST_CRASHES, event="The process died")
             own = self._save(writer.counts)
         self._own = own
         return None if failure is None else failure.url
 
-    def close_crawl(self, closing: Closing) -> None:
-        """Add the records that only the whole crawl can tell, once."""
-        with self.db.transaction():
+    # Ending a crawl
+
+    def close_crawl(self, reason: Reason, closing: Closing) -> None:
+        """Add the front end's records that only the whole crawl can tell, once."""
+        with self._closing() as writer:
             if not self.db.run("INSERT INTO notes VALUES ('closed', 'empty') ON CONFLICT DO NOTHING"):
                 return
-            self.db.allow_pauses(STORE_PATIENCE)  # `closing` may work for a long time on a large site.
-            self._others = self.reader.counts(but=self.worker)
-            writer = ResultWriter(self.db, self._limits, totals := self.totals())
-            complete = self.reader.notes().seeded and not totals.capped
-            added = False
-            for key, records in closing(self.reader, complete) if writer.items_left() != 0 else ():
-                added = True
-                writer.stage_history({} if key is None else {key: FORGET})
+            if writer.items_left() == 0:
+                return
+            complete = lifecycle.is_complete(self.reader.notes(), self.totals(), reason)
+            has_added = False
+            for key, records in closing(self.reader, complete):
+                has_added = True
+                pages.stage(self.db, {} if key is None else {key: FORGET})
                 writer.add_closing_records(records)
                 if writer.items_left() == 0:
                     break
-            if added:
+            if has_added:
                 put(self.db, "notes", {"closed": ""})
+
+    def approve(self, reason: Reason) -> None:
+        """Record that the crawl is good, with the changes to its items that only a good crawl can tell."""
+        with self._closing() as writer:
+            set_notes(self.db, approved=reason)
+            notes = self.reader.notes()
+            if not (self._limits.item_key and lifecycle.is_complete(notes, self.totals(), reason)):
+                return
+            for record in itertools.islice(items.release_reserves(self.db), writer.items_left()):
+                writer.add_closing_records([record])
+                writer.counts.add_change("unchanged", -1)
+                writer.counts.add_change("changed")
+            removed = removals.stage_removals(self.db, extent_of(notes.identity or {}))
+            while batch := list(itertools.islice(removed, _RECORDS_AT_ONCE)):
+                if self._limits.reports_removed:
+                    writer.add_records(batch)
+
+    @contextlib.contextmanager
+    def _closing(self) -> Iterator[ResultWriter]:
+        with self.db.transaction():
+            self.db.allow_pauses(STORE_PATIENCE)  # This may take a long time on a large site.
+            self.refresh_totals()
+            yield (writer := self._writer())
             own = self._save(writer.counts)
         self._own = own
 
     def finish(self, reason: Reason, unmet: Sequence[str]) -> None:
         """Mark the crawl as finished. Only if `unmet` is empty do later crawls get what this one learnt."""
         with self.db.transaction():
-            finish(self.db, self._limits, reason, unmet)
-
-    def requeue_failures(self) -> int:
-        """Make the failed requests pending, and the crawl unfinished. Returns how many there were."""
-        with self.db.transaction():
-            return requeue_failures(self.db)
+            self.db.allow_pauses(STORE_PATIENCE)
+            lifecycle.finish(self.db, self._limits, reason, unmet)
 
     def close(self) -> None:
         self.db.close()

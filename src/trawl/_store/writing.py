@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import itertools
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 import attrs
 
-from .._core.serialise import ITEMS, Record
+from .._core.serialise import ITEMS, REMOVED, Record
 from .counts import Count, Counts
-from .database import Database, put, run_over, select_over
-from .items import ItemFilter
+from .database import Database, json_batches, put, run_over, select_over
+from .history import once
+from .history import pages as page_history
+from .history.items import ItemFilter, read_item
+from .notes import set_notes, set_positions
 from .protocol import HISTORY, Commit, CommitResult, Limits, PageResult, State
 from .queue import RequestQueue
 
@@ -33,16 +37,18 @@ def _with_chosen_items(page: PageResult, decisions: Iterator[bool]) -> PageResul
 class ResultWriter:
     """Writes the results of one transaction. `counts` gathers what that adds to the crawl's `totals`.
 
-    It never changes what it is given, since a transaction that was undone is tried again.
+    It never changes what it is given, since a transaction that was undone is tried again. In a fleet, each
+    record is stored with the name of its `worker`.
     """
 
-    def __init__(self, db: Database, limits: Limits, totals: Counts) -> None:
+    def __init__(self, db: Database, limits: Limits, totals: Counts, worker: str | None) -> None:
         self._db = db
+        self._worker = worker
         self._limits = limits
         self._totals = totals
         self.counts = Counts()
         self.queue = RequestQueue(db, limits, self.counts)
-        self.items = ItemFilter(db, limits, totals, self.counts)
+        self._items = ItemFilter(db, limits, totals, self.counts)
 
     def write(self, commit: Commit, epoch: int, result: CommitResult) -> None:
         result.kept = kept = self.settle(self._still_pending(commit.results, epoch))
@@ -55,19 +61,17 @@ class ResultWriter:
                 result.queues_changed |= self._limits.by_depth
         self.queue.skip([*commit.skips, *(skip for page in kept for skip in page.skips)])
         self.add_records([record for page in kept for record in page.records])
-        self.stage_history(
+        page_history.stage(
+            self._db,
             {
                 page.request.target or page.request.key: page.history
                 for page in kept
                 if page.history is not None
-            }
+            },
         )
-        notes = {
-            "seeded": "" if commit.seeded else None,
-            "login": commit.login,
-            "delivered": commit.delivered,
-        }
-        put(self._db, "notes", {name: str(value) for name, value in notes.items() if value is not None})
+        notes = {"seeded": commit.seeded or None, "login": commit.login, "delivered": commit.delivered}
+        set_notes(self._db, **{name: value for name, value in notes.items() if value is not None})
+        set_positions(self._db, commit.positions)
         put(self._db, "cookies", commit.cookies)
         if self._limits.max_pages is not None:
             result.admitted = commit.admit[: self.pages_left()]
@@ -119,6 +123,7 @@ class ResultWriter:
         if not limited:
             kept = self._filter_items(kept)
         self._save_states(kept)
+        self._credit_files(kept)
         return kept
 
     def _after_claim(self, page: PageResult) -> PageResult:
@@ -142,6 +147,14 @@ class ResultWriter:
             if gaps := page.counts.gaps:
                 self.counts.add(Count.FAILED_GAPS, gaps)
 
+    def _credit_files(self, pages: list[PageResult]) -> None:
+        """A `once` page that saves a file and gives no item still stands for something."""
+        files = Counter[str]()
+        for page in pages:
+            if page.counts.files and not page.items and (mark := page.request.once_owner):
+                files[mark] += page.counts.files
+        once.stage(self._db, files)
+
     def _save_states(self, pages: list[PageResult]) -> None:
         db, ended = self._db, []
         for page in pages:
@@ -164,36 +177,42 @@ class ResultWriter:
 
     def _filter_items(self, pages: list[PageResult]) -> list[PageResult]:
         """The pages, without their items that are duplicates, unchanged or beyond max_items."""
-        texts = [record.text for page in pages for record in page.records if record.channel == ITEMS]
-        if (seconds := sum(map(len, texts)) / _SLOWEST_READING) > 1:
+        texts = [
+            (record.text, page.request)
+            for page in pages
+            for record in page.records
+            if record.channel == ITEMS
+        ]
+        if (seconds := sum(len(text) for text, _ in texts) / _SLOWEST_READING) > 1:
             self._db.allow_pauses(seconds)
-        chosen = self.items.choose(texts, self.items_left())
+        items = [read_item(text, request, self._limits) for text, request in texts]
+        chosen = self._items.choose(items, self.items_left())
         self.counts.add(Count.ITEMS, given := sum(chosen))
         if given == len(texts):
             return pages
-        if len(chosen) < len(texts) and pages[-1].request.once:
-            self.queue.withhold_once_mark(pages[-1].request)  # max_items has cut off some of its items.
+        if len(chosen) < len(texts) and (mark := pages[-1].request.once_owner):
+            once.withhold(self._db, [mark])  # max_items has cut off some of its items.
         decisions = itertools.chain(chosen, itertools.repeat(False))
         return [_with_chosen_items(page, decisions) for page in pages]
 
     def add_closing_records(self, records: Sequence[Record]) -> None:
-        self.stage_history(dict(json.loads(record.text) for record in records if record.channel == HISTORY))
+        histories = dict(json.loads(record.text) for record in records if record.channel == HISTORY)
+        page_history.stage(self._db, histories)
         self.add_records([record for record in records if record.channel != HISTORY])
-        items = sum(record.channel == ITEMS for record in records)
-        self.counts.add(Count.ITEMS, items)
-        self.counts.add(Count.SEEN_ITEMS, items)
+        self.counts.add(Count.ITEMS, sum(record.channel == ITEMS for record in records))
 
     def add_records(self, records: Sequence[Record]) -> None:
+        if removed := sum(record.channel == REMOVED for record in records):
+            self.counts.add(Count.REMOVED, removed)
         # JSON cannot hold a blob, and a very large text is sent faster as a parameter of its own.
         if any(record.blob is not None or len(record.text) > _LARGE_RECORD for record in records):
-            self._db.run_many("INSERT INTO records (channel, text, blob) VALUES (?, ?, ?)", records)
-        elif records:
-            run_over(
-                self._db,
-                f"""INSERT INTO records (channel, text)
-                SELECT channel, text FROM ({self._db.table("channel, text")}) given ORDER BY position""",
-                [record[:2] for record in records],
+            sql = "INSERT INTO records (channel, text, blob, worker) VALUES (?, ?, ?, ?)"
+            self._db.run_many(sql, [(*record, self._worker) for record in records])
+            return
+        for batch in json_batches([record[:2] for record in records]):
+            self._db.run(
+                f"""INSERT INTO records (channel, text, worker)
+                SELECT channel, text, ? FROM ({self._db.table("channel, text")}) given ORDER BY position""",
+                self._worker,
+                batch,
             )
-
-    def stage_history(self, histories: Mapping[str, str]) -> None:
-        put(self._db, "staged_history", histories, key="key")

@@ -11,6 +11,7 @@ import attrs
 
 from .._core.config import CrawlConfig, checked_config
 from .._core.errors import ConfigError, TrawlError
+from .._core.results import CrawlResult
 from .._engine.event_loops import Nursery, open_nursery
 from .._engine.options import RunOptions
 from .._engine.run import Run
@@ -26,7 +27,7 @@ class WXPathEngine(HookedEngineBase):
     """Runs expressions. With `crawl_dir`, every page is durable, and an unfinished crawl there is resumed.
 
     `crawler`, the five arguments after it and `config` may be mixed, but must not disagree.
-    `output`, `store` and `fresh` are as for CrawlerEngine. `seen_urls` holds the `url_key` of each URL that
+    The arguments from `output` on are as for CrawlerEngine. `seen_urls` holds the `url_key` of each URL that
     the latest run has requested.
     """
 
@@ -46,6 +47,8 @@ class WXPathEngine(HookedEngineBase):
         output: PathLike | Iterable[PathLike] | None = None,
         store: str | None = None,
         fresh: bool = False,
+        resume: bool = False,
+        crawl_id: str | None = None,
     ) -> None:
         super().__init__(hooks)
         if not (crawler is None or isinstance(crawler, Crawler)):
@@ -65,11 +68,13 @@ class WXPathEngine(HookedEngineBase):
             config.concurrency, config.per_host, config.timeout, respect_robots=config.respect_robots
         )
         self._runner = Runner(
-            sessions_of(prepared, session_manager), RunOptions.checked(crawl_dir, output, store, fresh)
+            sessions_of(prepared, session_manager),
+            RunOptions.checked(crawl_dir, output, store, fresh, resume=resume, crawl_id=crawl_id),
         )
         self._block: contextlib.AbstractAsyncContextManager[None] | None = None
         self._nursery: Nursery | None = None
         self.seen_urls: set[str] = set()
+        self._last_handler: ExpressionHandler | None = None
 
     @property
     def crawler(self) -> Crawler:
@@ -95,8 +100,16 @@ class WXPathEngine(HookedEngineBase):
         handler = ExpressionHandler(
             expression, max_depth, self._config, yield_errors=yield_errors, hooks=self, seen=seen
         )
-        self.seen_urls = seen
+        self.seen_urls, self._last_handler = seen, handler
         return self._runner.stream(handler, progress, outer_nursery=self._nursery_of_block)
+
+    async def accept(self) -> CrawlResult[Any]:
+        """Call the crawl of the last expression given to `run` good after all. Nothing is fetched."""
+        if self._last_handler is None:
+            raise TrawlError(
+                "accept needs to know the expression. Call run(...) first, which fetches nothing."
+            )
+        return await self._runner.accept(self._last_handler)
 
     def request_pause(self) -> None:
         """Let the fetches in flight finish, and write the checkpoint. A second call cancels them."""

@@ -18,10 +18,12 @@ from .._core.errors import ConfigError, FetchError
 from .._core.request import Request
 from .._core.results import Failure
 from .._handler.builder import PageBuilder
+from .._handler.handler import Handler
 from .._handler.spec import CrawlSpec, digest, refuse_recrawl_settings
 from .._page.response import Response
 from .._page.selectors.source import NeedsLxmlError
 from .._store.counts import Count
+from .._store.history.jobs import Job
 from .._store.protocol import PageResult, State
 from .errors import EvaluationError, fault
 from .hooks import CrawlTask, HookedEngineBase
@@ -35,7 +37,7 @@ _SEEDS_AT_A_TIME = 256
 _REASONS = {"status": "bad_status", "blocked": "bad_status", "callback": "page_error", "item": "page_error"}
 
 
-class ExpressionHandler:
+class ExpressionHandler(Handler):
     """Runs an expression on each page. A request's callback is the position of the segment that made it."""
 
     def __init__(
@@ -81,6 +83,9 @@ class ExpressionHandler:
 
         vars(self).update(state)
         self._parsed = parse(self._expression)
+
+    def job(self) -> Job:
+        return Job(self.spec.kind, arguments={"expression": digest(self._expression)})
 
     def _try_seeds(self) -> None:
         """A fault in the first few is a fault in the expression, found before anything is fetched."""

@@ -1,0 +1,29 @@
+"""trawl accept: call the last crawl good after all, and publish it."""
+
+from __future__ import annotations
+
+import argparse
+
+from .._core.errors import StateError
+from .._store import lifecycle
+from .._store.notes import read_notes
+from .crawls import add_crawl, run_again, writing
+from .terminal import say
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_crawl(parser)
+
+
+def main(options: argparse.Namespace) -> int:
+    with writing(options) as db:
+        notes = read_notes(db)
+        if notes.finished is None and notes.approved is None:
+            raise StateError(f"The crawl in {db.name} has not ended, so it cannot be accepted. Resume it.")
+        if notes.unmet:
+            lifecycle.accept(db)
+    if notes.finished is not None and not notes.unmet:
+        say("The last crawl is good already.")
+        return 0
+    say("The crawl is accepted.")
+    return run_again(options, notes, "to publish it. That run fetches nothing.")

@@ -1,0 +1,76 @@
+"""A site crawl's own reasons not to trust a crawl."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+
+import attrs
+
+from .._core import urls
+from .._store.history.pages import rewritten_pages
+from .._store.reader import CrawlReader
+from .duplicates import content_key
+from .history import PageHistory, sections_of
+from .options import SiteOptions
+from .summary import PDF_LEFT_OUT
+from .text import is_blank
+
+_LOOK = "Look at the site, and run the crawl again or run trawl accept."
+
+
+@attrs.define
+class _Group:
+    """The changed pages that now have one title, or one content."""
+
+    url: str
+    first_before: str | None
+    size: int = 0
+    differed_before: bool = False
+
+
+def site_faults(reader: CrawlReader, options: SiteOptions) -> Iterator[str]:
+    counts = reader.counts()
+    if options.gives_text and (left_out := counts.events.get(PDF_LEFT_OUT)):
+        yield (
+            f"The text of {left_out:,} of the site's PDFs is missing, since the pdf extra is not installed. "
+            r"Install it, or leave them out with --deny '\.pdf$'."
+        )
+    if counts.changes.get("changed", 0) > counts.found / 2:
+        yield from _stand_in_pages(reader, counts.found)
+
+
+def _stand_in_pages(reader: CrawlReader, pages: int) -> Iterator[str]:
+    """A notice or a login form in place of every page has the right status, and keeps the count right."""
+    groups: dict[tuple[str, str | None], _Group] = {}
+    emptied = _Group("", None)
+    for old_text, new_text in rewritten_pages(reader.db):
+        old: PageHistory = json.loads(old_text)
+        new: PageHistory = json.loads(new_text)
+        if _has_text(old) and "text" in new and not _has_text(new):
+            emptied.url = emptied.url or new["url"]
+            emptied.size += 1
+        aspects = (("title", old["title"], new["title"]), ("content", content_key(old), content_key(new)))
+        for aspect, before, now in aspects:
+            if now and now != before:
+                group = groups.setdefault((aspect, now), _Group(new["url"], before))
+                group.size += 1
+                group.differed_before |= before != group.first_before
+
+    if emptied.size > pages / 2:
+        yield (
+            f"{emptied.size:,} of {pages:,} pages have lost their text, such as {urls.shown(emptied.url)}. "
+            f"If scripts write it now, pass --render. {_LOOK}"
+        )
+        return
+    for (aspect, _), group in groups.items():
+        if group.differed_before and group.size > pages / 2:
+            yield (
+                f"{group.size:,} of {pages:,} pages now have the same {aspect}, as a notice or a login form "
+                f"would, such as {urls.shown(group.url)}. {_LOOK}"
+            )
+            return
+
+
+def _has_text(history: PageHistory) -> bool:
+    return not is_blank(sections_of(history))
