@@ -1,4 +1,4 @@
-"""Random well-formed pages and random selectors, for comparing trawl's answers with parsel's."""
+"""Random pages and random selectors, for comparing answers between trees."""
 
 WORDS = [
     "tea",
@@ -88,7 +88,7 @@ TAGS = [
 FIXED = [
     "<script>if (a < b && c) '<p>'</script>",
     "<style>a > b { content: '&amp;' }</style>",
-    "<textarea>\n<b>&amp;</textarea>",
+    "<textarea><b>&amp;</textarea>",
     "<iframe src='a b'><b>&amp;</iframe>",
     "<noscript><img src=a></noscript>",
     "<svg viewBox='0 0 1 1' class=a><title>a &amp; b</title><clipPath id=a><path d='' /></clipPath>"
@@ -101,8 +101,15 @@ FIXED = [
     "<!-- <a href=b> -->",
     "<!---->",
 ]
-# These make the whole page, or some queries, go to lxml.
-RARE = [
+# A browser and lxml build different trees of these.
+DISPUTED = [
+    "<textarea>\n\na</textarea>",
+    "<b>a<div>b</b>c</div>",
+    "<div/>a",
+    "</p>",
+    "<table><form><tr><td>a</table>",
+    "<i {{a}} '>\x01</i>",
+    "</body></html><!--c-->",
     "a<wbr>b",
     "<embed src=a>b",
     "<?php a ?>",
@@ -113,12 +120,17 @@ RARE = [
 ]
 
 
-def page(random):
+def page(random, *, disputed=False):
+    """Without `disputed`, it is a page of which a browser and lxml build the same tree."""
+
     def some(make, most=3):
         return "".join(make() + gap() for _ in range(random.randint(0, most)))
 
     def gap():
         return random.choice(["", "", "\n", " ", "\r\n", "\n<!-- a -->\n", "<!--b-->"])
+
+    def outer_gap():
+        return gap() if disputed else ""
 
     def attribute():
         name, value = random.choice(ATTRIBUTES), random.choice(VALUES)
@@ -128,6 +140,8 @@ def page(random):
         return f"<{tag}{''.join(attribute() for _ in range(random.randint(0, 3)))}>"
 
     def element(tag, content, optional_end=False):
+        if tag == "pre" and not disputed:
+            content = "a" + content
         return start(tag) + content + ("" if optional_end and random.random() < 0.3 else f"</{tag}>")
 
     def inline(depth, in_link=False):
@@ -136,8 +150,10 @@ def page(random):
             return random.choice(WORDS)
         if kind == 4:
             return start(random.choice(["img", "input", "br"]))
+        if kind == 5 and disputed and random.random() < 0.3:
+            return random.choice(DISPUTED)
         if kind == 5:
-            return random.choice(RARE if random.random() < 0.03 else FIXED[:5] if in_link else FIXED)
+            return random.choice(FIXED[:5] if in_link else FIXED)
         if kind == 6:
             return element("select", some(lambda: element("option", "tea", optional_end=True)))
         tag = random.choice(["span", "b"] if in_link else ["span", "b", "a"])
@@ -163,7 +179,7 @@ def page(random):
         if kind == 5:
             return element("dl", some(lambda: element("dt", inline(1)) + element("dd", flow(depth - 1)), 2))
         if kind == 6 and random.random() < 0.3:
-            return element("a", element(random.choice(["div"] * 5 + ["table"]), ""))
+            return element("a", element(random.choice(["div", "table"] if disputed else ["div"]), ""))
         return element(random.choice(["div"] * 6 + ["template"]), flow(depth - 1))
 
     def flow(depth):
@@ -180,7 +196,8 @@ def page(random):
     )
     doctype = random.choice(["<!DOCTYPE html>", "<!doctype html>", "", '<?xml version="1.0"?>'])
     body = element("body", content, optional_end=True)
-    return gap() + doctype + gap() + element("html", gap() + head + gap() + body + gap(), True) + gap()
+    html = element("html", outer_gap() + head + outer_gap() + body + outer_gap(), True)
+    return gap() + doctype + gap() + html + outer_gap()
 
 
 def css(random):

@@ -168,7 +168,12 @@ def test_an_xpath_gives_the_same_whichever_evaluator_runs_it(random):
 @settings(max_examples=settings().max_examples // 4)
 @given(st.randoms(use_true_random=True))
 def test_an_xpath_gives_the_same_on_either_tree(random):
-    web = FakeWeb({f"https://site.test/{number}": generated_selectors.page(random) for number in range(3)})
+    web = FakeWeb(
+        {
+            f"https://site.test/{number}": generated_selectors.page(random, disputed=True)
+            for number in range(3)
+        }
+    )
     paths = XPaths(random)
     xpath = f"{paths.nodes(2)} ! {paths.one_of('string(.)', lambda: paths.string(1))}"
     assert run(by_page, web, xpath) == run(by_page, web, xpath, [SeesEveryTree()]), xpath

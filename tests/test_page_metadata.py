@@ -12,7 +12,7 @@ A = "https://a.example"
 
 
 def metadata(html):
-    return page_metadata(fake_response(f"{A}/docs/tea", html)._document)
+    return page_metadata(fake_response(f"{A}/docs/tea", html).document)
 
 
 def linked(data):
@@ -66,4 +66,4 @@ def test_plain_text_has_the_words_without_markup():
         "<table><tr><th>Tea<th>Min<tr><td>Green<td>2</table>"
     )
     wanted = "Tea\n\nSee Assam 2*3.\n\na  *b*\n\nTea\tMin\nGreen\t2"
-    assert plain_text(page_sections(fake_response(A, page))) == wanted
+    assert plain_text(page_sections(fake_response(A, page).document)) == wanted

@@ -67,7 +67,7 @@ def test_a_pdf_gives_its_headings_and_paragraphs():
 
 
 def test_a_chunk_leads_to_its_page_and_has_the_headings_of_earlier_pages():
-    found = chunks(URL, None, page_sections(response(GUIDE)), 2000)
+    found = chunks(URL, None, page_sections(response(GUIDE).document), 2000)
     assert [(each["url"], each["headings"]) for each in found] == [
         (f"{URL}#page=1", ["Brewing"]),
         (f"{URL}#page=3", ["Brewing"]),
@@ -89,7 +89,7 @@ def test_an_unreadable_pdf_has_no_markdown(body):
 @pytest.mark.parametrize("body", UNREADABLE.values(), ids=UNREADABLE)
 def test_an_unreadable_pdf_is_a_fault_for_a_site_crawl(body):
     with pytest.raises(trawl.FetchError, match="damaged or encrypted") as raised:
-        page_sections(response(body))
+        page_sections(response(body).document)
     assert raised.value.cause == "decode"
 
 

@@ -1,4 +1,4 @@
-"""`css` and `xpath` give parsel's answers, whichever tree they come from."""
+"""`css` and `xpath` give parsel's answers on the tree that a browser builds, in any order."""
 
 import copy
 import os
@@ -14,8 +14,7 @@ from trawl.testing import fake_response
 
 URL = "https://a.example/"
 SHOP = """<!DOCTYPE html>
-<html lang=en>
-<head><title>Teas</title><noscript><img src=/pixel></noscript><meta name=a content=b></head>
+<html lang=en><head><title>Teas</title><noscript><img src=/pixel></noscript><meta name=a content=b></head>
 <body>
 <nav><a href=/1>One</a> <a href="/2 b">Two</a></nav>
 <table>
@@ -25,9 +24,7 @@ SHOP = """<!DOCTYPE html>
 <template><a href=/never>{{name}}</a></template>
 <svg viewBox="0 0 1 1"><clipPath id=c /></svg><!-- end -->
 <script type=application/json>{"a": [1, 2]}</script>
-</body>
-</html>
-"""
+</body></html>"""
 
 
 def answer(ask, selector):
@@ -61,6 +58,26 @@ def test_generated_pages_and_selectors_give_parsels_answers(seed):
             assert answer(ask, context) == answer(ask, elements[index]), (css, xpath, index)
 
 
+@pytest.mark.soak
+@pytest.mark.parametrize("seed", range(3000 if os.environ.get("TRAWL_SOAK") else 25))
+def test_an_answer_does_not_depend_on_what_was_asked_before(seed):
+    chance = random.Random(seed)
+    markup = generated_selectors.page(chance, disputed=True)
+    used = fake_response(URL, markup)
+    used.xpath("//*[has-class('a')]")[:1].getall()
+    assert used.css("html")[0].root.tag == "html"
+    assert used.selector.css("html")
+    elements = used.xpath("//*")
+    everything = fake_response(URL, markup).xpath("//node() | //@*")
+    assert everything.getall() == used.xpath("//node() | //@*").getall()
+    for _ in range(20):
+        css, xpath = generated_selectors.css(chance), generated_selectors.xpath(chance)
+        index = chance.choice([0, chance.randrange(len(elements))])
+        for ask in (lambda at: at.css(css), lambda at: at.xpath(xpath, text="a", number=2)):  # noqa: B023
+            context = fake_response(URL, markup).xpath("(//*)[$n]", n=index + 1)[0]
+            assert answer(ask, context) == answer(ask, elements[index]), (css, xpath, index)
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_every_element_of_a_generated_page_has_parsels_attributes_and_root(seed):
     markup = generated_selectors.page(random.Random(seed))
@@ -77,7 +94,7 @@ COMMON = [
     lambda page: page.css("input::attr(checked)").getall(),
     lambda page: [each.attrib for each in page.css("input, svg")],
     lambda page: page.css("template > a::text").get(),
-    lambda page: page.css("html").get(),
+    lambda page: page.css("td.price").getall(),
     lambda page: page.css("td:contains('Assam') + td::text").re_first(r"\d+"),
     lambda page: [
         (row.css(".price::text").get(), row.xpath("td[1]/text()").get()) for row in page.css(".row")
@@ -86,10 +103,10 @@ COMMON = [
     lambda page: page.css("script").jmespath("a").getall() + page.css("script::text").jmespath("a").getall(),
     lambda page: page.xpath("//text()").getall(),
     lambda page: page.xpath("//comment()").getall(),
-    lambda page: page.xpath("//tr[td[2] > $least]/td[1]/text()", least=5).getall(),
+    lambda page: page.xpath("//tr[td = $name]/td[2]/text()", name="Assam").getall(),
     lambda page: page.xpath("count(//a)").get(),
     lambda page: page.xpath("boolean(//b)").get(),
-    lambda page: page.xpath("concat(1 div 3, name(//svg/*))").get(),
+    lambda page: page.xpath("concat(count(//a), name(//svg/*))").get(),
     lambda page: page.xpath("..").getall(),
     lambda page: repr(page.css("title, title::text")),
     lambda page: [bool(each) for each in page.css("input, input::attr(checked)")],
@@ -108,6 +125,9 @@ def test_common_queries_give_parsels_answer_without_a_second_parse(ask, lxml_par
     [
         lambda page: page.css("svg::attr(viewbox)"),
         lambda page: page.css("clipPath"),
+        lambda page: page.css("html"),
+        lambda page: page.xpath("//tr[td[2] > $least]/td[1]/text()", least=5),
+        lambda page: page.xpath("concat(1 div 3, round(2.5))"),
         lambda page: page.xpath("//svg/@viewBox"),
         lambda page: page.xpath("//a[re:test(@href, '^/\\d')]"),
         lambda page: page.css("tr")[1].xpath("td[has-class('price')]"),
@@ -134,24 +154,45 @@ def test_rare_and_wrong_queries_give_parsels_answer_or_error(ask):
 @pytest.mark.parametrize(
     "markup",
     [
-        "<tr><td>a</td></tr><tr><td>b</td></tr>",
-        "<div><a id=a />b<i/>c</div>",
-        "<html xmlns='http://www.w3.org/1999/xhtml'><body><div/>a</body></html>",
-        "<html><body><script src='a.js'/><p>a</p></body></html>",
-        "<table><form><tr><td><input></td></tr></form></table>",
+        "<tr><td>a</td></tr><tr><td><input checked></td></tr>",
+        "<td>a<template><td>b</td></template></td>",
         "<p>a<div>b</div>c</p>d",
-        "<pre>\na</pre><!-- <pre> --><pre>\n\nb</pre><pre>c</pre>",
-        "<pre>a</pre><PRE>\nb</PRE>",
-        "<html><body>a</body><script>b</script></html>",
-        "<html><body>a</body></html><table><tr><td>b</td></tr></table>",
+        "<p>a<?php echo 1 ?>b</p>",
+        "<p class='a\fb' hidden>a\fb\x01</p><!-- a -- b --->",
         "<html><frameset><frame src=a></frameset></html>",
-        "<title>a</title><nav>b</nav>",
-        "",
     ],
 )
-def test_unusual_markup_keeps_lxmls_tree(markup):
+def test_unusual_markup_gives_parsels_answers(markup):
     ours, theirs = fake_response(URL, markup), fake_response(URL, markup).selector
     assert ours.xpath("//node()").getall() == theirs.xpath("//node()").getall()
+
+
+@pytest.mark.parametrize("earlier", [lambda page: None, lambda page: page.css("html")[0].root])
+@pytest.mark.parametrize(
+    ("markup", "css", "found"),
+    [
+        ("<picture><source srcset=a><img src=b></picture>", "picture > img::attr(src)", ["b"]),
+        ("<pre>\n\na</pre>", "pre::text", ["\na"]),
+        ("<p>a<wbr>b</p>", "p::text", ["a", "b"]),
+        ("<div/>a", "div::text", ["a"]),
+        ("<h1><p>a</p></h1>", "h1 > p::text", ["a"]),
+        ("<b>a<div>b</b>c</div>", "b::text", ["a", "b"]),
+        ("<body></body></html><p>a</p>", "body > p::text", ["a"]),
+        ("<p>a<b<c>d</p>", "p > *", ["<b_c>d</b_c>"]),
+        ("", "body", ["<body></body>"]),
+    ],
+)
+def test_where_lxml_misreads_a_page_the_answer_is_a_browsers(markup, css, found, earlier):
+    response = fake_response(URL, markup)
+    earlier(response)
+    assert response.css(css).getall() == found
+
+
+def test_the_plain_selector_keeps_lxmls_tree_and_leaves_the_other_alone():
+    response = fake_response(URL, "<picture><source srcset=a><img src=b></picture>")
+    response.selector.css("picture > source > img").drop()
+    assert not response.selector.css("img")
+    assert response.css("picture > img")
 
 
 def test_results_are_parsels_classes():
@@ -182,10 +223,10 @@ def test_dropping_an_element_changes_the_answers_of_earlier_selectors():
     assert response.css("nav a::text").getall() == ["Two"]
 
 
-def test_a_change_through_the_plain_selector_is_seen():
+def test_a_change_through_root_is_seen():
     response = fake_response(URL, SHOP)
     link = response.css("a")
-    response.selector.css("nav a")[0].root.set("href", "/new")
+    response.css("nav a")[0].root.set("href", "/new")
     assert link.attrib == {"href": "/new"}
     assert response.follow(link[1]).url == URL + "2%20b"
     assert response.follow(response.css("nav a")).url == URL + "new"
@@ -212,12 +253,19 @@ def test_on_malformed_markup_root_is_still_the_same_element(markup):
     parents = chosen.xpath("..")
     ids = [each.attrib["id"] for each in chosen]
     assert [each.root.get("id") for each in chosen] == ids
-    assert {each.root.getroottree().getroot() for each in parents} == {response.selector.root}
+    assert {each.root.getroottree().getroot() for each in parents} == {response.css("html")[0].root}
 
 
-def test_an_element_that_only_a_browser_builds_has_a_root_of_its_own():
+def test_an_element_that_only_a_browser_builds_has_a_root_in_its_place():
     copy_of_bold = fake_response(URL, "<b>a<div>b</b>c</div>").css("div > b")[0]
     assert copy_of_bold.root.text == "b"
+    assert copy_of_bold.root.getparent().tag == "div"
+
+
+def test_root_knows_the_url_of_its_page():
+    link = fake_response(URL, SHOP).css("a")[0].root
+    link.make_links_absolute()
+    assert link.get("href") == URL + "1"
 
 
 def test_links_by_selector_need_no_second_parse(lxml_parses):

@@ -56,7 +56,7 @@ class Example:
 
 
 def example_of(page: Page) -> Example:
-    document = trawl.Response(page.url, headers={"Content-Type": "text/html"}, body=page.body)._parse()
+    document = trawl.Response(page.url, headers={"Content-Type": "text/html"}, body=page.body).document
     declared = declared_by(document)
     (root,) = readable_roots(document, None, None, Verbatim())
     remove_landmarks(root)
@@ -136,10 +136,8 @@ def manual_pages() -> Iterator[Page]:
         for file in random.Random(name).sample(files, _PAGES_OF_EACH_MANUAL):
             path = file.relative_to(folder).as_posix()
             url = f"https://manual.example/{path}"
-            tree = (
-                trawl.Response(url, headers={"Content-Type": "text/html"}, body=file.read_bytes())
-                ._parse()
-                .tree
-            )
+            tree = trawl.Response(
+                url, headers={"Content-Type": "text/html"}, body=file.read_bytes()
+            ).document.tree
             text = "\n".join(part.to_text() for part in tree.select(_MANUAL_CONTENT))
             yield Page(f"{name}/{path}", url, name, "manual", text, file)

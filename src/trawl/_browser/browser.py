@@ -15,8 +15,8 @@ from .._core.threads import Threads
 from .._http.cookies import CookieJar
 from .._http.messages import HttpRequest, HttpResponse
 from .._page.kinds import kind_of, media_type
+from .._page.links import page_route
 from .._page.response import Response
-from .._page.routes import page_route
 from .executable import find_chromium
 from .needed import needs_browser
 from .process import Chromium

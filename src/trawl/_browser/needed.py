@@ -12,7 +12,7 @@ _NOT_CONTENT = "head, script, style, noscript, svg, nav, header, footer, aside, 
 
 def needs_browser(response: Response) -> bool:
     """Whether a page has scripts and almost no text."""
-    tree = response._parse().tree
+    tree = response.document.fresh().tree
     if not any(_is_code(script.attr("type") or "") for script in tree.select("script")):
         return False
     for element in tree.select(_NOT_CONTENT):

@@ -16,7 +16,7 @@ from .._core.action import Navigation
 from .._core.errors import FetchError, TrawlError
 from .._http.cookies import CookieJar
 from .._http.messages import HttpRequest, HttpResponse
-from .._page.routes import page_route
+from .._page.links import page_route
 from . import scripts
 from .action_runner import ActionRunner, failure
 from .cookies import SharedCookies

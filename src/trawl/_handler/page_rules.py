@@ -8,7 +8,8 @@ from collections.abc import Iterator
 import attrs
 
 from .._core import urls
-from .._page.document import Document, refresh_target
+from .._page.document import Document
+from .._page.links import refresh_target
 from .._page.response import Response
 from .logout import is_logout_label
 from .spec import CrawlSpec
@@ -40,7 +41,7 @@ def read_rules(response: Response, spec: CrawlSpec, *, is_start: bool) -> PageRu
     obeys_robots, follows_refresh = spec.config.respect_meta_robots, is_start and spec.follows_aliases
     if not (obeys_robots or follows_refresh or spec.avoids_logout):
         return NO_RULES
-    document = response._document
+    document = response.document
     directives: set[str] = set()
     barred: dict[str, str] = {}
     if obeys_robots:
@@ -61,7 +62,7 @@ def _robots_directives(response: Response, user_agent: str) -> Iterator[str]:
     """The directives of X-Robots-Tag and the meta elements that are meant for all crawlers, or for this."""
     our_names = ("robots", *_PRODUCT.findall(user_agent.lower())[:1])
     values = response.headers.get_list("x-robots-tag")
-    for meta in response._document.tree.select("meta[name][content]"):
+    for meta in response.document.tree.select("meta[name][content]"):
         if (meta.attr("name") or "").strip().lower() in our_names:
             values.append(meta.attr("content") or "")
     for value in values:
@@ -91,7 +92,7 @@ def _resolved(document: Document, hrefs: list[str]) -> list[str]:
 
 
 def _instant_refresh(response: Response) -> str | None:
-    document = response._document
+    document = response.document
     written = [(urls.from_header(value), response.url) for value in response.headers.get_list("refresh")]
     # A refresh inside noscript leads to a page that asks for scripts, and the real page is this one.
     for meta in document.tree.select("meta[http-equiv=refresh i]:not(noscript *)"):

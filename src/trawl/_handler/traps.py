@@ -63,7 +63,7 @@ def suspect_links(page: Response, links: Sequence[str]) -> Suspects | None:
     score = 0
     if before is not None:
         score = before.score + (_path_score(before, trail) if below else _query_score(before, trail, url))
-    if below and _NOT_FOUND.search(page._document.title or ""):
+    if below and _NOT_FOUND.search(page.document.title or ""):
         score = _LIMIT
     return Suspects(frozenset((*below, *longer)), trail._replace(score=score))
 
@@ -99,7 +99,7 @@ def _nests_in_itself(page: Response, url: str, links: Sequence[str]) -> bool:
 
 def _relative_links(page: Response, url: str) -> list[str]:
     """The links that are written relative to the page's folder, and that do not lead upwards."""
-    document, depth = page._document, url.partition("?")[0].count("/")
+    document, depth = page.document, url.partition("?")[0].count("/")
     hrefs = [href for href in document.hrefs() if not _NOT_RELATIVE.match(href)]
     found = urls.resolve_all(hrefs, document.base, document.encoding)
     return [link for link in found if link.partition("?")[0].count("/") >= depth]
@@ -128,7 +128,7 @@ def _decoded(text: str) -> str:
 
 
 def _trail_of(page: Response, url: str) -> Trail:
-    text = " ".join(_UNSEEN.sub(" ", page._document.markup).split())
+    text = " ".join(_UNSEEN.sub(" ", page.document.markup).split())
     wording = _decoded(html.unescape(text))
     path, _, query = _decoded(urls.target_of(url)).partition("?")
     values = sorted((piece.rpartition("=")[2] for piece in query.split("&")[:10]), key=len, reverse=True)
@@ -138,7 +138,7 @@ def _trail_of(page: Response, url: str) -> Trail:
 
 
 def _hrefs_digest(page: Response) -> str:
-    return _digest(" ".join(page._document.hrefs()))
+    return _digest(" ".join(page.document.hrefs()))
 
 
 def _digest(text: str) -> str:

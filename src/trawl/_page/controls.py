@@ -23,7 +23,7 @@ _CONTROLS = ("input", "select", "textarea", "button")
 
 
 def owners(tree: turbohtml.Document, source: str) -> dict[turbohtml.Element, turbohtml.Element]:
-    """Map each control to its form, in the order of the page. `tree` must have been parsed with positions."""
+    """Map each control to its form, in the order of the page. `tree` was parsed from `source`."""
     forms = list(tree.iter_elements("form"))
     by_id = {form.attr("id"): form for form in reversed(forms) if form.attr("id")}
     # In misnested markup such as <div><form></div>, the form's element ends early, but the form still owns

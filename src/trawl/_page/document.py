@@ -1,43 +1,33 @@
-"""An HTML page as a browser builds it, and the links in it."""
+"""A response's body as a document: its kind, its text, the tree that a browser builds, and its links."""
 
 from __future__ import annotations
 
+import functools
 import re
+from collections.abc import Iterable
 
 import turbohtml
 
 from .._core import urls
 from .._core.errors import ConfigError
+from .decoding import decode_html, decode_json, decode_text
+from .kinds import XHTML, is_binary, kind_of, media_type
+from .links import page_route, refresh_target
 
 # Inside these, a base element is not the document's.
 HIDE_BASE = ("template", "svg", "math")
 LINK_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
 _RARE = ("area", "frame", "iframe", "base", "meta", "template", "svg")
-_REFRESH = re.compile(r"\s*[\d.]+(?:\s*[;,]|\s)\s*(?:url\s*=\s*)?(?:'([^']*)|\"([^\"]*)|(.+))", re.I | re.S)
 _SELF_CLOSED = re.compile(
     r"""<!--.*?(?:-->|\Z) | <!\[CDATA\[.*?(?:]]>|\Z)
     | (< (?!br\b) ([A-Za-z][^\s/<>]*+) (?:\s++ [^\s=/<>]++ (?:\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'))?)*+)\s*+/>""",
     re.S | re.X,
 )
 _SPACE = re.compile(r"[\t\n\f\r ]+")
-_MEDIA = frozenset(
-    """
-    apng avif bmp gif heic ico jpeg jpg jxl png psd svg tif tiff webp
-    aac aiff flac m4a mid mp3 oga ogg opus wav wma 3gp avi flv m4v mkv mov mp4 mpeg mpg ogv webm wmv
-    eot otf ttf woff woff2
-    7z apk bz2 deb dmg exe gz iso jar msi rar rpm tar tgz whl xz zip zst
-    """.split()  # noqa: SIM905
-)
 
 
-def is_media(url: str) -> bool:
-    """Whether a URL names an image, sound, video, font or archive."""
-    return urls.extension_of(url) in _MEDIA
-
-
-def refresh_target(content: str) -> str | None:
-    match = _REFRESH.match(content)
-    return match[match.lastindex or 0] if match else None
+def parse_html(markup: str) -> turbohtml.Document:
+    return turbohtml.parse(markup, allow_declarative_shadow_roots=False)
 
 
 def select(node: turbohtml.Node, css: str) -> list[turbohtml.Element]:
@@ -51,18 +41,116 @@ def collapsed(text: str) -> str:
     return _SPACE.sub(" ", text).strip(" ")
 
 
-def html_of(xhtml: str) -> str:
+class Document:
+    """The body at a URL. Its text and its tree are made when they are first needed, and then kept.
+
+    HTML and Markdown have a tree. For any other kind the tree is that of an empty page.
+    """
+
+    def __init__(self, url: str, content_type: str | None, body: bytes) -> None:
+        self.url = url
+        self.body = body
+        self.media_type = media_type(content_type)
+        self.kind = kind_of(self.media_type, url, body)
+        self._content_type = content_type
+        self._decoded: tuple[str, str] | None = None
+
+    def fresh(self) -> Document:
+        """The same document with a tree of its own, which the caller may change."""
+        twin = Document(self.url, self._content_type, self.body)
+        twin._decoded = self._decode()
+        return twin
+
+    @property
+    def text(self) -> str:
+        return self._decode()[1]
+
+    @property
+    def encoding(self) -> str:
+        """The encoding in which a browser sends the queries of this document's links."""
+        return self._decode()[0] if self.kind == "html" else "utf-8"
+
+    def as_markup(self) -> tuple[str, str]:
+        """The codec and the text for a parser that reads any kind of document as HTML or XML."""
+        if self.kind in ("pdf", "other") and is_binary(self.body):
+            return "utf-8", ""
+        encoding, text = self._decode()
+        if self.media_type == XHTML:
+            text = _with_end_tags(text)
+        return encoding, text
+
+    @functools.cached_property
+    def markup(self) -> str:
+        """The HTML from which `tree` is built."""
+        if self.kind == "html":
+            return self.as_markup()[1]
+        if self.kind == "markdown":
+            from markdown_it import MarkdownIt
+
+            rendered: str = MarkdownIt().enable("table").render(self.text)
+            return rendered
+        return ""
+
+    @property
+    def tree(self) -> turbohtml.Document:
+        """The tree that a browser builds, without its inert templates."""
+        return self._parsed.tree
+
+    @property
+    def lacks_templates(self) -> bool:
+        return self._parsed.lacks_templates
+
+    @property
+    def base(self) -> str:
+        """The URL against which links are resolved."""
+        return self._parsed.base
+
+    @property
+    def title(self) -> str | None:
+        for element in self.tree.iter_elements("title"):
+            if element.namespace is turbohtml.Namespace.HTML:
+                return collapsed(element.text)
+        return None
+
+    def hrefs(self) -> list[str]:
+        """As written, from a, area, frame, iframe and meta refresh."""
+        return self._parsed.hrefs()
+
+    def resolve(self, href: str) -> str | None:
+        return urls.resolve(href, self.base, self.encoding)
+
+    def resolve_all(self, hrefs: Iterable[str], *, with_routes: bool = False) -> list[str]:
+        """Each page that `hrefs` lead to, once and in order. No fragment is kept, except a route."""
+        if not with_routes:
+            return urls.resolve_all(hrefs, self.base, self.encoding)
+        resolved = filter(None, map(self.resolve, dict.fromkeys(hrefs)))
+        return list(dict.fromkeys(urls.bare(url) + page_route(url) for url in resolved))
+
+    @functools.cached_property
+    def _parsed(self) -> _Parsed:
+        return _Parsed(self.markup, self.url)
+
+    def _decode(self) -> tuple[str, str]:
+        if self._decoded is None:
+            if self.kind == "html" and self.media_type != XHTML:
+                self._decoded = decode_html(self._content_type, self.body)
+            elif self.kind == "json":
+                self._decoded = decode_json(self._content_type, self.body)
+            else:
+                self._decoded = decode_text(self._content_type, self.body)
+        return self._decoded
+
+
+def _with_end_tags(xhtml: str) -> str:
     """HTML takes `<script/>` for a start tag. An XML parser would not, but gives up at the first fault."""
     return _SELF_CLOSED.sub(lambda match: f"{match[1]}></{match[2]}>" if match[1] else match[0], xhtml)
 
 
-class Document:
-    """A page's tree, without the content of its inert templates, and the base URL for its links."""
+class _Parsed:
+    """A tree, and what one walk over it tells about its links."""
 
-    def __init__(self, text: str, url: str, encoding: str, *, positions: bool = False) -> None:
-        self.tree = turbohtml.parse(text, positions=positions, allow_declarative_shadow_roots=False)
-        self.markup = text
-        self.encoding = encoding
+    def __init__(self, markup: str, url: str) -> None:
+        self.tree = parse_html(markup)
         self.lacks_templates = False
         rare = list(self.tree.iter_elements(_RARE))
         if templates := [element for element in rare if element.tag == "template"]:
@@ -77,7 +165,8 @@ class Document:
         self._refreshes = []
         base = None
         for element in rare:
-            if (tag := element.tag) == "meta":
+            tag = element.tag
+            if tag == "meta":
                 if (element.attr("http-equiv") or "").strip().lower() == "refresh":
                     self._refreshes.append(refresh_target(element.attr("content") or ""))
             elif tag == "svg":
@@ -89,15 +178,7 @@ class Document:
                 self._only_anchors = False
         self.base = url if base is None else urls.resolve_base(base, url)
 
-    @property
-    def title(self) -> str | None:
-        for element in self.tree.iter_elements("title"):
-            if element.namespace is turbohtml.Namespace.HTML:
-                return collapsed(element.text)
-        return None
-
     def hrefs(self) -> list[str]:
-        """As written, from a, area, frame, iframe and meta refresh."""
         found: list[str]
         if self._only_anchors:
             found = self.tree.xpath("//a/@href")  # type: ignore[assignment]
@@ -108,6 +189,3 @@ class Document:
             found.extend(filter(None, (a.attr("xlink:href") for a in self.tree.select("svg a:not([href])"))))
         found.extend(filter(None, self._refreshes))
         return found
-
-    def resolve(self, href: str) -> str | None:
-        return urls.resolve(href, self.base, self.encoding)

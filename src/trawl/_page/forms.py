@@ -24,11 +24,14 @@ _MOST_LISTED = 10
 _NEWLINE = re.compile(r"\r\n|\r|\n")
 
 
-def find_form(text: str, encoding: str, url: str, session: str, css: str | None) -> Form:
+def find_form(page: Document, session: str, css: str | None) -> Form:
     """The form that `css` selects. Without `css`, all the page's forms are candidates for `submit`."""
-    document = Document(text, url, encoding, positions=True)
+    url = urls.bare(urls.absolute(page.url))
+    # Selectors change the page's own tree, and what `css` matches must not depend on them.
+    document = page.fresh() if page.kind == "html" else Document(url, "text/html", b"")
     owned: dict[turbohtml.Element, list[turbohtml.Element]] = {}
-    for control, owner in (form_of := owners(document.tree, text)).items():
+    form_of = owners(document.tree, document.markup)
+    for control, owner in form_of.items():
         owned.setdefault(owner, []).append(control)
     chosen = select(document.tree, css or "form")
     found = filter(None, (form_of.get(e) or e.closest("form") or e.select_one("form") for e in chosen))

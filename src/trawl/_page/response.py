@@ -12,10 +12,10 @@ from .._core import urls
 from .._core.errors import ConfigError
 from .._core.headers import Headers
 from .._core.request import Callback, FollowOptions, Request, RequestOptions, check_options
-from .decoding import decode_html, decode_json, decode_text
-from .document import Document, html_of, is_media, refresh_target
-from .kinds import XHTML, Kind, is_binary, is_xml, kind_of, media_type
-from .routes import resolve_with_routes
+from .decoding import decode_json
+from .document import Document
+from .kinds import Kind
+from .links import is_media, refresh_target
 
 if TYPE_CHECKING:
     from parsel import Selector, SelectorList
@@ -100,9 +100,8 @@ class Response:
         # The responses to the page's own requests that a `BrowserSession(capture=...)` kept.
         self.captured = captured
         self.rendered = rendered  # The body is the DOM that the page's scripts left.
-        self._media = media_type(self.headers.get("content-type"))
-        self._decoded: tuple[str, str] | None = None
-        self._parsed: Document | None = None
+        self._document: Document | None = None
+        self._parsel_selector: Selector | None = None
         self._root_selector: Selector | None = None
 
     def __repr__(self) -> str:
@@ -118,18 +117,32 @@ class Response:
         return None if self.request.save_to is None else Path(self.request.save_to)
 
     @property
+    def document(self) -> Document:
+        """The body with its tree and its links, for trawl's own packages. It is not a public interface."""
+        if self._document is None:
+            self._document = Document(self.url, self.headers.get("content-type"), self.body)
+        return self._document
+
+    @property
+    def kind(self) -> Kind:
+        """What the body is, by its Content-Type or, failing that, by its name and first bytes."""
+        return self.document.kind
+
+    @property
     def text(self) -> str:
-        return self._decode()[1]
+        return self.document.text
 
     def json(self) -> Any:
         return json.loads(decode_json(self.headers.get("content-type"), self.body)[1])
 
     @property
     def selector(self) -> Selector:
-        """A plain parsel selector on lxml's tree of the page. Once it is used, `css` and `xpath` ask it."""
-        from .selectors.results import plain_selector
+        """A plain parsel selector on lxml's tree. For HTML, `css` and `xpath` ask another tree."""
+        if self._parsel_selector is None:
+            from .selectors.results import parsel_selector
 
-        return plain_selector(self._select_root(lxml=True))
+            self._parsel_selector = parsel_selector(self.document)
+        return self._parsel_selector
 
     def css(self, query: str) -> SelectorList[Selector]:
         """What a CSS selector matches. It may end in `::text` or `::attr(name)`."""
@@ -149,24 +162,19 @@ class Response:
         a link keeps a fragment that is a route, such as #/prices.
         """
         if css is None:
-            hrefs = self._all_hrefs()
+            found = all_links(self, with_routes=self.rendered)
+            found = [url for url in found if not is_media(url.partition("#")[0])]
         else:
             chosen = self.css(css) if isinstance(css, str) else css
             hrefs = [href for each in chosen for href in _hrefs(each)]
-        document = self._document
-        if self.rendered:
-            found = resolve_with_routes(hrefs, document)
-        else:
-            found = urls.resolve_all(hrefs, document.base, document.encoding)
-        if css is None:
-            found = [url for url in found if not is_media(url.partition("#")[0])]
+            found = self.document.resolve_all(hrefs, with_routes=self.rendered)
         return matching(found, allow, deny)
 
     def urljoin(self, href: str) -> str:
         """`href` made absolute, as a link on this page. If it leads off the web, it comes back as it is."""
         if not isinstance(href, str):
             raise ConfigError(f"urljoin takes a string, not {type(href).__name__}.")
-        return self._document.resolve(href) or href
+        return self.document.resolve(href) or href
 
     def follow(
         self,
@@ -182,7 +190,7 @@ class Response:
         if isinstance(target, list):
             target = target[0] if target else None
         hrefs = [] if target is None else _hrefs(target)
-        url = self._document.resolve(hrefs[0]) if hrefs else None
+        url = self.document.resolve(hrefs[0]) if hrefs else None
         return None if url is None else Request(url, **inherited)
 
     def follow_all(
@@ -206,8 +214,7 @@ class Response:
         """
         from .forms import find_form
 
-        encoding, text = self._markup() if self._kind == "html" else ("utf-8", "")
-        return find_form(text, encoding, urls.bare(urls.absolute(self.url)), self.request.session, css)
+        return find_form(self.document, self.request.session, css)
 
     def markdown(self, css: str | None = None, *, exclude: str | None = None, links: bool = True) -> str:
         """The main content, or what `css` matches, as Markdown with absolute links.
@@ -216,7 +223,7 @@ class Response:
         """
         from .markdown import page_markdown
 
-        return page_markdown(self, css, exclude=exclude, links=links)
+        return page_markdown(self.document, css, exclude=exclude, links=links)
 
     def structured_data(self, type: str | None = None) -> list[dict[str, Any]]:
         """The page's JSON-LD and microdata items, with `@graph` flattened. `type` picks by `@type`."""
@@ -224,77 +231,33 @@ class Response:
 
         if not isinstance(type, str | None):
             raise ConfigError(f'structured_data takes the name of a type, such as "Product", not {type!r}.')
-        return structured_data(self._document, self.url, type)
+        return structured_data(self.document, type)
 
-    @property
-    def _kind(self) -> Kind:
-        return kind_of(self._media, self.url, self.body)
-
-    @property
-    def _document(self) -> Document:
-        if self._parsed is None:
-            self._parsed = self._parse(positions=True)
-        return self._parsed
-
-    def _select_root(self, *, lxml: bool = False) -> Selector:
-        """The selector of the root element. `lxml` says that the caller has no use for the faster tree."""
+    def _select_root(self) -> Selector:
         if self._root_selector is None:
-            from .selectors import differences, roots
+            from .selectors.results import root_selector
 
-            if is_xml(self._media):
-                self._root_selector = roots.of_xml(self.text, self.url)
-            elif lxml or self._kind != "html" or not differences.suits_turbohtml(self.body):
-                self._root_selector = roots.of_lxml(self._markup()[1], self.url)
-            else:
-                self._root_selector = roots.of_document(self._document, self.url)
+            self._root_selector = root_selector(self.document) if self.kind == "html" else self.selector
         return self._root_selector
-
-    def _parse(self, *, positions: bool = False) -> Document:
-        """A new tree of the page, which the caller may change."""
-        kind = self._kind
-        if kind == "html":
-            encoding, text = self._markup()
-            return Document(text, self.url, encoding, positions=positions)
-        if kind == "markdown":
-            from markdown_it import MarkdownIt
-
-            return Document(MarkdownIt().enable("table").render(self.text), self.url, "utf-8")
-        return Document("", self.url, "utf-8")
-
-    def _decode(self) -> tuple[str, str]:
-        if self._decoded is None:
-            kind = self._kind
-            is_html = kind == "html" and self._media != XHTML
-            decode = decode_html if is_html else decode_json if kind == "json" else decode_text
-            self._decoded = decode(self.headers.get("content-type"), self.body)
-        return self._decoded
-
-    def _markup(self) -> tuple[str, str]:
-        """The encoding, and the text to give an HTML parser."""
-        if self._kind in ("pdf", "other") and is_binary(self.body):
-            return "utf-8", ""
-        encoding, text = self._decode()
-        return encoding, html_of(text) if self._media == XHTML else text
-
-    def _all_links(self) -> list[str]:
-        return urls.resolve_all(self._all_hrefs(), self._document.base, self._document.encoding)
-
-    def _all_hrefs(self) -> list[str]:
-        hrefs = self._document.hrefs()
-        refresh = self.headers.get("refresh")
-        target = refresh and refresh_target(urls.from_header(refresh))
-        if target and (url := urls.resolve(target, self.url)):
-            hrefs.append(url)
-        return hrefs
 
     def _inherit(self, caller: str, callback: Callback, options: RequestOptions) -> FollowOptions:
         check_options(caller, options)
         return {"session": self.request.session, "callback": callback, **options}
 
 
+def all_links(response: Response, *, with_routes: bool) -> list[str]:
+    """Every URL that the body or the Refresh header links to, media included."""
+    hrefs = response.document.hrefs()
+    refresh = response.headers.get("refresh")
+    target = refresh and refresh_target(urls.from_header(refresh))
+    if target and (url := urls.resolve(target, response.url)):
+        hrefs.append(url)
+    return response.document.resolve_all(hrefs, with_routes=with_routes)
+
+
 def _hrefs(target: str | Selector) -> list[str]:
     if isinstance(target, str):
         return [target]
-    from .selectors.links import hrefs_in
+    from .selectors.results import hrefs_in
 
     return hrefs_in(target)

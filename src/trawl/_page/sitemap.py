@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 from .._core import urls
 from .._core.errors import FetchError
 from .decoding import decode_text
-from .response import Response
+from .document import Document
+from .links import is_media
 
 MAX_BYTES = 50 * 2**20
 MAX_URLS = 50_000
@@ -81,8 +82,8 @@ def _entries(text: str, url: str, asked: str) -> list[_Entry]:
     if text.startswith("<"):
         return list(_xml_entries(text, url))
     if urls.path_of(asked).endswith("/llms.txt"):
-        page = Response(url, headers={"Content-Type": "text/markdown; charset=utf-8"}, body=text.encode())
-        return [_Entry(link, url) for link in page.links()]
+        page = Document(url, "text/markdown; charset=utf-8", text.encode())
+        return [_Entry(link, url) for link in page.resolve_all(page.hrefs()) if not is_media(link)]
     lines = [line for line in map(str.strip, io.StringIO(text, None)) if urls.resolve(line)]
     if not lines:
         raise FetchError("decode", "This is not a sitemap: it is neither XML nor a list of URLs.")

@@ -42,7 +42,8 @@ _URL_ATTRIBUTES = {
 _VALUE_ATTRIBUTES = {"data": "value", "meter": "value", "time": "datetime"}
 
 
-def structured_data(document: Document, url: str, wanted: str | None) -> list[dict[str, Any]]:
+def structured_data(document: Document, wanted: str | None) -> list[dict[str, Any]]:
+    url = document.url
     items = [*_json_ld(document, url), *_Microdata(document).items(url)]
     return items if wanted is None else [item for item in items if _has_type(item, wanted)]
 

@@ -43,14 +43,14 @@ def excuse_wrong_guess(page: PageBuilder) -> None:
 
 def _is(response: Response, media_ending: str, extensions: tuple[str, ...]) -> bool:
     media = media_type(response.headers.get("content-type"))
-    is_named = response._kind != "html" and urls.extension_of(response.url) in extensions
+    is_named = response.kind != "html" and urls.extension_of(response.url) in extensions
     return media.endswith(media_ending) or is_named
 
 
 def _guesses(response: Response, is_page: bool) -> list[str]:
     """The files that a script, or a page's own scripts, name. Only running them would show what they load."""
-    if is_page and response._kind == "html":
-        document = response._document
+    if is_page and response.kind == "html":
+        document = response.document
         code, base = "\n".join(each.text for each in document.tree.select(_INLINE_SCRIPTS)), document.base
     elif not is_page and _is(response, "javascript", ("js", "mjs")):
         code, base = response.text, response.url
@@ -65,8 +65,8 @@ def _loaded_by(response: Response, is_page: bool) -> list[str]:
     if _is(response, "/css", ("css",)):
         return _needed(style_sheet_references(response))
     # An asset that turns out to be HTML is an error page, and a browser loads nothing for it.
-    if is_page and response._kind == "html":
-        return _needed(page_references(response._document)) + _lazy_images(response)
+    if is_page and response.kind == "html":
+        return _needed(page_references(response.document)) + _lazy_images(response)
     return []
 
 
@@ -75,6 +75,6 @@ def _needed(references: list[Reference]) -> list[str]:
 
 
 def _lazy_images(response: Response) -> list[str]:
-    document = response._document
+    document = response.document
     sources = (image.attr("data-src") for image in document.tree.select("img[data-src]"))
     return list(filter(None, map(document.resolve, filter(None, sources))))

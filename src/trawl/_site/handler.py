@@ -26,7 +26,7 @@ from .._handler.spec import CrawlSpec, digest
 from .._handler.url_filter import gives_results, ignored_params
 from .._http.session import SessionManager
 from .._output.sink import Sink
-from .._page.document import is_media
+from .._page.links import is_media
 from .._page.markdown import can_read_pdfs
 from .._page.response import Response
 from .._store.counts import Count

@@ -65,9 +65,9 @@ class Target:
         if reason := _refusal(response):
             return cls(unchecked=reason)
         # Any other status that the user allows comes with an error page, whose anchors say nothing.
-        if response.status not in (200, 203) or response._kind != "html":
+        if response.status not in (200, 203) or response.kind != "html":
             return cls()
-        document = response._document
+        document = response.document
         return cls(
             anchors=frozenset(anchors_of(document)),
             built_by_scripts=is_built_by_scripts(document),

@@ -98,7 +98,7 @@ class LinkCheckHandler(Handler):
             if self._site.covers(url) or (root and Territory(self._site_scope, [root]).covers(url)):
                 self._check(style_sheet_references(response), page, root, same_depth=True)
         elif self._is_read(response, root):
-            self._check(page_references(response._document), page, root, same_depth=False)
+            self._check(page_references(response.document), page, root, same_depth=False)
 
     async def handle_redirect(self, target: str, page: PageBuilder) -> None:
         assert page.http_response is not None

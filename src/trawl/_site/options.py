@@ -10,7 +10,7 @@ import attrs
 
 from .._core.errors import ConfigError
 from .._output.outputs import PathLike, checked_path
-from .._page.document import Document, select
+from .._page.document import parse_html, select
 
 CHUNK_SIZE = 2000
 TEXT_FIELDS = ("markdown", "text", "words")
@@ -93,7 +93,7 @@ class SiteOptions:
             if css is not None:
                 if not isinstance(css, str):
                     raise ConfigError(f"{name} must be a CSS selector, not {css!r}.")
-                select(Document("", "", "utf-8").tree, css)
+                select(parse_html(""), css)
 
     @property
     def gives_text(self) -> bool:

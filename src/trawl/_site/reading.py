@@ -9,8 +9,7 @@ from .._core import urls
 from .._core.headers import Headers
 from .._page.kinds import kind_of, media_type
 from .._page.metadata import page_metadata
-from .._page.response import Response
-from .._page.routes import resolve_with_routes
+from .._page.response import Response, all_links
 from .history import PageHistory
 from .options import SiteOptions
 from .text import extract
@@ -32,18 +31,14 @@ async def read_history(
 ) -> PageHistory:
     """What there is to remember of the page at `url`. `options` is None if the page gives no results."""
     body = response.body
-    if response.depth == 0 and response._kind == "text" and is_llms_txt(response.url):
+    if response.depth == 0 and response.kind == "text" and is_llms_txt(response.url):
         response = _as_markdown(response)
-    kind, title = response._kind, None
+    kind, title = response.kind, None
     if kind == "html":
-        title = response._document.title
+        title = response.document.title
     elif kind == "markdown":
-        title = next((heading.text for heading in response._document.tree.select("h1")), None)
-    links = (
-        resolve_with_routes(response._all_hrefs(), response._document)
-        if with_routes
-        else response._all_links()
-    )
+        title = next((heading.text for heading in response.document.tree.select("h1")), None)
+    links = all_links(response, with_routes=with_routes)
     history = PageHistory(
         url=url,
         kind=kind,
@@ -59,7 +54,7 @@ async def read_history(
     if options is not None and options.needs_text:
         history["text"] = await extract(response, options)
     if options is not None and options.needs_metadata:
-        history["metadata"] = page_metadata(response._document) if kind == "html" else {}
+        history["metadata"] = page_metadata(response.document) if kind == "html" else {}
     return history
 
 

@@ -11,6 +11,7 @@ import turbohtml
 from .._core import urls
 from .._page.decoding import decode_text
 from .._page.document import Document
+from .._page.links import srcset_candidates
 from .._page.response import Response
 from .css_urls import css_urls
 
@@ -61,8 +62,6 @@ _RELATIONS = {
 }
 _PRELOADED_KINDS = {"style": "stylesheet", "script": "script", "font": "font", "image": "image"}
 _PREVIEW_IMAGES = ("og:image", "og:image:url", "og:image:secure_url", "twitter:image", "twitter:image:src")
-# A URL runs to the next space. Unless it ends in a comma, a descriptor follows, up to the next comma.
-_SRCSET = re.compile(r"([^\s,]\S*)(?:(?<=,)|[^,]*)", re.A)
 _OTHER_SCHEME = re.compile(r"\s*(?!https?:)[a-z][a-z0-9+.-]*:", re.I)
 _CHARSET_RULE = re.compile(rb'@charset "([\w.:-]{1,40})";')
 
@@ -133,7 +132,7 @@ def _of_link(element: turbohtml.Element) -> Iterator[_Written]:
 
 
 def _of_srcset(srcset: str | None) -> Iterator[_Written]:
-    return ((candidate[1].rstrip(","), "image", True) for candidate in _SRCSET.finditer(srcset or ""))
+    return ((address, "image", True) for address, _ in srcset_candidates(srcset))
 
 
 def _of_css(css: str) -> Iterator[_Written]:

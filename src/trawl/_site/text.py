@@ -11,14 +11,14 @@ from typing import Any
 from .._core import urls
 from .._core.errors import FetchError
 from .._core.threads import Threads
-from .._page.markdown import Section, can_read_pdfs, joined, page_sections, plain_text
+from .._page.markdown import CONVERTERS, Section, can_read_pdfs, joined, page_sections, plain_text
 from .._page.response import Response
 from .history import PageHistory, sections_of
 from .options import SiteOptions
 
 # Raise this when a release extracts other text from the same page. Stored text is then read again.
 EXTRACTOR_VERSION = 2
-TEXT_KINDS = ("html", "markdown", "text", "pdf")
+TEXT_KINDS = tuple(CONVERTERS)
 _WORD = re.compile(r"\w+")
 _LINK_TARGET = re.compile(r"(?<=\]\()https?://[^\s)]+")
 _LONGEST_NOTICE = 200
@@ -39,20 +39,22 @@ def has_current_text(history: PageHistory, options: SiteOptions) -> bool:
 async def extract(response: Response, options: SiteOptions) -> list[Any]:
     """The value of a page history's `text`."""
     sections: list[Section] = []
-    if response._kind == "pdf":
+    if response.kind == "pdf":
         try:
-            sections = await Threads(1).run(page_sections, response)
+            sections = await Threads(1).run(page_sections, response.document)
         except FetchError as error:
             log.warning("%s gives no text. %s", urls.shown(response.url), error)
     else:
         if options.content is not None:
             sections = _sections(response, options.content, options)
         sections = sections or _sections(response, None, options)
-    return [extraction_of(options, response._kind), [list(each) for each in sections]]
+    return [extraction_of(options, response.kind), [list(each) for each in sections]]
 
 
 def _sections(response: Response, css: str | None, options: SiteOptions) -> list[Section]:
-    return page_sections(response, css, exclude=options.content_exclude, links=options.markdown_links)
+    return page_sections(
+        response.document, css, exclude=options.content_exclude, links=options.markdown_links
+    )
 
 
 def is_blank(sections: Sequence[Section]) -> bool:
@@ -88,7 +90,7 @@ def has_same_text(old: PageHistory, new: PageHistory, response: Response) -> boo
         return joined(before) == joined(after)
     # The old text was extracted in another way, and its page is gone. Nothing was added if it has every word
     # of the new text, and nothing was deleted if the page still has every word of it.
-    return _words(after) <= _words(before) <= _words(page_sections(response, "body"))
+    return _words(after) <= _words(before) <= _words(page_sections(response.document, "body"))
 
 
 def _words(sections: Sequence[Section]) -> Counter[str]:

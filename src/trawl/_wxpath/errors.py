@@ -29,3 +29,7 @@ def fault(expression: str, at: int, message: str) -> ExpressionError:
     line = urls.masked(expression[start:].partition("\n")[0])
     place = ("<expression>", expression.count("\n", 0, at) + 1, at - start + 1, line)
     return ExpressionError(urls.masked(message), place)
+
+
+class NeedsLxmlError(Exception):
+    """The XPath cannot run on turbohtml's tree."""

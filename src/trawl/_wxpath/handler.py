@@ -21,11 +21,10 @@ from .._handler.builder import PageBuilder
 from .._handler.handler import Handler
 from .._handler.spec import CrawlSpec, digest, refuse_recrawl_settings
 from .._page.response import Response
-from .._page.selectors.source import NeedsLxmlError
 from .._store.counts import Count
 from .._store.history.jobs import Job
 from .._store.protocol import PageResult, State
-from .errors import EvaluationError, fault
+from .errors import EvaluationError, NeedsLxmlError, fault
 from .hooks import CrawlTask, HookedEngineBase
 from .page import Page, TurbohtmlPage, unlink_templates
 from .values import placed, record_of
@@ -141,14 +140,14 @@ class ExpressionHandler(Handler):
     def _on_turbohtml(self, response: Response, task: CrawlTask, builder: PageBuilder) -> list[Effect] | None:
         """What the expression does on the page, or None if that takes lxml's tree."""
         from .intents import effects, needs_lxml
-        from .trees import turbohtml_trees
+        from .trees import turbohtml_tree
 
         segments, position = self._parsed.segments, int(builder.callback)
         if self._hooks._sees_trees or needs_lxml(segments, position):
             return None
-        if (trees := turbohtml_trees(response)) is None:
+        if (tree := turbohtml_tree(response)) is None:
             return None
-        page = TurbohtmlPage(trees, response, task, _elapsed(builder))
+        page = TurbohtmlPage(tree, response, task, _elapsed(builder))
         try:
             return list(effects(segments, position, page, gives_results=builder.gives_results))
         except NeedsLxmlError:
@@ -163,7 +162,7 @@ class ExpressionHandler(Handler):
             return ()
         root = _rooted(root, response.url)
         unlink_templates(root)
-        page = Page(root, task, response.status, _elapsed(builder), response._markup()[0])
+        page = Page(root, task, response.status, _elapsed(builder), response.document.as_markup()[0])
         return effects(
             self._parsed.segments, int(builder.callback), page, gives_results=builder.gives_results
         )

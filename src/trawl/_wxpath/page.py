@@ -11,12 +11,12 @@ from .._core import urls
 from .._core.suffixes import registrable_domain
 from .._page.document import HIDE_BASE, LINK_ATTRIBUTES
 from .._page.response import Response
-from .._page.selectors.source import NeedsLxmlError
 from .budget import Budget
+from .errors import NeedsLxmlError
 from .hooks import CrawlTask
 
 if TYPE_CHECKING:
-    from .._page.selectors.trees import PageTrees
+    from .._page.selectors.tree import PageTree
     from .._page.selectors.xpath import Query
 
 _NOT_PROSE = frozenset({"script", "noscript", "style", "i", "b", "strong", "span", "a"})
@@ -97,14 +97,19 @@ class Page:
 class TurbohtmlPage(Page):
     """A page in turbohtml's tree, which is faster. It suits only the queries that do not need lxml's."""
 
-    def __init__(self, trees: PageTrees, response: Response, task: CrawlTask, elapsed: float) -> None:
-        super().__init__(trees.root, task, response.status, elapsed, response._document.encoding)
-        self._trees = trees
-        self._base = response._document.base
+    def __init__(self, tree: PageTree, response: Response, task: CrawlTask, elapsed: float) -> None:
+        super().__init__(tree.root, task, response.status, elapsed, response.document.encoding)
+        self._tree = tree
+        self._base = response.document.base
+        if response.document.lacks_templates:
+            # This is what `unlink_templates` does in lxml's tree.
+            for tag, attribute in LINK_ATTRIBUTES.items():
+                for link in tree.root.select(f"template:not([shadowrootmode]) {tag}"):
+                    link.attrs.pop(attribute, None)
 
     def select(self, path: Path, context: Any) -> Any:
         query = path.by_turbohtml
-        if query.run is None or not self._trees.can_answer(query, context):
+        if query.run is None or not self._tree.prepare(query):
             raise NeedsLxmlError
         return query.run(context)
 

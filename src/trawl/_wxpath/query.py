@@ -11,11 +11,10 @@ from elementpath import ElementPathError
 from lxml import etree
 
 from .._core import urls
-from .._page.selectors.source import NeedsLxmlError
 from . import checks, fast
 from .budget import Budget
 from .dialect import Context, Dialect
-from .errors import EvaluationError, fault
+from .errors import EvaluationError, NeedsLxmlError, fault
 from .lexer import Token, spelled
 from .nodes import from_item, text_of, to_python
 from .page import Page, TurbohtmlPage

@@ -5,7 +5,6 @@ Whatever the format, it is an `html` element around a `body`, with names in lowe
 
 from __future__ import annotations
 
-import contextlib
 import html
 import html.entities
 import json
@@ -16,9 +15,7 @@ from lxml import etree
 
 from .._page.kinds import is_xml
 from .._page.response import Response
-from .._page.selectors.differences import suits_turbohtml
-from .._page.selectors.source import NeedsLxmlError
-from .._page.selectors.trees import PageTrees
+from .._page.selectors.tree import PageTree
 from .._page.trees import html_tree, xml_tree
 
 _FIRST_TAG = re.compile(r"(?:\s++|<!--.*?-->|<![^-][^>\[]*+(?:\[.*?]\s*)?>|<\?.*?>)*+<([\w:.-]+)", re.S)
@@ -29,7 +26,10 @@ _XML_NAMESPACE = "http://www.w3.org/XML/1998/namespace"
 
 
 def lxml_root(response: Response) -> Any:
-    text = response._markup()[1]
+    """For HTML this is a copy of the tree that selectors see, so every XPath reads a page in one way."""
+    if (tree := turbohtml_tree(response)) is not None:
+        return tree.in_lxml(tree.root)
+    text = response.document.as_markup()[1]
     if _is_json(response, text):
         return html_tree(f"<body>{html.escape(text.lstrip(), quote=False)}", response.url)
     if _is_xml(response, text):
@@ -37,19 +37,18 @@ def lxml_root(response: Response) -> Any:
     return html_tree(text, response.url)
 
 
-def turbohtml_trees(response: Response) -> PageTrees | None:
-    """The faster tree, if it is HTML that reads the same there."""
-    text = response._markup()[1]
-    if response._kind != "html" or _is_json(response, text) or _is_xml(response, text):
+def turbohtml_tree(response: Response) -> PageTree | None:
+    """The faster tree, if the response is HTML."""
+    if response.kind != "html":
         return None
-    if suits_turbohtml(response.body) and not response._document.lacks_templates:
-        with contextlib.suppress(NeedsLxmlError):
-            return PageTrees(response._document, response.url)
-    return None
+    text = response.document.markup
+    if _is_json(response, text) or _is_xml(response, text):
+        return None
+    return PageTree(response.document)
 
 
 def _is_json(response: Response, text: str) -> bool:
-    if response._kind == "json":
+    if response.kind == "json":
         return _FIRST_TAG.match(text) is None
     if not _JSON_START.match(text):
         return False
@@ -64,8 +63,8 @@ def _is_xml(response: Response, text: str) -> bool:
     """Feeds are often served as HTML or as plain text, and HTML is sometimes served as XML."""
     if (first := _FIRST_TAG.match(text)) is None or (name := first[1].lower()) == "html":
         return False
-    declares_xml = response._kind != "html" and text.startswith("<?xml")
-    return name in _FEED_ROOTS or declares_xml or is_xml(response._media)
+    declares_xml = response.kind != "html" and text.startswith("<?xml")
+    return name in _FEED_ROOTS or declares_xml or is_xml(response.document.media_type)
 
 
 def _from_xml(text: str, url: str) -> Any:

@@ -1,11 +1,12 @@
 """A page's text as Markdown, in sections that start at its headings."""
 
-from .pages import page_markdown, page_sections
+from .converters import CONVERTERS, page_markdown, page_sections
 from .pdf import can_read_pdfs
 from .section import LONGEST_HEADING, Section, anchored, joined
 from .written import blocks, plain_sections, plain_text, written_sections
 
 __all__ = [
+    "CONVERTERS",
     "LONGEST_HEADING",
     "Section",
     "anchored",

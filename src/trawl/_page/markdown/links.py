@@ -10,6 +10,7 @@ from turbohtml import Element, Text
 from ..._core import urls
 from ..document import Document
 from ..elements import is_blank
+from ..links import srcset_candidates
 
 _HARMLESS = re.compile(r"\s*(?:mailto:|tel:|ftp:)", re.I)
 _NO_ADDRESS = re.compile(r"\s*(?:data:(?:image/|,)|$)", re.I)
@@ -19,7 +20,6 @@ _PERMALINK = ".headerlink, .hash-link, .header-anchor, .anchorjs-link"
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-original-src")
 _SOURCE_SETS = ("data-srcset", "data-lazy-srcset", "srcset")
 _NEAREST_SOURCES = 4  # nodes before the image in a picture element
-_CANDIDATE = re.compile(r"[\s,]*+(\S+?)(?:,+(?=\s|$)|(?=\s|$)\s*([0-9.]*)[^,]*)")
 
 
 def remove_permalinks(root: Element) -> None:
@@ -78,8 +78,7 @@ def _unless_inline(written: str | None) -> str | None:
 def _largest(source_set: str | None) -> str | None:
     """The address with the greatest width or density in a `srcset`."""
     best, greatest = None, -1.0
-    for address, number in _CANDIDATE.findall((source_set or "").rstrip(", \t\n")):
-        size = float(number) if number.replace(".", "", 1).isdigit() else 1.0
+    for address, size in srcset_candidates(source_set):
         if size > greatest and _unless_inline(address):
             best, greatest = address, size
     return best

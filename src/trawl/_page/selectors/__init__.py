@@ -1,13 +1,11 @@
-"""parsel's selectors, answered from the tree that a page's links are read from.
+"""parsel's selectors, answered from the tree that a browser builds of a page.
 
-parsel needs an lxml tree, which costs several times what turbohtml's does. So a query runs on the
-turbohtml tree whenever the answer is known to be the same, and on lxml otherwise.
+turbohtml holds that tree, and runs the common queries. For the rare ones, and for a caller who wants
+lxml's elements, the tree is copied into lxml node for node. So an answer is the same from either.
 
-- `shape` gives the turbohtml tree the shape that lxml's would have, and `differences` finds the pages
-  for which that cannot be done. `source` reads from the page's text what the tree does not keep.
-- `xpath` and `css` compile a query once, and decide which tree can answer it.
-- `serialise` writes an element's markup as lxml does.
-- `trees` holds the two trees of a page, and `pairing` finds an element of one in the other.
+- `shape` takes out of the tree what the page did not write, such as an implied `tbody`.
+- `source` reads from the page's text which attributes have no value.
+- `xpath` and `css` compile a query once, and decide whether turbohtml can run it.
+- `copies` copies nodes into lxml, and `tree` holds a page's tree together with its copy.
 - `results` has the `Selector` and `SelectorList` classes that a spider gets.
-- `roots` makes the first selector of a page, and `links` reads the links in a selector.
 """

@@ -12,15 +12,50 @@ from typing import Any
 from parsel import Selector, SelectorList
 from turbohtml import Comment, Element
 
+from ..._core.errors import ConfigError
+from ..document import Document
+from ..kinds import is_xml
+from ..trees import html_tree, xml_tree
+from .copies import markup_of
 from .css import compile_css
-from .serialise import attributes_of, markup_of
-from .source import NeedsLxmlError
-from .trees import PageTrees
+from .tree import PageTree
 from .xpath import Query, Type, Variables, compile_xpath
 
 _VARIABLE_TYPES: dict[type, Type] = {str: "string", bool: "boolean", int: "number", float: "number"}
 _NO_VARIABLES: Mapping[str, Any] = {}
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_LINKS_WITHIN = (
+    "@href | @src | self::*[not(@href or @src)]/descendant-or-self::*/@*["
+    "name() = 'href' and (parent::a or parent::area) or name() = 'src' and (parent::frame or parent::iframe)"
+    " or name() = 'xlink:href' and parent::a[not(@href)]/ancestor::svg]"
+)
+
+
+def root_selector(document: Document) -> Selector:
+    """The selector on which each query of an HTML page starts."""
+    tree = PageTree(document)
+    return ElementSelector(tree.root, None, tree)
+
+
+def parsel_selector(document: Document) -> Selector:
+    """A plain parsel selector, on the tree that lxml's own parser builds."""
+    if is_xml(document.media_type):
+        return Selector(root=xml_tree(document.text, document.url), type="xml")
+    return Selector(root=html_tree(document.as_markup()[1], document.url), type="html")
+
+
+def hrefs_in(target: Selector) -> list[str]:
+    """A text or an attribute is a link. An element gives its own link, or else the links inside it."""
+    if isinstance(target, TextSelector):
+        return [target.get()]
+    if isinstance(target, ElementSelector):
+        if (href := target.own_link()) is not None:
+            return [href]
+    elif not hasattr(target, "root"):
+        raise ConfigError(f"A link must be a string or a selector, not a {type(target).__name__}.")
+    elif isinstance(target.root, str):
+        return [target.root]
+    return target.xpath(_LINKS_WITHIN).getall()
 
 
 class Results(SelectorList[Selector]):
@@ -100,19 +135,16 @@ class TextSelector(_StandIn):
 class _NodeSelector(_StandIn):
     """A node of the turbohtml tree."""
 
-    __slots__ = ("_node", "_trees")
+    __slots__ = ("_node", "_tree")
 
-    def __init__(self, node: Any, xpath: str | None, trees: PageTrees) -> None:
+    def __init__(self, node: Any, xpath: str | None, tree: PageTree) -> None:
         self._node = node
         self._expr = xpath
-        self._trees = trees
+        self._tree = tree
         self._plain = None
 
     def _lxml_root(self) -> Any:
-        return self._trees.counterpart(self._node)
-
-    def _is_in_lxml(self) -> bool:
-        return self._plain is not None or self._trees.has_counterpart(self._node)
+        return self._tree.in_lxml(self._node)
 
     def __bool__(self) -> bool:
         return True
@@ -124,7 +156,7 @@ class CommentSelector(_NodeSelector):
     __slots__ = ()
 
     def get(self) -> Any:
-        return self.plain().get() if self._is_in_lxml() else self._node.html
+        return self.plain().get() if self._tree.is_copied else self._node.html
 
     extract = get
 
@@ -144,46 +176,39 @@ class ElementSelector(_NodeSelector):
         return self._select(compile_xpath(query, variables) if kwargs else compile_xpath(query), kwargs)
 
     def get(self) -> Any:
-        if not self._is_in_lxml():
-            try:
-                return markup_of(self._node, self._trees.source)
-            except NeedsLxmlError:
-                pass
-        return self.plain().get()
+        if self._tree.is_copied:
+            return self.plain().get()
+        return markup_of(self._node, self._tree.source)
 
     extract = get
 
     @property
     def attrib(self) -> dict[str, str]:
-        if not self._is_in_lxml():
-            try:
-                return attributes_of(self._node, self._trees.source)
-            except NeedsLxmlError:
-                pass
-        return self.plain().attrib
+        if self._tree.is_copied:
+            return self.plain().attrib
+        return self._tree.attributes_of(self._node)
 
     def own_link(self) -> str | None:
         """The `href` or the `src`, if the element has exactly one of them and that is quick to tell."""
         href, src = self._node.attr("href"), self._node.attr("src")
-        if self._is_in_lxml() or (href is None) == (src is None):
+        if self._tree.is_copied or (href is None) == (src is None):
             return None
         return src if href is None else href  # type: ignore[no-any-return]
 
     def jmespath(self, query: str, **kwargs: Any) -> Any:
-        if self._is_in_lxml() or self._node.tag != "script":
+        if self._tree.is_copied or self._node.tag != "script":
             return self.plain().jmespath(query, **kwargs)
         return Selector(root=self._node.text, type="html").jmespath(query, **kwargs)
 
     def _select(self, query: Query, variables: Mapping[str, Any]) -> SelectorList[Selector]:
-        trees, xpath = self._trees, query.xpath
-        if (trees.uses_lxml or not query.is_simple) and (
-            self._plain is not None or not trees.can_answer(query, self._node)
-        ):
+        tree, xpath = self._tree, query.xpath
+        is_ready = query.is_simple and not tree.is_copied
+        if not (is_ready or tree.prepare(query)):
             return self.plain().xpath(xpath, **variables)
         assert query.run is not None
         try:
             found = query.run(self._node, **variables) if variables else query.run(self._node)
-        except (NeedsLxmlError, ValueError, RecursionError):  # turbohtml has limits on a query's depth.
+        except (ValueError, RecursionError):  # turbohtml has limits on a query's depth.
             return self.plain().xpath(xpath, **variables)
         results = Results()
         for each in found if type(found) is list else (found,):
@@ -191,16 +216,12 @@ class ElementSelector(_NodeSelector):
             if kind is str:
                 results.append(TextSelector(each, xpath))
             elif kind is Element:
-                results.append(ElementSelector(each, xpath, trees))
+                results.append(ElementSelector(each, xpath, tree))
             elif kind is Comment:
-                results.append(CommentSelector(each, xpath, trees))
+                results.append(CommentSelector(each, xpath, tree))
             elif kind is float or kind is bool:
                 results.append(Selector(root=each, type="html", _expr=xpath))
         return results
-
-
-def plain_selector(selector: Selector) -> Selector:
-    return selector.plain() if isinstance(selector, _StandIn) else selector
 
 
 def _types_of(variables: dict[str, Any]) -> Variables | None:

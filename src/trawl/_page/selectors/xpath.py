@@ -1,8 +1,8 @@
 """Compile an XPath 1.0 expression for turbohtml, if turbohtml is known to give lxml's answer to it.
 
 The translator reads the whole grammar and tracks the type of each term. It accepts only what it knows.
-Most terms stay as they were written. The exceptions are names, which lxml has in lower case, and
-rounding and conversions between numbers and text, for which libxml2 has rules of its own.
+It leaves to lxml all rounding and all conversions between numbers and text, for which libxml2 has rules
+of its own.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ import attrs
 import turbohtml
 from lxml import etree
 
-from .source import BOOLEAN_ATTRIBUTES, NeedsLxmlError
+from .source import BOOLEAN_ATTRIBUTES
 
 # "attributes" is a node-set that may hold attributes. An "integer" is a small whole number.
 Type: TypeAlias = Literal["nodes", "attributes", "string", "number", "integer", "boolean"]
@@ -27,6 +27,14 @@ Functions: TypeAlias = tuple[tuple[str, Callable[..., Any], Type], ...]
 
 _NODE_SETS = ("nodes", "attributes")
 _NUMBERS = ("number", "integer")
+# For each type that a place may take, the types that turbohtml converts to it just as lxml does.
+_CONVERTIBLE: dict[Type, tuple[str, ...]] = {
+    "nodes": _NODE_SETS,
+    "integer": ("integer",),
+    "number": (*_NUMBERS, "boolean"),
+    "string": (*_NODE_SETS, "string", "integer", "boolean"),
+    "boolean": (*_NODE_SETS, *_NUMBERS, "string", "boolean"),
+}
 _TOKEN = re.compile(
     r"""[\t\n\r ]*+ ("[^"]*" | '[^']*' | (?:\d+\.?\d* | \.\d+)(?![\w.]) | \$?[A-Za-z_][\w.-]*
     | // | :: | \.\.? (?!\d) | [!<>]= | [-+*/|=<>@,()\[\]] | \Z)""",
@@ -36,9 +44,10 @@ _NAME = re.compile(r"[a-z_][a-z0-9_.-]*")
 _OPERATORS = (("or",), ("and",), ("=", "!="), ("<", "<=", ">", ">="), ("+", "-"), ("*", "div", "mod"))
 _NODE_TESTS = ("text", "node", "comment")
 _AXES_OF_AN_ATTRIBUTE = ("parent", "ancestor")
+# `preceding` is left out, since the two disagree about it when they start from a comment after the root.
 _AXES = (
     *(*_AXES_OF_AN_ATTRIBUTE, "ancestor-or-self", "attribute", "child", "descendant", "descendant-or-self"),
-    *("following", "following-sibling", "preceding", "preceding-sibling", "self"),
+    *("following", "following-sibling", "preceding-sibling", "self"),
 )
 _STRINGS: tuple[Type, ...] = ("string",) * 64
 # The types of each function's parameters, and of its result. lxml checks the number of arguments.
@@ -55,13 +64,11 @@ _FUNCTIONS: dict[str, tuple[tuple[Type, ...], Type]] = {
     "name": (("nodes",), "string"),
     "normalize-space": (("string",), "string"),
     "not": (("boolean",), "boolean"),
-    "number": (("number",), "number"),
     "position": ((), "integer"),
-    "round": (("number",), "number"),
     "starts-with": (("string", "string"), "boolean"),
     "string": (("string",), "string"),
     "string-length": (("string",), "integer"),
-    "substring": (("string", "number", "number"), "string"),
+    "substring": (("string", "integer", "integer"), "string"),
     "substring-after": (("string", "string"), "string"),
     "substring-before": (("string", "string"), "string"),
     "translate": (("string", "string", "string"), "string"),
@@ -69,25 +76,8 @@ _FUNCTIONS: dict[str, tuple[tuple[Type, ...], Type]] = {
 }
 
 
-def _run_by_lxml(name: str) -> Callable[..., Any]:
-    """An extension function for turbohtml that has lxml compute the XPath function `name`."""
-
-    @functools.cache
-    def compiled(count: int) -> Any:
-        return etree.XPath(f"{name}({', '.join(f'${each}' for each in 'abc'[:count])})", smart_strings=False)
-
-    def call(_context: object, *arguments: object) -> Any:
-        try:
-            return compiled(len(arguments))(etree.Element("any"), **dict(zip("abc", arguments, strict=False)))
-        except ValueError:  # lxml takes no control character in a variable.
-            raise NeedsLxmlError from None
-
-    return call
-
-
-_EXTENSIONS: dict[tuple[str | None, str], Callable[..., Any]] = {
-    (None, f"lxml-{name}"): _run_by_lxml(name) for name in ("number", "round", "string", "substring")
-}
+class _NeedsLxmlError(Exception):
+    """turbohtml might not give the answer that lxml does."""
 
 
 @attrs.frozen
@@ -100,15 +90,14 @@ class Query:
     run: Callable[..., Any] | None = None
     # The attributes of `BOOLEAN_ATTRIBUTES` that the query may read.
     booleans: frozenset[str] = frozenset()
-    sees_comments: bool = False
-    # Whether it has a `following` or `preceding` axis, or one of their sibling axes.
+    # Whether it has the `following` axis or a sibling axis.
     looks_sideways: bool = False
     # Set if turbohtml can run it on any page, with nothing to check or prepare first.
     is_simple: bool = attrs.field(init=False)
 
     @is_simple.default
     def _is_simple(self) -> bool:
-        return self.run is not None and not (self.booleans or self.sees_comments or self.looks_sideways)
+        return self.run is not None and not (self.booleans or self.looks_sideways)
 
 
 @functools.lru_cache(maxsize=2048)
@@ -117,15 +106,14 @@ def compile_xpath(xpath: str, variables: Variables = (), functions: Functions = 
         etree.XPath(xpath)
         translator = _Translator(xpath, dict(variables), functions)
         translated = translator.translate()
-        extensions = _EXTENSIONS | {(None, name): _without_context(call) for name, call, _ in functions}
-        used = {key: call for key, call in extensions.items() if key[1] in translated}
-        run = turbohtml.XPath(translated, extensions=used or None)
-    except (NeedsLxmlError, etree.XPathError, ValueError, TypeError, RecursionError):
+        extensions: dict[tuple[str | None, str], Any] = {
+            (None, name): _without_context(call) for name, call, _ in functions
+        }
+        run = turbohtml.XPath(translated, extensions=extensions or None)
+    except (_NeedsLxmlError, etree.XPathError, ValueError, TypeError, RecursionError):
         # If the query is wrong, parsel raises its own error when it is given the query.
         return Query(xpath)
-    return Query(
-        xpath, run, frozenset(translator.booleans), translator.sees_comments, translator.looks_sideways
-    )
+    return Query(xpath, run, frozenset(translator.booleans), translator.looks_sideways)
 
 
 def _without_context(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -133,7 +121,7 @@ def _without_context(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _has_one_spelling(name: str) -> bool:
-    """A browser restores the capitals of some names in SVG and MathML, such as `viewBox`. lxml does not."""
+    """A browser gives capitals to some names in SVG and MathML, such as `viewBox`. parsel does not."""
     if not _NAME.fullmatch(name):
         return False
     markup = turbohtml.parse(f"<math {name}></math><svg {name}><{name}>").html
@@ -145,7 +133,6 @@ class _Term(NamedTuple):
 
     text: str
     type: Type
-    is_constant: bool = False
 
 
 class _Translator:
@@ -153,7 +140,6 @@ class _Translator:
 
     def __init__(self, xpath: str, variables: dict[str, Type], functions: Functions) -> None:
         self.booleans: set[str] = set()
-        self.sees_comments = False
         self.looks_sideways = False
         self._variables = variables
         self._functions = _FUNCTIONS | {name: (_STRINGS, result) for name, _, result in functions}
@@ -162,7 +148,7 @@ class _Translator:
         offset = 0
         while not self._tokens or self._tokens[-1]:
             if (token := _TOKEN.match(xpath, offset)) is None:
-                raise NeedsLxmlError
+                raise _NeedsLxmlError
             self._tokens.append(token[1])
             offset = token.end()
         # The next token is the last of the list. Empty ones mark the end.
@@ -178,7 +164,7 @@ class _Translator:
 
     def _expect(self, wanted: str) -> None:
         if self._take(wanted) is None:
-            raise NeedsLxmlError
+            raise _NeedsLxmlError
 
     def _expression(self, context: Type, level: int = 0) -> _Term:
         if level == len(_OPERATORS):
@@ -191,12 +177,12 @@ class _Translator:
     def _unary(self, context: Type) -> _Term:
         if self._take("-"):
             term = self._unary(context)
-            return _Term(f"(-{_converted(term, 'number')})", "number", term.is_constant)
+            return _Term(f"(-{_checked(term, 'number')})", "number")
         term = self._path(context)
         while self._take("|"):
             other = self._path(context)
             kind: Type = "attributes" if "attributes" in (term.type, other.type) else "nodes"
-            term = _Term(f"{_converted(term, 'nodes')} | {_converted(other, 'nodes')}", kind)
+            term = _Term(f"{_checked(term, 'nodes')} | {_checked(other, 'nodes')}", kind)
         return term
 
     def _path(self, context: Type) -> _Term:
@@ -207,9 +193,8 @@ class _Translator:
         else:
             term = self._step(context)
         while slash := self._take("/", "//"):
-            start = _converted(term, "nodes")
+            start = _checked(term, "nodes")
             step = self._step(term.type)
-            self.sees_comments |= slash + step.text == "//."
             term = _Term(start + slash + step.text, step.type)
         return term
 
@@ -220,13 +205,11 @@ class _Translator:
             self._expect(")")
             return term._replace(text=f"({term.text})")
         if token.startswith(("'", '"')):
-            return _Term(self._tokens.pop(), "string", is_constant=True)
+            return _Term(self._tokens.pop(), "string")
         if token.isdigit() and len(token) < 7:
-            return _Term(self._tokens.pop(), "integer", is_constant=True)
-        if token.lstrip(".")[:1].isdigit():
-            return _Term(f"lxml-number('{self._tokens.pop()}')", "number", is_constant=True)
+            return _Term(self._tokens.pop(), "integer")
         if token.startswith("$") and token[1:] in self._variables:
-            return _Term(self._tokens.pop(), self._variables[token[1:]], is_constant=True)
+            return _Term(self._tokens.pop(), self._variables[token[1:]])
         if token in self._functions and self._tokens[-2] == "(":
             return self._call(context)
         return None
@@ -240,14 +223,9 @@ class _Translator:
             if arguments:
                 self._expect(",")
             arguments.append(self._expression(context))
-        if name == "number" and not arguments:
-            arguments = [_Term(".", context)]
         if len(arguments) > len(parameters) or (name in ("position", "last") and not self._predicate_depth):
-            raise NeedsLxmlError
-        texts = list(map(_converted, arguments, parameters))
-        # The two round in different ways, and turbohtml's substring fails on NaN.
-        if name == "round" or (name == "substring" and any(each.type != "integer" for each in arguments[1:])):
-            name, texts[0] = f"lxml-{name}", f"{parameters[0]}({texts[0]})"
+            raise _NeedsLxmlError
+        texts = list(map(_checked, arguments, parameters))
         text = f"{name}({', '.join(texts)})"
         if name in ("name", "local-name"):
             text = f"translate({text}, '{string.ascii_uppercase}', '{string.ascii_lowercase}')"
@@ -263,15 +241,14 @@ class _Translator:
             axis = self._tokens.pop()
             self._expect("::")
         if axis not in (_AXES_OF_AN_ATTRIBUTE if context == "attributes" else _AXES):
-            raise NeedsLxmlError
+            raise _NeedsLxmlError
         self.looks_sideways |= axis.startswith(("following", "preceding"))
         test = self._tokens.pop()
         if test in _NODE_TESTS and self._take("("):
             self._expect(")")
-            self.sees_comments |= test != "text"
             test += "()"
         elif test != "*" and not _has_one_spelling(test):
-            raise NeedsLxmlError
+            raise _NeedsLxmlError
         if axis == "attribute":
             self.booleans |= BOOLEAN_ATTRIBUTES if test in ("*", "node()") else BOOLEAN_ATTRIBUTES & {test}
         return self._with_predicates(
@@ -281,20 +258,16 @@ class _Translator:
     def _with_predicates(self, term: _Term) -> _Term:
         while self._take("["):
             self._predicate_depth += 1
-            term = _Term(f"{_converted(term, 'nodes')}[{self._expression(term.type).text}]", term.type)
+            term = _Term(f"{_checked(term, 'nodes')}[{self._expression(term.type).text}]", term.type)
             self._predicate_depth -= 1
             self._expect("]")
         return term
 
 
-def _converted(term: _Term, wanted: Type) -> str:
-    """The text of a term for a place that takes the type `wanted`."""
-    if wanted == "nodes" and term.type not in _NODE_SETS:
-        raise NeedsLxmlError
-    if wanted == "number" and term.type not in (*_NUMBERS, "boolean"):
-        return f"lxml-number(string({term.text}))"
-    if wanted == "string" and term.type == "number":
-        return f"lxml-string({term.text})"
+def _checked(term: _Term, wanted: Type) -> str:
+    """The text of a term for a place that takes the type `wanted`, if both convert it in the same way."""
+    if term.type not in _CONVERTIBLE[wanted]:
+        raise _NeedsLxmlError
     return term.text
 
 
@@ -303,21 +276,7 @@ def _operation(left: _Term, operator: str, right: _Term) -> _Term:
     is_equality = operator in ("=", "!=")
     if operator in ("or", "and") or (is_equality and ("boolean" in types or types.isdisjoint(_NUMBERS))):
         return _Term(f"{left.text} {operator} {right.text}", "boolean")
-    is_comparison = is_equality or operator[0] in "<>"
-    if is_comparison and not types.isdisjoint(_NODE_SETS):
-        return _compared_with_each_node(left, operator, right)
-    text = f"{_converted(left, 'number')} {operator} {_converted(right, 'number')}"
-    if is_comparison:
+    text = f"{_checked(left, 'number')} {operator} {_checked(right, 'number')}"
+    if is_equality or operator[0] in "<>":
         return _Term(text, "boolean")
     return _Term(text, "integer" if types == {"integer"} and operator in ("+", "-") else "number")
-
-
-def _compared_with_each_node(left: _Term, operator: str, right: _Term) -> _Term:
-    """`@price > 5` holds if it holds for the number in any one node."""
-    nodes, other = (left, right) if left.type in _NODE_SETS else (right, left)
-    # The other term moves into a predicate, where it has another context.
-    if not other.is_constant or other.type == "boolean":
-        raise NeedsLxmlError
-    each = _Term("string(.)", "string")
-    test = _operation(each, operator, other) if nodes is left else _operation(other, operator, each)
-    return _Term(f"boolean(({nodes.text})[{test.text}])", "boolean")
