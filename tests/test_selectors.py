@@ -157,6 +157,8 @@ def test_rare_and_wrong_queries_give_parsels_answer_or_error(ask):
         "<tr><td>a</td></tr><tr><td><input checked></td></tr>",
         "<td>a<template><td>b</td></template></td>",
         "<p>a<div>b</div>c</p>d",
+        "<body><noscript><iframe src='a' /></noscript><p>a</p></body>",
+        "<html><body><script src='a.js'/><p>a</p></body></html>",
         "<p>a<?php echo 1 ?>b</p>",
         "<p class='a\fb' hidden>a\fb\x01</p><!-- a -- b --->",
         "<html><frameset><frame src=a></frameset></html>",

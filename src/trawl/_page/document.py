@@ -76,7 +76,7 @@ class Document:
             return "utf-8", ""
         encoding, text = self._decode()
         if self.media_type == XHTML:
-            text = _with_end_tags(text)
+            text = with_end_tags(text)
         return encoding, text
 
     @functools.cached_property
@@ -141,7 +141,7 @@ class Document:
         return self._decoded
 
 
-def _with_end_tags(xhtml: str) -> str:
+def with_end_tags(xhtml: str) -> str:
     """HTML takes `<script/>` for a start tag. An XML parser would not, but gives up at the first fault."""
     return _SELF_CLOSED.sub(lambda match: f"{match[1]}></{match[2]}>" if match[1] else match[0], xhtml)
 

@@ -11,7 +11,7 @@ import re
 import turbohtml
 from turbohtml import Comment, DocumentFragment, Element, ProcessingInstruction
 
-from ..document import Document, parse_html
+from ..document import Document, parse_html, with_end_tags
 from .source import Source
 
 _IN_HEAD = re.compile(
@@ -30,7 +30,12 @@ def shaped(document: Document) -> tuple[turbohtml.Document, Source]:
 
     For most pages it is the document's own tree, changed in ways that leave its links and text as they are.
     """
-    text = document.markup
+    tree, text = document.tree, document.markup
+    if _swallows_markup(tree):
+        text = with_end_tags(text)
+        tree = parse_html(text)
+    elif document.lacks_templates:
+        tree = parse_html(text)
     if _STARTS_INSIDE_TABLE.match(text):
         # A script loads such rows to add them to a table. A browser keeps their tags only in a template.
         text = f"<body><template>{text}"
@@ -38,13 +43,9 @@ def shaped(document: Document) -> tuple[turbohtml.Document, Source]:
         wrapper = tree.select("template")[0]
         _open_template(wrapper)
         wrapper.unwrap()
-    elif _head_ends_in_noscript(document.tree):
+    elif _head_ends_in_noscript(tree):
         # A template may hold anything. Its name is as long as "noscript", so every position stays right.
         tree = parse_html(_IN_HEAD.sub(_noscript_as_template, text))
-    elif document.lacks_templates:
-        tree = parse_html(text)
-    else:
-        tree = document.tree
     source = Source(text)
     _reshape(tree, source)
     _remove_stray_paragraphs(tree)
@@ -52,6 +53,12 @@ def shaped(document: Document) -> tuple[turbohtml.Document, Source]:
     if text.find("<?", 1) > 0:
         _turn_instructions_to_comments(tree)
     return tree, source
+
+
+def _swallows_markup(tree: turbohtml.Document) -> bool:
+    """After `<iframe src="a"/>` or `<script src="a"/>`, the rest of the page is that element's text."""
+    filled = tree.select("iframe:not(:empty)") + tree.select("script[src]:not(:empty)")
+    return any("</" in element.text for element in filled)
 
 
 def _head_ends_in_noscript(tree: turbohtml.Document) -> bool:
