@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import copy
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
@@ -12,7 +13,6 @@ import turbohtml
 
 from .._core.errors import ConfigError
 from .document import collapsed
-from .input_values import sanitized_value
 
 File: TypeAlias = tuple[str, bytes]
 Entry: TypeAlias = tuple[str, str | File]
@@ -155,10 +155,20 @@ def _entries_of(
     elif kind == "hidden":
         value = charset if name.lower() == "_charset_" else _value(control, "")
     else:
-        value = sanitized_value(control, kind)
+        value = _sanitized_value(control, kind)
     if (dirname := control.attr("dirname")) and kind in _TEXT_TYPES:
         return [(name, value), (dirname, _direction(control, value))]
     return [(name, value)]
+
+
+def _sanitized_value(control: turbohtml.Element, kind: str) -> str:
+    """What a browser makes of an input's value. An invalid date, for example, is sent empty."""
+    if kind == "color":
+        return _value(control, "").strip().lower() or "#000000"
+    # turbohtml reads only whole forms, and takes a form's controls to be those inside it.
+    form = turbohtml.Element("form", children=[copy.copy(control)])
+    [(_, value)] = form.form_data()
+    return value
 
 
 def _type(control: turbohtml.Element) -> str:
