@@ -51,7 +51,7 @@ class Chromium:
     async def start(self) -> None:
         suffix_list()  # Cookies will need this list, and reading it on this thread holds up no fetch.
         try:
-            await self._replace(None)
+            await self._start_first()
         except Exception as error:
             raise ConfigError(
                 f"{self._executable} did not start: {first_line(error)} See whether it runs with --headless, "
@@ -70,6 +70,17 @@ class Chromium:
             self._closed = True
             await self._end()
 
+    async def _start_first(self) -> None:
+        """Only the first start may give up the sandbox. Once that has worked, it is not the fault."""
+        try:
+            await self._replace(None)
+        except Exception:
+            if not self._sandbox:
+                raise
+            self._sandbox = False
+            await self._replace(None)
+            log.warning("Chromium's sandbox does not work on this system. Pages run without it.")
+
     async def _context_in(self, browser: Browser) -> BrowserContext:
         async with asyncio.timeout(_LAUNCH_SECONDS / 2):
             return await browser.new_context(
@@ -84,11 +95,8 @@ class Chromium:
             if self._browser is None or self._browser is dead:
                 try:
                     self._browser = await self._launch()
-                except Exception as error:
-                    # The second try is also for a Ctrl-C, which kills Playwright's driver while it starts.
-                    if self._sandbox and "sandbox" in str(error).lower().partition("<launched>")[2]:
-                        log.warning("Chromium's sandbox does not work on this system. Pages run without it.")
-                        self._sandbox = False
+                except Exception:
+                    # A Ctrl-C kills Playwright's driver while it starts, so there is a second try.
                     self._browser = await self._launch()
             return self._browser
 
