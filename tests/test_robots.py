@@ -15,6 +15,8 @@ RULES = b"User-agent: *\nDisallow: /private\n"
     "answer",
     [
         text(b"\xef\xbb\xbf" + RULES),
+        text(RULES.decode().encode("utf-16")),
+        text((RULES.decode() + "#" * 300_000 + "\nDisallow: /open\n").encode("utf-16")),
         text(b"# caf\xe9\n" + RULES.replace(b"\n", b"\r")),
         text(RULES + "# a comment\u2028Allow: /private\n".encode()),
         text(b"User-agent: *\nDisallow: /\nUser-agent: Trawl/2.0\nDisallow: /private\n"),
@@ -23,7 +25,10 @@ RULES = b"User-agent: *\nDisallow: /private\n"
         redirect("/rules", status=301),
         [text("", 503), text(RULES)],
     ],
-    ids=["BOM", "Latin-1 and CR", "no line end", "own group", "huge", "packed", "moved", "down at first"],
+    ids=[
+        *("BOM", "UTF-16", "huge UTF-16", "Latin-1 and CR", "no line end"),
+        *("own group", "huge", "packed", "moved", "down at first"),
+    ],
 )
 async def test_rules_keep_the_crawl_out_by_link_and_by_redirect(serve, answer):
     routes = {

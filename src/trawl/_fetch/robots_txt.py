@@ -11,6 +11,8 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from .._page.decoding import decode_text
+
 if TYPE_CHECKING:
     from protego import Protego
 
@@ -43,10 +45,12 @@ class RobotsRules:
     """A robots.txt file. It is parsed for an agent when that agent first asks."""
 
     def __init__(self, body: bytes) -> None:
+        # The standard says UTF-8, but a byte order mark overrides that: some editors save UTF-16.
+        _, text = decode_text("text/plain; charset=utf-8", body[:MAX_BYTES])
         if len(body) >= MAX_BYTES:
             # Drop the line that the limit cuts, because half of a rule would match other URLs.
-            body = body[: max(body.rfind(end, 0, MAX_BYTES) for end in (b"\n", b"\r")) + 1]
-        self._body = body
+            text = text[: max(text.rfind("\n"), text.rfind("\r")) + 1]
+        self._text = text
         self._policies: dict[str, _Policy] = {}
 
     def allows(self, url: str, agent: str) -> bool:
@@ -58,18 +62,18 @@ class RobotsRules:
 
     def _policy(self, agent: str) -> _Policy:
         if agent not in self._policies:
-            self._policies[agent] = _read_policy(self._body, agent.lower())
+            self._policies[agent] = _read_policy(self._text, agent.lower())
         return self._policies[agent]
 
 
-def _read_policy(body: bytes, agent: str) -> _Policy:
+def _read_policy(text: str, agent: str) -> _Policy:
     """Merge the groups that name `agent` or, if there are none, the groups for `*`."""
     rules: dict[str, list[str]] = {}
     delays: dict[str, float] = {}
     in_group: set[str] = set()  # Which of `agent` and `*` the current group names.
     awaiting_delay: set[str] = set()
     has_delay = False
-    for kind, value in _directives(body):
+    for kind, value in _directives(text):
         if kind == "group":
             in_group, awaiting_delay = set(), set()
         elif kind == "agent":
@@ -91,14 +95,14 @@ def _read_policy(body: bytes, agent: str) -> _Policy:
     return _Policy(_matcher(rules.get(chosen, [])), delays.get(chosen, 0.0))
 
 
-def _directives(body: bytes) -> Iterator[tuple[str, str]]:
+def _directives(text: str) -> Iterator[tuple[str, str]]:
     """Yield the kind and value of each agent, allow, disallow and delay line, and "group" between groups.
 
     By the standard, only a rule ends a group's list of agents. A Crawl-delay, or another extension, does so
     here only if a blank line follows it, because its author then plainly meant a group of its own.
     """
     agents_ended = after_extension = False
-    for whole_line in _LINE_END.split(_NOT_LINE_ENDS.sub(" ", body.decode("utf-8-sig", "replace"))):
+    for whole_line in _LINE_END.split(_NOT_LINE_ENDS.sub(" ", text)):
         if not (line := whole_line.partition("#")[0].strip()):
             agents_ended |= after_extension and "#" not in whole_line
         elif (match := _DIRECTIVE.match(line)) is None:
