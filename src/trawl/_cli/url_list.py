@@ -18,6 +18,7 @@ _STARTS_URL = re.compile(r"https?://", re.I)
 _NAMES_URL = re.compile(r"(?:^|[^a-z])(?:ur[li]s?|links?|href|loc|address|web ?site)(?:$|[^a-z])")
 # A cell with these holds a remark or a second URL, which must not be taken as part of the first URL.
 _MORE_THAN_A_URL = re.compile(r"\s|^[^?]*[;,|]https?://", re.I)
+_QUOTED_LINE = re.compile(r"""^(["'])(.*)\1[,;]*$""")
 _Row = tuple[int, list[str]]
 
 
@@ -52,25 +53,40 @@ def _is_heading(cell: str) -> bool:
 
 
 def _cells(lines: list[str], name: str) -> list[tuple[int, str]]:
-    """The text that stands where a URL should, with its line number."""
+    """The text that stands where a URL should, with its line number.
+
+    `csv.Sniffer` cannot choose the separator. It gives up at a title row or a comment, and it takes the
+    commas in URLs and in decimal numbers for separators.
+    """
     tables = {each: _rows(lines, each) for each in _SEPARATORS if any(each in line for line in lines)}
     for separator, rows in tables.items():
         if (column := _column(rows, separator, name)) is not None:
             return column
-    bare = (re.sub(r"""^(["'])(.*)\1[,;]*$""", r"\2", _clean(line)).replace('""', '"') for line in lines)
-    found = [row for row in enumerate(map(_clean, bare), 1) if row[1].strip(_SEPARATORS)]
-    found = [row for row in found if not row[1].startswith("#")]
+    found = [(number, _unquoted(line)) for number, line in enumerate(lines, 1)]
+    found = [(number, line) for number, line in found if line.strip(_SEPARATORS) and not line.startswith("#")]
     first = next((at for at, (_, line) in enumerate(found) if _STARTS_URL.match(line)), 0)
     headings = {line for _, line in found[:first] if _is_heading(line)}
-    for rows in [] if any(set(line).isdisjoint(_SEPARATORS) for line in headings) else tables.values():
-        # A URL may hold a separator. If most lines do, or a capital letter follows one, this may be a table.
-        split = [row for row in rows if _STARTS_URL.match(row[1][0]) and any(row[1][1:])]
-        if len(split) > max(1, (len(found) - first) / 2) or any(row[1][1][:1].isupper() for row in split):
-            raise ConfigError(
-                f"{name}, line {split[0][0]}: this could be a table, or URLs that hold separators. "
-                "Put a header line above it: 'url' alone, or 'url' and a name for each other column."
-            )
-    return [row for row in found if row[1] not in headings]
+    has_one_column = any(set(line).isdisjoint(_SEPARATORS) for line in headings)
+    if not has_one_column:
+        for rows in tables.values():
+            _refuse_if_table(rows, len(found) - first, name)
+    return [(number, line) for number, line in found if line not in headings]
+
+
+def _unquoted(line: str) -> str:
+    return _clean(_QUOTED_LINE.sub(r"\2", _clean(line)).replace('""', '"'))
+
+
+def _refuse_if_table(rows: list[_Row], line_count: int, name: str) -> None:
+    """A URL may hold a separator. If most lines do, or a capital letter follows one, this may be a table."""
+    split = [(number, cells) for number, cells in rows if _STARTS_URL.match(cells[0]) and any(cells[1:])]
+    most_are_split = len(split) > max(1, line_count / 2)
+    has_label = any(cells[1][:1].isupper() for _, cells in split)
+    if most_are_split or has_label:
+        raise ConfigError(
+            f"{name}, line {split[0][0]}: this could be a table, or URLs that hold separators. "
+            "Put a header line above it: 'url' alone, or 'url' and a name for each other column."
+        )
 
 
 def _rows(lines: list[str], separator: str) -> list[_Row]:
