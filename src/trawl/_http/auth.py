@@ -10,11 +10,11 @@ import attrs
 import httpx
 
 from .._core import urls
+from .._core.compression import codings
 from .._core.errors import FetchError
 from .._core.headers import FRAMING, checked_headers
 from .._core.request import IDEMPOTENT_METHODS
 from .bodies import BodyReader, decode_start, read_start
-from .decode import codings
 from .httpx_transport import to_httpx
 from .messages import HttpRequest
 from .wire import Body, Fields, Head

@@ -13,9 +13,9 @@ from typing import BinaryIO
 
 import trio
 
+from .._core.compression import decoded, too_large
 from .._core.errors import FetchError
 from .._core.threads import Threads
-from .decode import decoded, too_large
 
 # A body that decodes to less than this is decoded on trio's thread. A larger one would block it too long.
 _INLINE_BYTES = 2**20

@@ -11,12 +11,12 @@ from pathlib import Path
 import trio
 
 from .._core import urls
+from .._core.compression import codings
 from .._core.config import CrawlConfig
 from .._core.errors import ConfigError, FetchError
 from .._core.headers import Headers
 from .bodies import BodyReader, decode_start, read_start
 from .cookies import Cookie
-from .decode import codings
 from .dial import Dialer
 from .faults import TargetUnreachableError, network_fault
 from .messages import HttpRequest, HttpResponse

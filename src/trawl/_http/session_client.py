@@ -8,13 +8,13 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from .._core import urls
+from .._core.compression import ACCEPTED
 from .._core.config import CrawlConfig
 from .._core.headers import HARMLESS, Headers
 from .._core.suffixes import suffix_list
 from .._core.threads import Threads
 from .bodies import BodyReader
 from .cookies import CookieJar
-from .decode import ACCEPTED
 from .dial import Dialer
 from .messages import HttpRequest
 from .pool import Pool

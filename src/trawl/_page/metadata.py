@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import json
-import re
 from collections.abc import Iterable, Iterator
-from datetime import date, datetime
-from email.utils import parsedate_to_datetime
 from typing import Any
 
+from .dates import parse_date
 from .document import Document, collapsed
+from .json_ld import listed, read_json_ld
 
 # The names of meta elements, with the most trusted first.
 _DESCRIPTION = ("description", "og:description", "twitter:description", "dc.description")
@@ -36,7 +34,6 @@ _PUBLISHED_ELEMENTS = (
 _MODIFIED_ELEMENTS = ("[itemprop~=dateModified]", "time.updated, time.dt-updated")
 _AUTHOR_ELEMENTS = ("[itemprop~=author] [itemprop~=name]", "[itemprop~=author]", "a[rel~=author]")
 _LONGEST_NAME = 200
-_DAY = re.compile(r"([0-9]{4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,2})(?![0-9])")
 
 
 def page_metadata(document: Document) -> dict[str, str | None]:
@@ -92,19 +89,10 @@ def _element_values(document: Document, selectors: Iterable[str]) -> Iterator[st
 
 def _linked_data(document: Document) -> Iterator[dict[str, Any]]:
     """The top-level objects of the page's JSON-LD. Nested ones describe other things, such as reviews."""
-    for script in document.tree.select("script[type*='ld+json' i]"):
-        try:
-            data = json.loads(script.text, strict=False)
-        except (ValueError, RecursionError):
-            continue
-        for thing in _listed(data):
-            if isinstance(thing, dict):
-                members = (thing, *_listed(thing.get("@graph")), thing.get("mainEntity"))
-                yield from (member for member in members if isinstance(member, dict))
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
+    for item in read_json_ld(document).items:
+        yield item
+        if isinstance(item.get("mainEntity"), dict):
+            yield item["mainEntity"]
 
 
 def _authors(things: list[dict[str, Any]]) -> Iterator[str]:
@@ -115,7 +103,7 @@ def _authors(things: list[dict[str, Any]]) -> Iterator[str]:
             author.get("name") or names_by_id.get(str(author.get("@id")))
             if isinstance(author, dict)
             else author
-            for author in _listed(thing.get("author"))
+            for author in listed(thing.get("author"))
         )
         yield ", ".join(name for name in names if isinstance(name, str) and _is_name(name))
 
@@ -130,15 +118,5 @@ def _is_name(text: str) -> bool:
 
 
 def _iso_date(written: str) -> str | None:
-    written = written.strip()
-    try:
-        if day := _DAY.match(written):
-            try:
-                if day.end() < len(written):
-                    return datetime.fromisoformat(written).isoformat()
-            except ValueError:
-                pass  # The day is still known when the time cannot be read.
-            return date(*map(int, day.groups())).isoformat()
-        return parsedate_to_datetime(written).isoformat()
-    except (ValueError, OverflowError):
-        return None
+    found = parse_date(written)
+    return None if found is None else found.isoformat()

@@ -5,11 +5,11 @@ from __future__ import annotations
 import io
 import logging
 import re
-import zlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from .._core import urls
+from .._core.compression import decoded
 from .._core.errors import FetchError
 from .decoding import decode_text
 from .document import Document
@@ -19,7 +19,6 @@ MAX_BYTES = 50 * 2**20
 MAX_URLS = 50_000
 MAX_LEVELS = 5
 _GZIP = b"\x1f\x8b"
-_GZIP_BLOCK = 2**14
 _XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
 # The elements that date an entry, in order of preference: of a sitemap, of Atom, and of RSS.
 _DATES = ("lastmod", "updated", "published", "pubdate", "date")
@@ -91,32 +90,17 @@ def _entries(text: str, url: str, asked: str) -> list[_Entry]:
 
 
 def _unpacked(body: bytes) -> bytes:
+    too_large = FetchError("too_large", "The sitemap is larger than the protocol's 50 MiB.")
     if body.startswith(_GZIP):
         try:
-            body = _gunzipped(body)
-        except zlib.error as error:
-            raise FetchError("decode", f"The gzipped sitemap is damaged: {error}.") from None
+            body = b"".join(decoded(body, ["gzip"], MAX_BYTES))
+        except FetchError as error:
+            if error.cause == "too_large":
+                raise too_large from None
+            raise FetchError("decode", f"The gzipped sitemap is damaged. {error}") from None
     if len(body) > MAX_BYTES:
-        raise FetchError("too_large", "The sitemap is larger than the protocol's 50 MiB.")
+        raise too_large
     return body
-
-
-def _gunzipped(body: bytes) -> bytes:
-    """The gzip members at the start of `body`, cut just past MAX_BYTES.
-
-    The gzip module refuses other bytes after them, but page caches do append their comments there.
-    """
-    unpacked, at = bytearray(), 0
-    while body.startswith(_GZIP, at):
-        member = zlib.decompressobj(wbits=31)
-        while not member.eof:
-            if not (block := body[at : at + _GZIP_BLOCK]):
-                raise zlib.error("it is cut short")
-            unpacked += member.decompress(block)
-            if len(unpacked) > MAX_BYTES:
-                return bytes(unpacked)
-            at += len(block) - len(member.unused_data)
-    return bytes(unpacked)
 
 
 def _xml_entries(text: str, url: str) -> Iterator[_Entry]:

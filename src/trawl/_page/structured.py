@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import collections
-import html
-import json
 import logging
 import re
 from collections.abc import Iterator
@@ -14,6 +12,7 @@ from turbohtml import Element
 
 from .._core import urls
 from .document import Document, collapsed
+from .json_ld import read_json_ld, types_of
 
 log = logging.getLogger("trawl")
 
@@ -21,18 +20,6 @@ MAX_DEPTH = 64
 # With `itemref`, a small page can describe an item of any size. This many values may be repeats.
 MAX_REPEATED_VALUES = 100_000
 
-_DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
-_COMMENT = r"//[^\n]*+ | /\*.*?(?:\*/|\Z)"
-# A string is matched first, so that nothing inside one is taken for a comment or a comma.
-_STRING = r""" "(?:[^"\\]++|\\.)*+"? """
-_STRING_OR_WRAPPING = re.compile(
-    rf"""({_STRING}) | //\s*+<!\[CDATA\[ | {_COMMENT}
-    | <!--(?!\s*+[\[{{]).*?(?:-->|\Z) | <!-- | --> | <!\[CDATA\[ | ]]>""",
-    re.S | re.X,
-)
-_STRING_OR_SPARE_COMMA = re.compile(rf"({_STRING}) | ,(?=\s*+[,\]}}])", re.S | re.X)
-_ESCAPE = re.compile(r"""(\\["\\/bfnrt] | \\u[0-9A-Fa-f]{4}) | \\(')?""", re.X)
-_BETWEEN_VALUES = re.compile(r"[\s;,\ufeff]*")
 _SCHEMA_ORG = re.compile(r"^(?:https?://(?:www\.)?schema\.org/|schema:)")
 _URL_ATTRIBUTES = {
     **dict.fromkeys(("a", "area", "link"), "href"),
@@ -43,63 +30,21 @@ _VALUE_ATTRIBUTES = {"data": "value", "meter": "value", "time": "datetime"}
 
 
 def structured_data(document: Document, wanted: str | None) -> list[dict[str, Any]]:
-    url = document.url
-    items = [*_json_ld(document, url), *_Microdata(document).items(url)]
+    json_ld = read_json_ld(document)
+    for error in json_ld.errors:
+        log.warning(
+            "%s has JSON-LD that cannot be read, which is skipped: %s", urls.shown(document.url), error
+        )
+    items = [*json_ld.items, *_Microdata(document).items(document.url)]
     return items if wanted is None else [item for item in items if _has_type(item, wanted)]
 
 
 def _has_type(item: dict[str, Any], wanted: str) -> bool:
-    written = item.get("@type")
-    types = written if isinstance(written, list) else [written]
-    return _short(wanted) in [_short(each) for each in types if isinstance(each, str)]
+    return _short(wanted) in map(_short, types_of(item))
 
 
 def _short(type_name: str) -> str:
     return _SCHEMA_ORG.sub("", type_name)
-
-
-def _json_ld(document: Document, url: str) -> Iterator[dict[str, Any]]:
-    for script in document.tree.iter_elements("script"):
-        if (script.attr("type") or "").partition(";")[0].strip().lower() == "application/ld+json":
-            try:
-                yield from list(_flattened(_loaded(script.text)))
-            except (ValueError, RecursionError) as error:
-                log.warning(
-                    "%s has JSON-LD that cannot be read, which is skipped: %s", urls.shown(url), error
-                )
-
-
-def _loaded(text: str) -> list[Any]:
-    try:
-        return [_DECODER.decode(text)]
-    except ValueError:
-        text = _mended(text)
-    values, offset = [], 0
-    while (offset := _BETWEEN_VALUES.match(text, offset).end()) < len(text):  # type: ignore[union-attr]
-        value, offset = _DECODER.raw_decode(text, offset)
-        values.append(value)
-    return values
-
-
-def _mended(text: str) -> str:
-    """Undo what templates do to JSON: HTML escaping, comments, wrappers, spare commas and backslashes."""
-    if '"' not in text:
-        text = html.unescape(text)
-    text = _STRING_OR_WRAPPING.sub(lambda match: match[1] or " ", text)
-    text = _STRING_OR_SPARE_COMMA.sub(lambda match: match[1] or "", text)
-    return _ESCAPE.sub(lambda match: match[1] or match[2] or "\\\\", text)
-
-
-def _flattened(value: Any) -> Iterator[dict[str, Any]]:
-    if isinstance(value, list):
-        for each in value:
-            yield from _flattened(each)
-    elif isinstance(value, dict):
-        graph = value.pop("@graph", None)
-        # An object that only wraps a graph is not an item itself.
-        if value.keys() - ({"@context"} if graph is None else {"@context", "@id"}):
-            yield value
-        yield from _flattened(graph)
 
 
 class _TooLargeError(Exception):

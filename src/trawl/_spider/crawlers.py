@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import datetime
-import email.utils
 import itertools
-import re
 from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import Any
 
@@ -14,6 +12,7 @@ from .._core import urls
 from .._core.errors import ConfigError
 from .._core.request import Request
 from .._handler.hooks import call_hook
+from .._page.dates import parse_lastmod
 from .._page.response import Links, Response, matching
 from .._page.sitemap import read_sitemap
 from .callbacks import method_name, produced
@@ -119,18 +118,4 @@ class SitemapSpider(Spider):
         if not overrides(self, hook, SitemapSpider):
             return found
         wants = getattr(self, hook)
-        return [url for url in found if await call_hook(wants, url, _parse_lastmod(dates.get(url, "")))]
-
-
-def _parse_lastmod(written: str) -> datetime.datetime | None:
-    """A sitemap's or a feed's date. One without a time zone is taken as UTC, so that any two compare."""
-    if re.fullmatch(r"\d{4}(-\d\d)?", written):  # The protocol allows a year or a month alone.
-        written = f"{written}-01-01"[:10]
-    try:
-        found = datetime.datetime.fromisoformat(written)
-    except ValueError:
-        try:
-            found = email.utils.parsedate_to_datetime(written)
-        except (ValueError, OverflowError):
-            return None
-    return found if found.tzinfo else found.replace(tzinfo=datetime.UTC)
+        return [url for url in found if await call_hook(wants, url, parse_lastmod(dates.get(url, "")))]

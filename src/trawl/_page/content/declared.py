@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ..._core import urls
 from ..document import Document
+from ..json_ld import read_json_ld, types_within
 
 _FORUM_TYPES = ("DiscussionForumPosting", "QAPage")
 _FORUM_URL = re.compile(
@@ -26,24 +27,27 @@ class Declared(NamedTuple):
 
 def declared_by(document: Document) -> Declared:
     """Read this before the page's scripts are removed, since JSON-LD is in them."""
-    description = kind = data = ""
-    for element in document.tree.iter_elements(("meta", "script")):
-        name = element.attr("type") or element.attr("name") or element.attr("property")
+    description = kind = ""
+    for element in document.tree.iter_elements("meta"):
+        name = element.attr("name") or element.attr("property")
         if name in ("description", "og:description"):
             description = description or element.attr("content") or ""
         elif name == "og:type":
             kind = element.attr("content") or ""
-        elif name == "application/ld+json":
-            data += element.text
+    types = types_within(read_json_ld(document).items)
     for element in document.tree.select("[itemtype]"):
-        data += f'{element.attr("itemtype")}"'
+        types.update((element.attr("itemtype") or "").split())
+
+    def has_type(*endings: str) -> bool:
+        return any(name.endswith(endings) for name in types)
+
     # The last part of a path is often the title, which may be about anything.
     place = urls.bare(document.base).lower()
     place = place if ".php" in place else place.rstrip("/").rpartition("/")[0] or place
     return Declared(
         title=" ".join((document.title or "").split()),
         description=" ".join(description.split()),
-        is_article=kind == "article" or 'Article"' in data or 'BlogPosting"' in data,
-        is_product=kind.startswith("product") or 'Product"' in data or 'ProductGroup"' in data,
-        is_forum=any(name in data for name in _FORUM_TYPES) or _FORUM_URL.search(place) is not None,
+        is_article=kind == "article" or has_type("Article", "BlogPosting"),
+        is_product=kind.startswith("product") or has_type("Product", "ProductGroup"),
+        is_forum=has_type(*_FORUM_TYPES) or _FORUM_URL.search(place) is not None,
     )

@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Callable, Generator, Iterator
 from typing import Any, TypeAlias
 
-from .._core.errors import FetchError
+from .errors import FetchError
 
 ACCEPTED = "gzip, deflate, br, zstd"
 MAX_CODINGS = 4
