@@ -318,7 +318,7 @@ async def test_a_page_has_no_way_onto_the_network_but_a_bounded_number_of_trawls
 
 async def test_block_private_addresses_covers_each_hop_of_what_a_page_loads(serve, monkeypatch):
     # Every server here is on loopback, so one of them has to pass for a public one.
-    from trawl._http import dial
+    from trawl._http.transport import dial
 
     judge = dial.refuse_private
     monkeypatch.setattr(dial, "refuse_private", lambda name, found: name == "127.0.0.1" or judge(name, found))

@@ -6,8 +6,8 @@ from web import page, titles_spider
 import trawl
 from trawl._core.headers import Headers
 from trawl._http.client import Client
-from trawl._http.cookies import CookieJar
 from trawl._http.messages import HttpRequest
+from trawl._http.session.cookies import CookieJar
 from trawl.testing import FakeWeb, Reply
 
 A = "https://a.example"

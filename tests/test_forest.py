@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from trawl._page.content.forest import LEAF_UNIT, Forest
+from trawl._page.text.content.forest import LEAF_UNIT, Forest
 
 WIDTH = 4
 

@@ -9,7 +9,7 @@ from network import client, fetch_once
 from web import Answer, Raw, causes, crawl, page, titles
 
 import trawl
-from trawl._http import dial
+from trawl._http.transport import dial
 from trawl.testing import FakeWeb
 
 PAGE = page("tea", tail="x" * 5000).encode()

@@ -9,7 +9,7 @@ import trio.testing
 from network import all_at_once, client, fetch_once
 
 import trawl
-from trawl._http.streams import SocketStream
+from trawl._http.transport.streams import SocketStream
 
 
 def answers(*addresses):

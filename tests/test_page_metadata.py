@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from trawl._page.markdown import page_sections, plain_text
-from trawl._page.metadata import page_metadata
+from trawl._page.data.metadata import page_metadata
+from trawl._page.text import page_sections, plain_text
 from trawl.testing import fake_response
 
 A = "https://a.example"

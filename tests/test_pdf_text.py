@@ -8,7 +8,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 import trawl
-from trawl._page.markdown import page_sections
+from trawl._page.text import page_sections
 from trawl._site.chunks import chunks
 
 URL = "https://a.example/tea.pdf"

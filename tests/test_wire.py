@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from trawl import FetchError
-from trawl._http.wire import ResponseReader
+from trawl._http.transport.wire import ResponseReader
 
 MANY = settings(max_examples=settings().max_examples * 6)
 cuts = st.lists(st.integers(0, 400), max_size=8)

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from turbohtml import Element, Node, Text
 
 import trawl
-from trawl._page.content.declared import Declared, declared_by
-from trawl._page.content.landmarks import remove_landmarks
-from trawl._page.content.layout import Block, Layout
-from trawl._page.content.names import Names
-from trawl._page.markdown.html import readable_roots
-from trawl._page.markdown.verbatim import Verbatim
+from trawl._page.text.content.declared import Declared, declared_by
+from trawl._page.text.content.landmarks import remove_landmarks
+from trawl._page.text.content.layout import Block, Layout
+from trawl._page.text.content.names import Names
+from trawl._page.text.markdown.html import readable_roots
+from trawl._page.text.markdown.verbatim import Verbatim
 
 from ..installs import DEBIAN
 from .dataset import Page, words

@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import mean
 
 import trawl
-from trawl._page.markdown import Section, plain_text
+from trawl._page.text import Section, plain_text
 
 from .dataset import Page, overlap, read_pages, words
 

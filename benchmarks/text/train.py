@@ -18,10 +18,10 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
-from trawl._page import content
-from trawl._page.content.features import Describer
-from trawl._page.content.forest import LEAF_UNIT
-from trawl._page.content.guesses import name_factor, shape_of
+from trawl._page.text import content
+from trawl._page.text.content.features import Describer
+from trawl._page.text.content.forest import LEAF_UNIT
+from trawl._page.text.content.guesses import name_factor, shape_of
 
 from .dataset import read_pages
 from .examples import Example, manual_pages, variations

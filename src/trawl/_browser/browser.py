@@ -12,8 +12,8 @@ from .._core import urls
 from .._core.action import Navigation
 from .._core.errors import ConfigError, FetchError
 from .._core.threads import Threads
-from .._http.cookies import CookieJar
 from .._http.messages import HttpRequest, HttpResponse
+from .._http.session.cookies import CookieJar
 from .._page.kinds import kind_of, media_type
 from .._page.links import page_route
 from .._page.response import Response

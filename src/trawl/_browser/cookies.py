@@ -9,7 +9,7 @@ from typing import Any
 import trio
 
 from .._core import urls
-from .._http.cookies import Cookie, CookieJar
+from .._http.session.cookies import Cookie, CookieJar
 from .tab import Tab
 from .thread import BrowserThread
 

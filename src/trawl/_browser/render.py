@@ -14,8 +14,8 @@ import trio
 from .._core import urls
 from .._core.action import Navigation
 from .._core.errors import FetchError, TrawlError
-from .._http.cookies import CookieJar
 from .._http.messages import HttpRequest, HttpResponse
+from .._http.session.cookies import CookieJar
 from .._page.links import page_route
 from . import scripts
 from .action_runner import ActionRunner, failure

@@ -8,8 +8,7 @@ from .._core.request import SAFE_METHODS
 from .._core.suffixes import registrable_domain
 from .._http.messages import HttpRequest, HttpResponse
 from .._http.session import Session
-from .._page.charsets import charset_of
-from .._page.decoding import decode_html
+from .._page.decoding import charset_of, decode_html
 from .._page.kinds import XHTML, media_type
 from .tab import PausedRequest
 

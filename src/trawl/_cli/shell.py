@@ -18,8 +18,8 @@ from .. import actions
 from .._core import urls
 from .._core.errors import FetchError
 from .._core.request import DEFAULT_SESSION, Request
-from .._http.cookies import CookieJar
 from .._http.session import SessionManager
+from .._http.session.cookies import CookieJar
 from .._page.response import Response
 from .._spider.engine import CrawlerEngine
 from .._spider.spider import Spider

@@ -57,10 +57,10 @@ def _has_challenge_page(response: Response) -> bool:
     # These tests come in order of cost, since every page meets them.
     if len(body) > _LONGEST_CHALLENGE or body.count(b"<a ") > _MOST_LINKS:
         return False
-    if response._kind != "html" or not _CHALLENGE_CODE.search(body):
+    if response.kind != "html" or not _CHALLENGE_CODE.search(body):
         return False
     if any(
-        _CHALLENGE_CODE.search(each.text.encode()) for each in response._document.tree.select(_QUOTED_CODE)
+        _CHALLENGE_CODE.search(each.text.encode()) for each in response.document.tree.select(_QUOTED_CODE)
     ):
         return False
     return len(" ".join(response.xpath(_SHOWN_TEXT).getall()).split()) <= _MOST_WORDS

@@ -11,7 +11,7 @@ from .._core import urls
 from .._core.action import Navigation
 from .._core.headers import HARMLESS
 from .._http.messages import HttpRequest
-from .._http.session_client import basic_header
+from .._http.session.session_client import basic_header
 from .._store.details import RequestDetails
 from .._store.protocol import QueuedRequest
 

@@ -17,8 +17,8 @@ from .._core.config import CrawlConfig
 from .._core.errors import Cause, FetchError
 from .._core.headers import Headers
 from .._core.serialise import ItemError
-from .._http.cookies import parse_date
 from .._http.messages import HttpRequest, HttpResponse
+from .._http.session.cookies import parse_date
 from .._store.protocol import QueuedRequest
 
 MAX_REDIRECTS = 20

@@ -17,7 +17,7 @@ from .._core.serialise import check_json
 from .._core.typed_json import encode_kwargs
 from .._fetch.outgoing import after_new_login, after_redirect
 from .._fetch.trust import TrustedOrigins
-from .._http.session_client import basic_header
+from .._http.session.session_client import basic_header
 from .._store.details import RequestDetails, pack
 from .._store.keys import fingerprint, unique_key
 from .._store.protocol import Admission, QueuedRequest, Skip, State

@@ -1,1 +1,1 @@
-"""The network: transports, decoding, sessions and cookies."""
+"""The network. `client.py` makes one attempt at a URL, in a session and over a transport."""

@@ -40,7 +40,8 @@ class BodyReader:
         """The whole body, not yet decoded."""
         pieces, size = [], 0
         async for piece in stream:
-            if (size := size + len(piece)) > self.limit:
+            size += len(piece)
+            if size > self.limit:
                 self.check(size, codings)
             pieces.append(piece)
         return b"".join(pieces)
@@ -74,7 +75,8 @@ class BodyReader:
         try:
             with await self._disk.run(_create, received) as file:
                 async for piece in stream:
-                    self.check(size := size + len(piece), codings)
+                    size += len(piece)
+                    self.check(size, codings)
                     await self._disk.run(file.write, piece)
                 if is_encoded := bool(codings and size):
                     await self._disk.run(self._decode_file, file, codings, decoded_part)

@@ -16,15 +16,15 @@ from .._core.config import CrawlConfig
 from .._core.errors import ConfigError, FetchError
 from .._core.headers import Headers
 from .bodies import BodyReader, decode_start, read_start
-from .cookies import Cookie
-from .dial import Dialer
-from .faults import TargetUnreachableError, network_fault
 from .messages import HttpRequest, HttpResponse
-from .pool import Pool, idle_limit
 from .proxies import Proxy
 from .session import SessionManager
-from .session_client import SessionClient
-from .wire import Body, Head, content_length
+from .session.cookies import Cookie
+from .session.session_client import SessionClient
+from .transport.dial import Dialer
+from .transport.faults import TargetUnreachableError, network_fault
+from .transport.pool import Pool, idle_limit
+from .transport.wire import Body, Head, content_length
 
 # An unwanted body up to this size is read anyway. Leaving it unread would cost a new connection.
 _WORTH_DRAINING = 64 * 1024

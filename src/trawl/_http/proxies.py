@@ -153,7 +153,8 @@ class FromEnvironment(Rotation):
         self._by_scheme: dict[str, Proxy] = {}
         for scheme in ("http", "https"):
             # ALL_PROXY is parsed only if it is needed, since it may have been set for other programs.
-            if (key := scheme if scheme in self._settings else "all") in self._settings:
+            key = scheme if scheme in self._settings else "all"
+            if key in self._settings:
                 self._by_scheme[scheme] = parse_proxy(self._settings[key], f"{key.upper()}_PROXY")
         self._networks = []
         for entry in self._settings.get("no", "").split(","):

@@ -221,13 +221,13 @@ class Response:
 
         `exclude` is a selector for what to drop. With `links=False`, only the text of links is kept.
         """
-        from .markdown import page_markdown
+        from .text import page_markdown
 
         return page_markdown(self.document, css, exclude=exclude, links=links)
 
     def structured_data(self, type: str | None = None) -> list[dict[str, Any]]:
         """The page's JSON-LD and microdata items, with `@graph` flattened. `type` picks by `@type`."""
-        from .structured import structured_data
+        from .data.structured import structured_data
 
         if not isinstance(type, str | None):
             raise ConfigError(f'structured_data takes the name of a type, such as "Product", not {type!r}.')

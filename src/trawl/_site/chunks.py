@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from .._page.markdown import LONGEST_HEADING, Section, anchored, blocks
+from .._page.text import LONGEST_HEADING, Section, anchored, blocks
 
 _FENCED = re.compile(r"((`{3,}+|~{3,}+)[^\n]*\n)(.*)\n\2[`~]*", re.S)
 _TABLE = re.compile(r"(\|[^\n]*\n\|[ :|-]+\n)(.+)", re.S)

@@ -16,7 +16,7 @@ from typing import Any
 from .._core import urls
 from .._core.serialise import Record, dumps
 from .._handler.builder import PageBuilder
-from .._page.markdown import joined
+from .._page.text import joined
 from .._store.counts import Count
 from .._store.protocol import history_record
 from .._store.reader import CrawlReader

@@ -27,8 +27,8 @@ from .._handler.url_filter import gives_results, ignored_params
 from .._http.session import SessionManager
 from .._output.sink import Sink
 from .._page.links import is_media
-from .._page.markdown import can_read_pdfs
 from .._page.response import Response
+from .._page.text import can_read_pdfs
 from .._store.counts import Count
 from .._store.history.pages import all_pages
 from .._store.protocol import QueuedRequest

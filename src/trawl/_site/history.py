@@ -12,8 +12,8 @@ from .._core.config import CrawlConfig
 from .._handler.page_rules import PageRules
 from .._handler.spec import CrawlSpec
 from .._page.kinds import Kind, kind_of
-from .._page.markdown import Section
 from .._page.response import Response
+from .._page.text import Section
 from .._store.protocol import QueuedRequest
 
 # Histories are loaded with the queue, many at a time, so a larger body is fetched again instead.

@@ -20,8 +20,8 @@ from .._handler.page_rules import read_rules
 from .._handler.spec import CrawlSpec, refuse_recrawl_settings
 from .._handler.url_filter import gives_results
 from .._http.session import SessionManager
-from .._page.document import is_media
 from .._page.kinds import media_type
+from .._page.links import is_media
 from .._page.response import Response
 from .._store.protocol import QueuedRequest
 from .._store.reader import CrawlReader

@@ -11,8 +11,8 @@ from .._core.serialise import REMOVED, Record, dumps
 from .._output.appended import JsonLines
 from .._output.folder import MarkdownFolder
 from .._output.sink import Sink
-from .._page.markdown import Section, joined, plain_text
 from .._page.response import Response
+from .._page.text import Section, joined, plain_text
 from .chunks import chunks
 from .history import PageHistory, sections_of
 from .options import SiteOptions

@@ -7,8 +7,8 @@ import re
 
 from .._core import urls
 from .._core.headers import Headers
+from .._page.data.metadata import page_metadata
 from .._page.kinds import kind_of, media_type
-from .._page.metadata import page_metadata
 from .._page.response import Response, all_links
 from .history import PageHistory
 from .options import SiteOptions

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from .._core import urls
 from .._core.scope import CrawlScope, Territory
 from .._handler.builder import PageBuilder
+from .._page.data.sitemap import read_sitemap
 from .._page.response import Response
-from .._page.sitemap import read_sitemap
 
 SITEMAP = "sitemap"
 

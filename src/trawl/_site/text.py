@@ -11,8 +11,8 @@ from typing import Any
 from .._core import urls
 from .._core.errors import FetchError
 from .._core.threads import Threads
-from .._page.markdown import CONVERTERS, Section, can_read_pdfs, joined, page_sections, plain_text
 from .._page.response import Response
+from .._page.text import CONVERTERS, Section, can_read_pdfs, joined, page_sections, plain_text
 from .history import PageHistory, sections_of
 from .options import SiteOptions
 

@@ -12,9 +12,9 @@ from .._core import urls
 from .._core.errors import ConfigError
 from .._core.request import Request
 from .._handler.hooks import call_hook
-from .._page.dates import parse_lastmod
+from .._page.data.dates import parse_lastmod
+from .._page.data.sitemap import read_sitemap
 from .._page.response import Links, Response, matching
-from .._page.sitemap import read_sitemap
 from .callbacks import method_name, produced
 from .rules import Route, Rule, route_after_redirect
 from .spider import Spider, listed, overrides

@@ -14,9 +14,9 @@ from typing import Any
 from lxml import etree
 
 from .._page.kinds import is_xml
+from .._page.lxml_trees import html_tree, xml_tree
 from .._page.response import Response
 from .._page.selectors.tree import PageTree
-from .._page.trees import html_tree, xml_tree
 
 _FIRST_TAG = re.compile(r"(?:\s++|<!--.*?-->|<![^-][^>\[]*+(?:\[.*?]\s*)?>|<\?.*?>)*+<([\w:.-]+)", re.S)
 _FEED_ROOTS = ("rss", "feed", "rdf:rdf", "urlset", "sitemapindex")

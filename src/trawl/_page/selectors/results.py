@@ -15,7 +15,7 @@ from turbohtml import Comment, Element
 from ..._core.errors import ConfigError
 from ..document import Document
 from ..kinds import is_xml
-from ..trees import html_tree, xml_tree
+from ..lxml_trees import html_tree, xml_tree
 from .copies import markup_of
 from .css import compile_css
 from .tree import PageTree

@@ -1,0 +1,159 @@
+"""The default transport: it finds or opens a connection for each request, directly or through a proxy."""
+
+from __future__ import annotations
+
+import functools
+from typing import TYPE_CHECKING, TypeAlias, cast
+
+import trio
+
+from ..._core import urls
+from ..._core.errors import FetchError
+from ..messages import HttpRequest
+from ..proxies import Proxy
+from .dial import Dialer
+from .faults import NotProcessedError, TargetUnreachableError, network_fault
+from .http1 import Http1Connection
+from .pool import Connection, Pool
+from .streams import Stream, TlsStream
+from .tls import TlsContexts
+from .tunnels import CredentialsRefusedError, open_http_tunnel, open_socks_tunnel
+from .wire import Body, Fields, Head
+
+if TYPE_CHECKING:
+    from .http2 import Http2Connection
+
+# How many new HTTP/2 connections may turn one request away before the attempt fails.
+_MAX_REFUSALS = 3
+# Requests may share a connection if they have the same session's transport, origin and proxy.
+_Route: TypeAlias = tuple["Transport", str, Proxy | None]
+
+
+class Transport:
+    """Sends one session's requests over HTTP/1.1, or over HTTP/2 if `http2` is set and the server agrees."""
+
+    def __init__(
+        self, pool: Pool, dialer: Dialer, tls: TlsContexts, *, http2: bool, public_only: bool
+    ) -> None:
+        self._pool = pool
+        self._dialer = dialer
+        self._tls = tls
+        self._http2 = http2
+        self._public_only = public_only
+        # HTTP/2 connections that are in use. Idle ones are in the pool.
+        self._shared: dict[_Route, list[Http2Connection]] = {}
+        self._connecting: dict[_Route, trio.Event] = {}
+
+    async def send(self, request: HttpRequest, fields: Fields, proxy: Proxy | None) -> tuple[Head, Body]:
+        """Send a request and wait for the head of its response. The caller must close the body."""
+        await trio.lowlevel.checkpoint_if_cancelled()
+        route = (self, urls.origin_of(request.url), proxy)
+        may_reuse, refusals = True, 0
+        while True:
+            reused = None
+            if may_reuse:
+                reused = (self._http2 and await self._join(route)) or self._take_idle(route, request)
+            connection = reused or await self._open(route)
+            try:
+                return await connection.send(request, fields)
+            except NotProcessedError:
+                if reused is None:
+                    refusals += 1
+                if refusals == _MAX_REFUSALS:
+                    raise
+            except FetchError as error:
+                # A server may close an idle connection just as we use it, so try once more on a new one. The
+                # server may have read the request, though. If the host has a delay (`on_sent` is set), the
+                # second request must wait for its turn, so it is left to the scheduler.
+                if not reused or not request.idempotent or request.on_sent or error.cause == "too_large":
+                    raise
+                may_reuse = False
+
+    def _take_idle(self, route: _Route, request: HttpRequest) -> Connection | None:
+        connection = self._pool.take(route)
+        if connection is not None and not request.idempotent:
+            # If the connection turned out to be closed, the request could not safely be sent again.
+            connection.stream.close()
+            return None
+        if connection is not None and not isinstance(connection, Http1Connection):
+            self._shared.setdefault(route, []).append(cast("Http2Connection", connection))
+        return connection
+
+    async def _join(self, route: _Route) -> Connection | None:
+        """An HTTP/2 connection that is in use and has room. One that is being opened is waited for."""
+        while not (found := next((each for each in self._shared.get(route, ()) if each.has_room), None)):
+            if (connecting := self._connecting.get(route)) is None:
+                break
+            await connecting.wait()
+            if route not in self._shared:
+                break  # It failed or chose HTTP/1.1, so the tasks that waited each open their own.
+        return found
+
+    def _release_shared(self, route: _Route, connection: Http2Connection) -> None:
+        self._shared[route].remove(connection)
+        if not self._shared[route]:
+            del self._shared[route]
+        if connection.retired:
+            connection.stream.close()
+        else:
+            self._pool.keep(route, connection)
+
+    async def _open(self, route: _Route) -> Connection:
+        if not (self._http2 and route[1].startswith("https:")) or route in self._connecting:
+            return await self._connect(route)
+        self._connecting[route] = trio.Event()
+        try:
+            return await self._connect(route)
+        finally:
+            self._connecting.pop(route).set()
+
+    async def _connect(self, route: _Route) -> Connection:
+        _, origin, proxy = route
+        scheme, _, host = origin.partition("://")
+        name = urls.hostname(host)
+        port = int(host[len(name) + 1 :] or (443 if scheme == "https" else 80))
+        on_idle = functools.partial(self._pool.keep, route)
+        stream: Stream
+        if proxy is None:
+            stream = await self._dialer.connect(name, port, public_only=self._public_only)
+        elif scheme == "https" or proxy.is_socks:
+            stream = await self._connect_to_proxy(proxy, tunnel_to=(name, port))
+        else:
+            return Http1Connection(await self._connect_to_proxy(proxy), host, on_idle, proxy.fields)
+        try:
+            if scheme == "https":
+                stream = await TlsStream.start(stream, await self._tls.get(http2=self._http2), name)
+                if self._http2 and stream.is_http2:
+                    return await self._start_http2(route, stream, host)
+        except BaseException:
+            stream.close()
+            raise
+        return Http1Connection(stream, host, on_idle)
+
+    async def _start_http2(self, route: _Route, stream: Stream, host: str) -> Connection:
+        from .http2 import Http2Connection
+
+        connection = Http2Connection(stream, host, functools.partial(self._release_shared, route))
+        await connection.start()
+        self._shared.setdefault(route, []).append(connection)
+        return connection
+
+    async def _connect_to_proxy(self, proxy: Proxy, tunnel_to: tuple[str, int] | None = None) -> Stream:
+        stream: Stream | None = None
+        try:
+            stream = await self._dialer.connect(proxy.name, proxy.port, public_only=False)
+            if proxy.scheme == "https":
+                stream = await TlsStream.start(stream, await self._tls.get(), proxy.name)
+            if tunnel_to is not None:
+                await (open_socks_tunnel if proxy.is_socks else open_http_tunnel)(stream, proxy, *tunnel_to)
+        except BaseException as error:
+            if stream is not None:
+                stream.close()
+            fault = network_fault(error, proxy.name, sent=False) if isinstance(error, OSError) else error
+            if isinstance(fault, FetchError) and not isinstance(
+                fault, CredentialsRefusedError | TargetUnreachableError
+            ):
+                message = f"The proxy {proxy} failed. {fault}"
+                raise FetchError("proxy", message, transient=True, sent=False) from None
+            raise
+        return stream

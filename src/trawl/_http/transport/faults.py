@@ -1,0 +1,60 @@
+"""Turning the errors of sockets, TLS and transports into a `FetchError` that names the cause."""
+
+from __future__ import annotations
+
+import errno
+import os
+import socket
+import ssl
+
+from ..._core.errors import FetchError
+
+
+class TargetUnreachableError(FetchError):
+    """A working proxy could not connect to the site. This is the site's fault, not the proxy's."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("connection", message, transient=True, sent=False)
+
+
+class NotProcessedError(FetchError):
+    """An HTTP/2 server has promised that it did not act on the request, so even a POST may be sent again."""
+
+    def __init__(self, host: str) -> None:
+        message = f"{host} turned the HTTP/2 request away without processing it."
+        super().__init__("connection", message, transient=True, sent=False)
+
+
+def network_fault(error: BaseException, where: str, *, sent: bool) -> FetchError:
+    """Describe `error` by the first exception in its chain that says what went wrong."""
+    cause: BaseException | None = error
+    while cause is not None:
+        if isinstance(cause, BaseExceptionGroup):
+            cause = cause.exceptions[0]
+        if isinstance(cause, OSError) and (fault := _from_os_error(cause, where, sent)):
+            return fault
+        cause = cause.__cause__ or cause.__context__
+    message = f"The connection to {where} failed: {type(error).__name__}."
+    return FetchError("connection", message, transient=True, sent=sent)
+
+
+def _from_os_error(error: OSError, where: str, sent: bool) -> FetchError | None:
+    if isinstance(error, ssl.SSLCertVerificationError):
+        message = f"The certificate of {where} was refused: {error.verify_message}."
+        return FetchError("tls", message, sent=sent)
+    if isinstance(error, ssl.SSLError):
+        message = f"TLS with {where} failed: {error.reason or error}."
+        was_cut = isinstance(error, ssl.SSLEOFError | ssl.SSLSyscallError)
+        return FetchError("tls", message, transient=was_cut, sent=sent)
+    if isinstance(error, socket.gaierror):
+        message = f"{where} could not be looked up: {error.strerror}."
+        return FetchError("dns", message, transient=error.errno == socket.EAI_AGAIN, sent=sent)
+    if not error.errno:
+        return None
+    if error.errno in (errno.EMFILE, errno.ENFILE):
+        message = "The process is out of file descriptors. Lower concurrency, or raise ulimit -n."
+        return FetchError("too_many_files", message, transient=True, sent=sent)
+    if error.errno == errno.ECONNREFUSED:
+        return FetchError("refused", f"{where} refused the connection.", transient=True, sent=sent)
+    message = f"The connection to {where} failed: {os.strerror(error.errno)}."
+    return FetchError("connection", message, transient=True, sent=sent)

@@ -1,0 +1,106 @@
+"""Sending requests through an httpx transport that a user gave to a session."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncGenerator, AsyncIterator
+from typing import Any
+
+import httpx
+
+from ..._core import urls
+from ..._core.errors import ConfigError, FetchError
+from ..._core.headers import Headers
+from ..messages import HttpRequest
+from ..proxies import Proxy
+from .dial import refuse_private
+from .faults import network_fault
+from .wire import Body, Fields, Head
+
+
+class HttpxTransport:
+    """Gives a user's transport the interface of the default one. It is theirs to close."""
+
+    def __init__(self, transport: httpx.AsyncBaseTransport, *, public_only: bool) -> None:
+        self._transport = transport
+        self._extensions = {"trace": _check_peer} if public_only else {}
+
+    async def send(self, request: HttpRequest, fields: Fields, proxy: Proxy | None) -> tuple[Head, Body]:
+        """`proxy` is always None, because a session cannot have both a proxy and a transport."""
+        if request.on_sent is not None:
+            request.on_sent()
+        try:
+            response = await self._transport.handle_async_request(to_httpx(request, fields, self._extensions))
+        except (FetchError, ConfigError):
+            raise
+        except Exception as error:
+            raise _translate(error, request.url) from None
+        assert isinstance(response.stream, httpx.AsyncByteStream)
+        version = response.extensions.get("http_version", b"HTTP/1.1").decode("latin-1")
+        headers = Headers(
+            (name.decode("latin-1"), value.decode("latin-1")) for name, value in response.headers.raw
+        )
+        head = Head(version, response.status_code, response.reason_phrase, headers)
+        return head, _Body(response.stream, request.url)
+
+
+class _Body:
+    """The body of a response from a user's transport, with its errors translated."""
+
+    def __init__(self, stream: httpx.AsyncByteStream, url: str) -> None:
+        self._stream = stream
+        self._pieces = aiter(stream)
+        self._url = url
+
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return self
+
+    async def __anext__(self) -> bytes:
+        try:
+            return await anext(self._pieces)
+        except (StopAsyncIteration, FetchError, ConfigError):
+            raise
+        except Exception as error:
+            raise _translate(error, self._url) from None
+
+    async def aclose(self) -> None:
+        try:
+            # An async generator that was left early has to be closed too.
+            if isinstance(self._pieces, AsyncGenerator):
+                await self._pieces.aclose()
+        finally:
+            await self._stream.aclose()
+
+
+def to_httpx(request: HttpRequest, fields: Fields, extensions: dict[str, Any]) -> httpx.Request:
+    # Given `stream` in place of `content`, httpx adds no headers of its own.
+    stream = httpx.ByteStream(request.body)
+    try:
+        made = httpx.Request(
+            request.method, request.url, headers=fields, stream=stream, extensions=extensions
+        )
+    except (httpx.InvalidURL, UnicodeError) as error:
+        raise _translate(error, request.url) from None
+    made.read()
+    return made
+
+
+def _translate(error: Exception, url: str) -> FetchError:
+    """The error's own text may quote a secret header, so the message leaves it out."""
+    sent = not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError)
+    if isinstance(error, httpx.TimeoutException):
+        message = f"The transport gave up: {type(error).__name__}."
+        return FetchError("timeout", message, transient=True, sent=sent)
+    if isinstance(error, httpx.InvalidURL | UnicodeError):
+        return FetchError("url", f"The URL cannot be sent: {error}", sent=False)
+    return network_fault(error, urls.host_of(url), sent=sent)
+
+
+async def _check_peer(event: str, details: dict[str, Any]) -> None:
+    """httpx looks the name up again, and the second answer may hold a private address."""
+    if event == "connection.connect_tcp.complete":
+        stream = details["return_value"]
+        try:
+            refuse_private("The server", [stream.get_extra_info("server_addr")[0]])
+        except FetchError:
+            await stream.aclose()
+            raise

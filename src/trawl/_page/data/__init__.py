@@ -1,0 +1,1 @@
+"""What a document says for machines: JSON-LD, microdata, metadata, dates and sitemaps."""

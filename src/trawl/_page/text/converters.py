@@ -1,0 +1,73 @@
+"""The converter to Markdown for each kind of document.
+
+A new kind of document gets a name in `_page/kinds.py`, and a row in `CONVERTERS`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from ..._core.errors import FetchError
+from ..document import Document
+from ..kinds import Kind
+from .pdf import can_read_pdfs, pdf_sections
+from .section import Section, joined
+from .written import plain_sections, written_sections
+
+
+class Wanted(NamedTuple):
+    """The arguments of `Response.markdown`. Only HTML has a use for them."""
+
+    css: str | None
+    exclude: str | None
+    links: bool
+
+
+def _html(document: Document, wanted: Wanted) -> list[Section]:
+    # Importing the converter and its model would slow the start of crawls that need no text.
+    from .markdown.html import sections
+
+    return sections(document.fresh(), wanted.css, exclude=wanted.exclude, links=wanted.links)
+
+
+def _markdown(document: Document, wanted: Wanted) -> list[Section]:
+    return written_sections(document.text)
+
+
+def _text(document: Document, wanted: Wanted) -> list[Section]:
+    return plain_sections(document.text)
+
+
+def _pdf(document: Document, wanted: Wanted) -> list[Section]:
+    return pdf_sections(document.body) if can_read_pdfs() else []
+
+
+CONVERTERS: Mapping[Kind, Callable[[Document, Wanted], list[Section]]] = {
+    "html": _html,
+    "markdown": _markdown,
+    "text": _text,
+    "pdf": _pdf,
+}
+
+
+def page_sections(
+    document: Document, css: str | None = None, *, exclude: str | None = None, links: bool = True
+) -> list[Section]:
+    """The main content, or what `css` matches. A kind that has no converter has no sections.
+
+    A document that cannot be read raises `FetchError`.
+    """
+    if document.kind not in CONVERTERS:
+        return []
+    return CONVERTERS[document.kind](document, Wanted(css, exclude, links))
+
+
+def page_markdown(document: Document, css: str | None, *, exclude: str | None, links: bool) -> str:
+    """What `Response.markdown` gives. A document that is text already is given as it is."""
+    if document.kind in ("markdown", "text", "json"):
+        return document.text
+    try:
+        return joined(page_sections(document, css, exclude=exclude, links=links))
+    except FetchError:
+        return ""

@@ -1,0 +1,1 @@
+"""Turning HTML into Markdown. `html.py` has the steps in their order."""
