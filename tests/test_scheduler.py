@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
 from trawl import CrawlConfig
+from trawl._core.records.queued import PageResult, QueuedRequest, State
 from trawl._scheduler.scheduler import Scheduler
-from trawl._store.protocol import Commit, CommitResult, HostState, PageResult, QueuedRequest, State
+from trawl._store.commits import Commit, CommitResult, HostState
 
 hosts = st.sampled_from("abc")
 

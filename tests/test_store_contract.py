@@ -15,29 +15,19 @@ from pathlib import Path
 import pytest
 
 from trawl import StateError, Stats
+from trawl._core.records.counts import Count, Counts
+from trawl._core.records.details import RequestDetails, fingerprint, pack
+from trawl._core.records.queued import Admission, PageResult, QueuedRequest, State
 from trawl._core.serialise import ITEMS, REMOVED, Record
 from trawl._store import lifecycle
-from trawl._store.counts import Count, Counts
-from trawl._store.details import RequestDetails, pack
-from trawl._store.directory import Directory, is_running
+from trawl._store.commits import FORGET, SEEDING, Commit, HostState, Limits
 from trawl._store.history import losses, removals, runs
 from trawl._store.history.jobs import Job
 from trawl._store.history.pages import all_pages, unreached_pages
-from trawl._store.keys import fingerprint
 from trawl._store.migrations import FORMAT, FORMAT_1
-from trawl._store.protocol import (
-    FORGET,
-    SEEDING,
-    Admission,
-    Commit,
-    HostState,
-    Limits,
-    PageResult,
-    QueuedRequest,
-    State,
-)
 from trawl._store.reader import CrawlReader
-from trawl._store.sqlite import SqliteDatabase
+from trawl._store.sqlite.connection import SqliteDatabase
+from trawl._store.sqlite.directory import Directory, is_running
 from trawl._store.store import Store
 
 IDENTITY = {"kind": "a test", "start URLs": "1"}
@@ -52,7 +42,7 @@ def address(request):
 def connect(address):
     if address is None:
         return Store(SqliteDatabase(Path("db"), durable=False))
-    from trawl._store.shared import SharedStore
+    from trawl._store.postgres.shared import SharedStore
 
     return SharedStore(f"{address}?options=-csynchronous_commit%3Doff", "test")
 
@@ -808,7 +798,7 @@ def reading(address):
     if address is None:
         database = SqliteDatabase(Path("db"), read_only=True)
     else:
-        from trawl._store.postgres import PostgresDatabase
+        from trawl._store.postgres.connection import PostgresDatabase
 
         database = PostgresDatabase(address, "test", writes=False)
     with contextlib.closing(database), database.snapshot():
@@ -905,7 +895,7 @@ def test_a_role_that_lacks_rights_is_refused_with_a_remedy_that_works(postgres, 
 
 
 def test_a_role_that_may_not_read_a_crawl_is_told_how_it_can(postgres, guest, worker):
-    from trawl._store.postgres import crawl_names
+    from trawl._store.postgres.connection import crawl_names
 
     crawl_items(worker(), [1])
     assert crawl_names(guest) == ["test"]

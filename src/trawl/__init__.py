@@ -11,7 +11,7 @@ from ._core.results import CrawlResult, Failure, Stats
 from ._core.scope import CrawlScope
 from ._core.urls import url_key
 from ._core.version import __version__
-from ._engine.run import Run
+from ._engine.streams.run import Run
 from ._fetch.login import LoginSession
 from ._http.session import Session, SessionManager
 from ._page.forms import Form

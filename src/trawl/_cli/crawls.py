@@ -10,10 +10,10 @@ from pathlib import Path
 
 from .._core.errors import StateError
 from .._store.database import Database
-from .._store.directory import DATABASE, HOME, Directory, home_of
 from .._store.notes import Notes
 from .._store.reader import CrawlReader
-from .._store.sqlite import SqliteDatabase
+from .._store.sqlite.connection import SqliteDatabase
+from .._store.sqlite.directory import DATABASE, HOME, Directory, home_of
 from .options import STORE_PLACEHOLDER, add_place
 from .terminal import say
 
@@ -85,7 +85,7 @@ def run_again(options: argparse.Namespace, notes: Notes, purpose: str) -> int:
 
 
 def _shared_database(options: argparse.Namespace, *, writes: bool) -> Database:
-    from .._store.postgres import PostgresDatabase, crawl_names
+    from .._store.postgres.connection import PostgresDatabase, crawl_names
 
     name = options.name or only(None, crawl_names(options.store), "the store")
     return PostgresDatabase(options.store, name, writes=writes, must_exist=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 
-from .._site.links import LinkCheckHandler
+from .._links.handler import LinkCheckHandler
 from .link_report import LinkReport
 from .options import add_crawling, crawl
 from .session_options import sessions_from

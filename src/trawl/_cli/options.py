@@ -13,7 +13,7 @@ from .._core.errors import ConfigError
 from .._engine.options import RunOptions
 from .._handler.handler import Handler
 from .._http.session import SessionManager
-from .._store.directory import home_of
+from .._store.sqlite.directory import home_of
 from .running import PrintItems, run_crawl
 from .session_options import add_session
 from .settings import DURATION, add_settings

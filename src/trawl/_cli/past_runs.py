@@ -9,8 +9,8 @@ from typing import Any
 
 import attrs
 
+from .._core.records.counts import Counts
 from .._core.results import Stats
-from .._store.counts import Counts
 from .._store.history.runs import PastRun
 
 _MOST_FIELDS = 30

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from .._core.errors import StateError
-from .._site.links import LinkCheckHandler
+from .._links.handler import LinkCheckHandler
 from .._store import lifecycle
 from .._store.reader import CrawlReader
 from .crawls import add_crawl, run_again, writing

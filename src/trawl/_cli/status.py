@@ -8,13 +8,13 @@ import sys
 
 import attrs
 
+from .._core.records.queued import State
 from .._core.results import Stats
 from .._core.urls import mask_secrets
-from .._store.directory import CHECKPOINT, is_running
 from .._store.history.runs import last_runs
 from .._store.notes import Notes
-from .._store.protocol import State
 from .._store.reader import CrawlReader, read_failure
+from .._store.sqlite.directory import CHECKPOINT, is_running
 from .crawls import add_crawl, directory_of, reading
 from .past_runs import filled_shares, percent, run_json, run_table
 from .summary import counter_lines, failure_lines

@@ -7,7 +7,7 @@ from typing import Any
 
 from .._core.results import CrawlResult, Failure
 from .._core.urls import shown
-from .._engine.storage import RunReport
+from .._engine.storage.base import RunReport
 from .terminal import counted
 
 _ENDINGS = {

@@ -7,9 +7,9 @@ import json
 import sys
 
 from .._core import urls
+from .._core.records.details import unpack
+from .._core.records.queued import State
 from .._fetch.policy import MAX_REDIRECTS
-from .._store.details import unpack
-from .._store.protocol import State
 from .._store.reader import CrawlReader, Trace
 from .crawls import add_crawl, reading
 from .terminal import say

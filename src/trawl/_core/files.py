@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -34,3 +36,11 @@ def replacing(path: Path, mode: int = 0o666, *, tag: str = "", sync: bool = True
         with contextlib.suppress(OSError):
             part.unlink()
         raise
+
+
+def slug(name: str) -> str:
+    """A crawl's name, made safe for a folder or a schema. A digest keeps changed names distinct."""
+    safe = re.sub(r"[^A-Za-z0-9_.-]+", "-", name).strip(".-")[:40]
+    return (
+        name if safe == name else f"{safe}-{hashlib.sha256(ascii(name).encode()).hexdigest()[:8]}".lstrip("-")
+    )

@@ -7,14 +7,14 @@ from collections.abc import Awaitable, Callable
 
 import trio
 
+from .._core.records.counts import Count
+from .._core.records.queued import Admission, PageResult, State
 from .._fetch.attempt import Attempt, NotSent
 from .._fetch.policy import LogInAgain, TryAgain
 from .._handler.processor import PageProcessor
 from .._scheduler.scheduler import Scheduler
-from .._store.counts import Count
-from .._store.protocol import Admission, PageResult, State
-from .coordinator import Coordinator
 from .processors import Processor
+from .storage.coordinator import Coordinator
 
 
 class CallbackRunner:

@@ -10,15 +10,8 @@ from typing import NamedTuple
 import trio
 
 from .._core.errors import StateError
-from .._store.protocol import (
-    STORE_PATIENCE,
-    Commit,
-    CommitResult,
-    PageResult,
-    QueuedRequest,
-    Skip,
-    UnavailableError,
-)
+from .._core.records.queued import PageResult, QueuedRequest, Skip
+from .._store.commits import STORE_PATIENCE, Commit, CommitResult, UnavailableError
 
 log = logging.getLogger("trawl")
 

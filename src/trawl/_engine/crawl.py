@@ -14,20 +14,20 @@ from .._core.logs import NOTICE
 from .._core.results import CrawlResult, Reason, Stats
 from .._handler.handler import Handler
 from .._http.session import SessionManager
-from .arguments import check_start_requests
-from .delivery import Delivery
 from .exceptions import without_exception_group
-from .hook_feed import HookFeed
-from .item_stream import ItemStream
-from .local_storage import LocalStorage
 from .loop import RunLoop
 from .options import RunOptions
 from .pause import PauseControl
 from .processors import start_children
 from .progress import show_progress
-from .starting import Start
+from .readers.delivery import Delivery
+from .readers.hook_feed import HookFeed
+from .readers.item_stream import ItemStream
 from .state_gate import StateGate
-from .storage import CrawlStorage, Ending, is_final
+from .storage.arguments import check_start_requests
+from .storage.base import CrawlStorage, Ending, is_final
+from .storage.local import LocalStorage
+from .storage.starting import Start
 
 log = logging.getLogger("trawl")
 
@@ -234,6 +234,6 @@ class Crawl:
 def _storage_for(handler: Handler, options: RunOptions, stats: Stats) -> CrawlStorage:
     if options.store is None:
         return LocalStorage(handler, options, stats)
-    from .postgres_storage import PostgresStorage  # It needs the postgres extra.
+    from .storage.postgres import PostgresStorage
 
     return PostgresStorage(handler, options, stats)

@@ -7,18 +7,17 @@ from collections.abc import Callable
 import trio
 
 from .._core.errors import FetchError
-from .._core.observation import Observation
+from .._core.records.queued import QueuedRequest
 from .._core.wakeup import Wakeup
 from .._fetch.attempt import Attempt, Disallowed, NotSent
 from .._fetch.policy import Fail
 from .._fetch.purpose import Purpose, probe_purpose
 from .._fetch.robots_policy import DisallowedError
-from .._handler.fetching import page_purpose
-from .._handler.handler import Handler
+from .._handler.handler import Handler, page_purpose
 from .._scheduler.interface import Assignment, Kind
-from .._store.protocol import QueuedRequest
-from .coordinator import Coordinator
+from .._scheduler.observation import Observation
 from .fetching import Fetching
+from .storage.coordinator import Coordinator
 
 
 class FetchPool:

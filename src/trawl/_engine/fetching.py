@@ -13,12 +13,11 @@ from .._fetch.login import Logins
 from .._fetch.robots_policy import RobotsPolicy
 from .._fetch.trust import TrustedOrigins
 from .._fetch.unstored import UnstoredFetches
-from .._handler.fetching import page_purpose
-from .._handler.handler import Handler
+from .._handler.handler import Handler, page_purpose
 from .._handler.spec import CrawlSpec
 from .._http.client import Client
 from .._scheduler.scheduler import Scheduler
-from .storage import CrawlStorage
+from .storage.base import CrawlStorage
 
 
 class Fetching:

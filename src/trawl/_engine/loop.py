@@ -11,23 +11,24 @@ import math
 
 import trio
 
+from .._core.records.counts import Count
+from .._core.records.queued import PageResult
 from .._core.wakeup import Wakeup
 from .._handler.handler import Handler
 from .._handler.processor import request_factory
 from .._http.client import Client
-from .._store.counts import Count
-from .._store.protocol import Commit, CommitResult, PageResult
+from .._store.commits import Commit, CommitResult
 from .callbacks import CallbackRunner
 from .committer import Committer
-from .delivery import Delivery
 from .fetch_pool import FetchPool
 from .fetching import Fetching
 from .pause import PauseControl
 from .processors import ChildPool, Processor, open_processor
 from .progress import progress_line
+from .readers.delivery import Delivery
 from .seeder import Seeder
 from .state_gate import StateGate
-from .storage import CrawlStorage
+from .storage.base import CrawlStorage
 
 # No new page starts while this many times `concurrency` pages are uncommitted. It bounds a kill's cost.
 _MOST_UNCOMMITTED_POOLS = 3

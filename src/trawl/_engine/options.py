@@ -10,7 +10,7 @@ import attrs
 
 from .._core.errors import ConfigError
 from .._output.outputs import PathLike, checked_path, item_sinks
-from .._store.directory import HOME
+from .._store.sqlite.directory import HOME
 
 
 @attrs.frozen

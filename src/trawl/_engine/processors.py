@@ -8,13 +8,13 @@ from typing import Any, Protocol
 
 import trio
 
-from .._children.main_guard import refuse_crawl_while_loading
+from .._core.records.queued import PageResult
 from .._fetch.attempt import Attempt
 from .._fetch.trust import TrustedOrigins
 from .._handler.builder import ExtraFetch
 from .._handler.handler import Handler
 from .._handler.processor import PageProcessor, request_factory
-from .._store.protocol import PageResult
+from .children.main_guard import refuse_crawl_while_loading
 
 
 class Processor(Protocol):
@@ -51,7 +51,7 @@ async def start_children(handler: Handler) -> AsyncIterator[ChildPool | None]:
     if has_mock_clock or (config.processes == 1 and config.callback_timeout is None):
         yield None
     else:
-        from .._children.pool import open_pool
+        from .children.pool import open_pool
 
         async with open_pool(handler) as pool:
             yield pool

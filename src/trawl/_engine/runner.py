@@ -14,11 +14,11 @@ from .._core.results import CrawlResult
 from .._handler.handler import Handler
 from .._http.session import SessionManager, checked_sessions
 from .crawl import Crawl
-from .event_loops import Nursery, run_on_trio
-from .item_stream import ItemStream
 from .options import RunOptions
-from .run import CrawlContext, Run
-from .storage import RunReport
+from .readers.item_stream import ItemStream
+from .storage.base import RunReport
+from .streams.event_loops import Nursery, run_on_trio
+from .streams.run import CrawlContext, Run
 
 
 class SessionsWithHome(SessionManager):

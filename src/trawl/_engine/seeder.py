@@ -8,10 +8,11 @@ from collections.abc import Awaitable, Callable
 
 import trio
 
+from .._core.records.queued import Skip
 from .._core.wakeup import Wakeup
 from .._handler.handler import Handler
 from .._handler.requests import RequestFactory
-from .._store.protocol import SEEDING, CommitResult, Skip
+from .._store.commits import SEEDING, CommitResult
 from .committer import Committer
 
 _PER_COMMIT = 500

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from .._core.records.queued import PageResult
 from .._handler.handler import Handler
-from .._store.protocol import PageResult, SpiderData
+from .._store.commits import SpiderData
 
 # The whole state is written each time, so a large one is written only once for several pages.
 _CHARACTERS_FOR_A_PAGE = 4096

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import attrs
 
+from .._core.records.queued import QueuedRequest
 from .._core.request import Request
 from .._http.messages import HttpResponse
 from .._page.response import Response
-from .._store.protocol import QueuedRequest
 from .policy import Decision
 
 

@@ -16,10 +16,10 @@ from .._core.action import Navigation
 from .._core.errors import StateError
 from .._core.files import PRIVATE, replacing
 from .._core.headers import WIRE_ONLY, Headers
+from .._core.records.details import RequestDetails, converter
 from .._core.threads import Threads
 from .._http.messages import HttpResponse
 from .._http.session import Session
-from .._store.details import RequestDetails, converter
 
 FORMAT = 1
 

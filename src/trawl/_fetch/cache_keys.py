@@ -5,7 +5,7 @@ from __future__ import annotations
 import weakref
 from collections import Counter
 
-from .._store.protocol import QueuedRequest
+from .._core.records.queued import QueuedRequest
 
 
 class CacheKeys:

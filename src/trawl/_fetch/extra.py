@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import attrs
 
-from .._store.details import RequestDetails
-from .._store.protocol import QueuedRequest
+from .._core.records.details import RequestDetails
+from .._core.records.queued import QueuedRequest
 from .attempt import Attempt
 from .login import Logins
 from .purpose import Purpose

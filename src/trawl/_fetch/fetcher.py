@@ -13,13 +13,13 @@ import trio
 from .._core import urls
 from .._core.errors import FetchError, is_page_error
 from .._core.headers import Headers
-from .._core.observation import Observation
+from .._core.records.counts import Count, Counts
+from .._core.records.queued import QueuedRequest
 from .._core.referer import referer_for
 from .._http.client import Client
 from .._http.messages import HttpRequest, HttpResponse
 from .._page.response import Response
-from .._store.counts import Count, Counts
-from .._store.protocol import QueuedRequest
+from .._scheduler.observation import Observation
 from .attempt import Attempt, NotSent, response_for
 from .blocks import has_challenge_header
 from .cache import DevCache, key_suffix

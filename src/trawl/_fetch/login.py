@@ -15,13 +15,13 @@ from .._core import urls
 from .._core.config import CrawlConfig
 from .._core.errors import FetchError
 from .._core.headers import checked_headers
+from .._core.records.details import RequestDetails
+from .._core.records.queued import QueuedRequest
 from .._core.request import DEFAULT_SESSION, SAFE_METHODS, Request
 from .._core.results import GONE
 from .._core.wakeup import Wakeup
 from .._http.client import Client
 from .._page.response import Response
-from .._store.details import RequestDetails
-from .._store.protocol import QueuedRequest
 from .blocks import is_challenge
 from .policy import Fail, FetchRules, LogInAgain, back_off, status_name
 from .purpose import Purpose

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from .._core import urls
 from .._core.errors import FetchError
-from .._core.observation import Observation, ProbeRank, Trouble
+from .._core.records.queued import QueuedRequest
 from .._http.messages import HttpRequest, HttpResponse
-from .._store.protocol import QueuedRequest
+from .._scheduler.observation import Observation, ProbeRank, Trouble
 from .blocks import BLOCKED_STATUSES
 from .policy import (
     Decision,

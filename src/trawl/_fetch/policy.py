@@ -16,10 +16,10 @@ from .._core.asyncio_hint import asyncio_hint
 from .._core.config import CrawlConfig
 from .._core.errors import Cause, FetchError
 from .._core.headers import Headers
+from .._core.records.queued import QueuedRequest
 from .._core.serialise import ItemError
 from .._http.messages import HttpRequest, HttpResponse
 from .._http.session.cookies import parse_date
-from .._store.protocol import QueuedRequest
 
 MAX_REDIRECTS = 20
 LONGEST_WAIT = 300.0

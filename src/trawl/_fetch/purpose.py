@@ -8,8 +8,8 @@ import attrs
 
 from .._core import urls
 from .._core.headers import Headers
+from .._core.records.queued import QueuedRequest
 from .._page.response import Response
-from .._store.protocol import QueuedRequest
 from . import robots_txt
 from .blocks import BLOCKED_STATUSES
 from .policy import FetchRules

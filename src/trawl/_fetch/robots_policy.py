@@ -12,9 +12,8 @@ import trio
 from .._core import urls
 from .._core.config import CrawlConfig
 from .._core.errors import FetchError
-from .._store.details import unpack
-from .._store.keys import fingerprint
-from .._store.protocol import QueuedRequest
+from .._core.records.details import fingerprint, unpack
+from .._core.records.queued import QueuedRequest
 from . import robots_txt
 from .cache import DevCache
 from .policy import FetchRules, is_transient

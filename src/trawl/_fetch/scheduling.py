@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Protocol
 
-from .._store.protocol import QueuedRequest
+from .._core.records.queued import QueuedRequest
 
 
 class Scheduling(Protocol):

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 
 from .._core import urls
 from .._core.errors import ConfigError
+from .._core.records.details import RequestDetails
 from .._core.request import DEFAULT_SESSION
 from .._http.session import Session
-from .._store.details import RequestDetails
 
 
 class TrustedOrigins:

@@ -9,8 +9,8 @@ import trio
 
 from .._core import urls
 from .._core.errors import FetchError
-from .._store.details import RequestDetails, pack
-from .._store.protocol import Admission, QueuedRequest
+from .._core.records.details import RequestDetails, pack
+from .._core.records.queued import Admission, QueuedRequest
 from .attempt import Attempt
 from .outgoing import after_new_login, after_redirect
 from .policy import Deliver, Fail, LogInAgain, Redirect, TryAgain

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import attrs
 
 from .._core import urls
 from .._core.errors import FetchError
+from .._core.records.counts import Count, Counts
+from .._core.records.details import RequestDetails
+from .._core.records.queued import Claim, PageResult, QueuedRequest, Skip, State
 from .._core.request import DEFAULT_SESSION, Callback, Request
 from .._core.serialise import ITEMS, Record, item_json
 from .._fetch.attempt import Attempt
 from .._fetch.policy import MAX_REDIRECTS
 from .._page.response import Response
-from .._store.counts import Count, Counts
-from .._store.details import RequestDetails
-from .._store.protocol import Claim, PageResult, QueuedRequest, Skip, State
 from .page_rules import NO_RULES, PageRules
 from .requests import RequestFactory
-from .seen_links import SeenLinks
 from .traps import TRAIL, suspect_links
 from .url_filter import gives_results
 
@@ -234,3 +233,26 @@ class PageBuilder:
             self._skips.append(link)
         else:
             self._children.append(link)
+
+
+_GENERATION_SIZE = 40_000
+
+
+class SeenLinks:
+    """Saves sending a site's menu to the store with every page.
+
+    When it is full, it forgets the older half. That is safe, because the store drops duplicates as well.
+    """
+
+    def __init__(self) -> None:
+        self._new: set[str] = set()
+        self._old: set[str] = set()
+
+    def add(self, links: Iterable[str]) -> None:
+        self._new.update(links)
+        if len(self._new) > _GENERATION_SIZE:
+            self._old, self._new = self._new, set()
+
+    def unseen(self, links: Iterable[str]) -> list[str]:
+        new, old = self._new, self._old
+        return [link for link in links if link not in new and link not in old]

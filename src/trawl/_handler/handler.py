@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import abc
+import inspect
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from .._core.headers import Headers
+from .._core.records.queued import PageResult, QueuedRequest
 from .._core.request import Callback, Request
 from .._core.results import CrawlResult, Failure, read_json
 from .._core.serialise import Record
 from .._fetch.blocks import is_blocked
 from .._fetch.login import LoginHooks
+from .._fetch.policy import FetchRules
+from .._fetch.purpose import Purpose
 from .._output.sink import Sink
 from .._page.response import Response
+from .._store.commits import SpiderData
 from .._store.history.jobs import Job
-from .._store.protocol import PageResult, QueuedRequest, SpiderData
 from .._store.reader import CrawlReader
 from .builder import PageBuilder
 from .spec import CrawlSpec
@@ -137,3 +141,21 @@ class Handler(abc.ABC):
     def summary_lines(self, reader: CrawlReader, finished: bool) -> list[str]:
         """Whole sentences for the command line's summary. Runs in a thread."""
         return []
+
+
+def page_purpose(handler: Handler) -> Purpose:
+    spec = handler.spec
+    return Purpose(
+        FetchRules.for_pages(spec.config),
+        is_page=True,
+        is_blocked=handler.is_blocked,
+        renders=lambda request: spec.is_page(request.details.callback),
+        wants_body=handler.wants_body,
+        conditional_headers=handler.conditional_headers,
+    )
+
+
+async def call_hook(hook: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a function that may be sync or async."""
+    result = hook(*arguments)
+    return await result if result is not None and inspect.isawaitable(result) else result

@@ -10,18 +10,17 @@ import attrs
 
 from .._core import urls
 from .._core.errors import Retry, is_page_error
+from .._core.records.counts import Count, Counts
+from .._core.records.queued import Admission, PageResult, QueuedRequest, State
 from .._core.results import Failure
 from .._core.serialise import dumps
 from .._fetch.attempt import Attempt, Disallowed
 from .._fetch.policy import Deliver, Fail, LogInAgain, Redirect, back_off
 from .._fetch.trust import TrustedOrigins
-from .._store.counts import Count, Counts
-from .._store.protocol import Admission, PageResult, QueuedRequest, State
-from .builder import ExtraFetch, PageBuilder
+from .builder import ExtraFetch, PageBuilder, SeenLinks
 from .handler import Handler
 from .page_rules import read_rules
 from .requests import RequestFactory
-from .seen_links import SeenLinks
 
 log = logging.getLogger("trawl")
 

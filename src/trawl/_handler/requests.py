@@ -11,6 +11,8 @@ import attrs
 from .._core import urls
 from .._core.action import Navigation
 from .._core.errors import ConfigError
+from .._core.records.details import RequestDetails, fingerprint, pack, unique_key
+from .._core.records.queued import Admission, QueuedRequest, Skip, State
 from .._core.request import SAFE_METHODS, Callback, Request
 from .._core.scope import root_after_redirect, www_twin
 from .._core.serialise import check_json
@@ -18,9 +20,6 @@ from .._core.typed_json import encode_kwargs
 from .._fetch.outgoing import after_new_login, after_redirect
 from .._fetch.trust import TrustedOrigins
 from .._http.session.session_client import basic_header
-from .._store.details import RequestDetails, pack
-from .._store.keys import fingerprint, unique_key
-from .._store.protocol import Admission, QueuedRequest, Skip, State
 from .spec import CrawlSpec
 from .url_filter import UrlFilter
 

@@ -8,8 +8,8 @@ import math
 from typing import NamedTuple
 
 from .._core import urls
-from .._core.observation import ProbeRank, Trouble
-from .._store.protocol import Admission, QueuedRequest
+from .._core.records.queued import Admission, QueuedRequest
+from .observation import ProbeRank, Trouble
 from .slot import Slot
 
 _URLS_TO_SUSPECT = 3

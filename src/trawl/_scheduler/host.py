@@ -7,12 +7,11 @@ from collections import deque
 
 import trio
 
-from .._core.config import CrawlConfig
-from .._store.protocol import HostState
+from .._core.config import AutoThrottle, CrawlConfig
+from .._store.commits import HostState
 from .health import HostHealth, Phase
 from .queue import HostQueue
 from .slot import Slot
-from .throttle import next_delay
 
 
 class Host:
@@ -127,3 +126,17 @@ class Host:
     def end_lease(self) -> None:
         self.leased = False
         self.queue = HostQueue()
+
+
+def next_delay(
+    delay: float, latency: float, status: int | None, throttle: AutoThrottle, floor: float, *, blocked: bool
+) -> float:
+    """Move a host's delay halfway to what its latency asks for. `status` is None if no answer came."""
+    wanted = latency / throttle.target_concurrency
+    proposed = max((delay + wanted) / 2, wanted)
+    if status in (429, 503):
+        proposed = max(proposed, 2 * delay)
+    elif blocked or status is None or status >= 400:
+        # Error pages come back fast, and that must not speed the crawl up.
+        proposed = max(proposed, delay)
+    return max(floor, min(proposed, throttle.max_delay))

@@ -6,7 +6,7 @@ import enum
 from typing import NamedTuple, Protocol
 
 from .._core.errors import FetchError
-from .._store.protocol import QueuedRequest
+from .._core.records.queued import QueuedRequest
 
 
 class Screen(Protocol):

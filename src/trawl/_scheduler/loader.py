@@ -6,7 +6,8 @@ import math
 from collections.abc import Callable, Iterable
 
 from .._core.config import CrawlConfig
-from .._store.protocol import SEEDING, Admission, Commit, CommitResult, QueuedRequest, State
+from .._core.records.queued import Admission, QueuedRequest, State
+from .._store.commits import SEEDING, Commit, CommitResult
 from .._store.store import MOST_HOSTS
 from .host import Host
 from .slot import Slot

@@ -9,12 +9,12 @@ from collections.abc import Callable
 
 from .._core.errors import FetchError
 from .._core.logs import NOTICE
-from .._core.observation import Observation, ProbeRank
-from .._store.protocol import QueuedRequest
+from .._core.records.queued import QueuedRequest
 from .health import HeldRequest, Phase
 from .host import Host
 from .loader import QueueLoader
 from .network import NetworkHealth
+from .observation import Observation, ProbeRank
 from .slot import Slot
 
 log = logging.getLogger("trawl")

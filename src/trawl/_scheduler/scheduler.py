@@ -10,13 +10,14 @@ from collections.abc import Callable
 
 from .._core.config import CrawlConfig
 from .._core.errors import FetchError
-from .._core.observation import Observation
-from .._store.protocol import Admission, Commit, CommitResult, PageResult, QueuedRequest, State
+from .._core.records.queued import Admission, PageResult, QueuedRequest, State
+from .._store.commits import Commit, CommitResult
 from .health import Phase
 from .host import Host
 from .interface import Assignment, Kind, Screen
 from .loader import QueueLoader
 from .min_delay import MinDelay
+from .observation import Observation
 from .outages import Outages
 from .ready import ReadyHosts
 from .slot import Slot

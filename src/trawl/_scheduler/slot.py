@@ -5,7 +5,7 @@ from __future__ import annotations
 import attrs
 
 from .._core.errors import FetchError
-from .._store.protocol import QueuedRequest
+from .._core.records.queued import QueuedRequest
 
 
 @attrs.define(eq=False)

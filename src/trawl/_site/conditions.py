@@ -7,9 +7,9 @@ import json
 from .._core import urls
 from .._core.config import CrawlConfig
 from .._core.errors import ConfigError
+from .._core.records.queued import QueuedRequest
 from .._core.scope import CrawlScope, Territory
 from .._handler.url_filter import gives_results
-from .._store.protocol import QueuedRequest
 from .history import PageHistory
 from .options import SiteOptions
 from .reading import is_llms_txt

@@ -14,11 +14,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from .._core import urls
+from .._core.records.counts import Count
 from .._core.serialise import Record, dumps
 from .._handler.builder import PageBuilder
 from .._page.text import joined
-from .._store.counts import Count
-from .._store.protocol import history_record
+from .._store.commits import history_record
 from .._store.reader import CrawlReader
 from .history import PageHistory, sections_of
 from .products import Products

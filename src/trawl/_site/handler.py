@@ -12,6 +12,8 @@ from .._core import urls
 from .._core.config import CrawlConfig
 from .._core.errors import ConfigError
 from .._core.headers import Headers
+from .._core.records.counts import Count
+from .._core.records.queued import QueuedRequest
 from .._core.request import DEFAULT_SESSION, Request
 from .._core.results import CrawlResult, Failure, Spool, is_gone, read_json
 from .._core.scope import CrawlScope
@@ -29,9 +31,7 @@ from .._output.sink import Sink
 from .._page.links import is_media
 from .._page.response import Response
 from .._page.text import can_read_pdfs
-from .._store.counts import Count
 from .._store.history.pages import all_pages
-from .._store.protocol import QueuedRequest
 from .._store.reader import CrawlReader
 from . import duplicates, summary
 from .assets import ASSET, excuse_wrong_guess, follow_assets

@@ -9,12 +9,12 @@ from typing import Any, NotRequired, TypedDict
 
 from .._core import urls
 from .._core.config import CrawlConfig
+from .._core.records.queued import QueuedRequest
 from .._handler.page_rules import PageRules
 from .._handler.spec import CrawlSpec
 from .._page.kinds import Kind, kind_of
 from .._page.response import Response
 from .._page.text import Section
-from .._store.protocol import QueuedRequest
 
 # Histories are loaded with the queue, many at a time, so a larger body is fetched again instead.
 _LARGEST_BODY = 2**20

@@ -7,12 +7,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from .._core import urls
+from .._core.records.details import fingerprint
+from .._core.records.queued import QueuedRequest, State
 from .._core.results import Failure, is_gone
 from .._core.serialise import Record, dumps
 from .._fetch.policy import MAX_REDIRECTS
 from .._store.history.pages import unreached_pages
-from .._store.keys import fingerprint
-from .._store.protocol import QueuedRequest, State
 from .._store.reader import CrawlReader, Trace
 from .history import PageHistory
 

@@ -14,8 +14,8 @@ from .._core.config import CrawlConfig, checked_config
 from .._core.errors import ConfigError
 from .._core.scope import CrawlScope
 from .._engine.options import RunOptions
-from .._engine.run import Run
 from .._engine.runner import Runner
+from .._engine.streams.run import Run
 from .._http.session import SessionManager
 from .._output.outputs import PathLike
 from .handler import SiteHandler

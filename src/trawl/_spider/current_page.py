@@ -12,9 +12,9 @@ from typing import Self
 
 from .._core import urls
 from .._core.errors import ConfigError, FetchError
+from .._core.records.counts import Counts
 from .._core.request import Request
 from .._page.response import Response
-from .._store.counts import Counts
 
 _CURRENT: contextvars.ContextVar[CurrentPage] = contextvars.ContextVar("trawl.current_page")
 

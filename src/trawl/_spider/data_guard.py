@@ -11,7 +11,7 @@ from typing import Any
 
 from .._core.errors import ConfigError, TrawlError
 from .._core.serialise import check_json, dumps
-from .._store.protocol import SpiderData
+from .._store.commits import SpiderData
 from .attributes import data_marks
 from .spider import Spider
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from .._core.results import CrawlResult
 from .._engine.options import RunOptions
-from .._engine.run import Run
 from .._engine.runner import Runner
+from .._engine.streams.run import Run
 from .._http.session import SessionManager
 from .._output.outputs import PathLike
 from .handler import SpiderHandler

@@ -17,12 +17,11 @@ from .._core.results import CrawlResult, Failure
 from .._core.serialise import ITEMS, REMOVED
 from .._fetch.login import LoginHooks, LoginSession
 from .._handler.builder import PageBuilder
-from .._handler.handler import Handler, RecordHook
-from .._handler.hooks import call_hook
+from .._handler.handler import Handler, RecordHook, call_hook
 from .._handler.spec import CrawlSpec, digest, refuse_recrawl_settings
 from .._page.response import Response
+from .._store.commits import SpiderData
 from .._store.history.jobs import Job
-from .._store.protocol import SpiderData
 from .callbacks import method_name, produced
 from .crawlers import SITEMAP_CALLBACK, LinkSpider, SitemapSpider
 from .data_guard import DataGuard

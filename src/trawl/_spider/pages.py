@@ -10,13 +10,13 @@ from typing import Any, TypeAlias
 
 from .._core import urls
 from .._core.errors import FetchError, Retry, is_page_error
+from .._core.records.counts import Count, Counts
 from .._core.request import Request
 from .._core.results import Failure
 from .._core.serialise import ITEMS, Record, item_json
 from .._handler.builder import PageBuilder
-from .._handler.hooks import call_hook
+from .._handler.handler import call_hook
 from .._page.response import Links, Response
-from .._store.counts import Count, Counts
 from .callbacks import flattened, produced
 from .crawlers import SITEMAP_CALLBACK, LinkSpider
 from .current_page import CurrentPage

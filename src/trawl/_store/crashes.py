@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import attrs
 
 from .._core import urls
+from .._core.records.counts import Count, Counts
+from .._core.records.queued import PageResult, QueuedRequest, State
 from .._core.results import Failure
 from .._core.serialise import dumps
-from .counts import Count, Counts
 from .database import Database, run_over
-from .protocol import PageResult, QueuedRequest, State
 from .queue import REQUEST_COLUMNS, read_request
 from .writing import ResultWriter
 

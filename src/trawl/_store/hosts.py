@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from .._core.records.queued import State
 from .._core.serialise import dumps
+from .commits import HostState
 from .database import Database, remaining_wait, run_over
-from .protocol import HostState, State
 
 # Each step of the recursion jumps to the next host in the index, so a host's many requests cost nothing.
 ACTIVE_HOSTS = f"""

@@ -6,14 +6,15 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from .._core.records.counts import Count, Counts
+from .._core.records.queued import State
 from .._core.results import Reason
-from .counts import Count, Counts
+from .commits import Limits
 from .database import Database
 from .history import items, losses, once, pages, removals
 from .history.jobs import THIS_JOB, Job, claim_job, forget_history
 from .history.runs import extent_of, has_runs, record_run
 from .notes import Notes, delete_notes, read_notes, set_notes
-from .protocol import Limits, State
 from .reader import CrawlReader
 
 # A new crawl starts with these tables empty. The others hold the history.

@@ -15,14 +15,15 @@ from typing import Any
 import attrs
 
 from .._core.errors import StateError
+from .._core.records.counts import Counts
+from .._core.records.queued import State
 from .._core.serialise import ITEMS
-from .counts import Counts
+from .commits import Limits
 from .database import Database, run_over
 from .history.items import ItemFilter, read_item
 from .history.jobs import Job
 from .history.runs import extent_of
 from .notes import delete_notes, read_notes, set_notes, set_positions
-from .protocol import Limits, State
 from .reader import CrawlReader
 
 FORMAT = 3

@@ -8,13 +8,14 @@ from typing import Any
 
 import attrs
 
+from .._core.records.counts import Count, Counts
+from .._core.records.details import fingerprint, unique_key
+from .._core.records.queued import Admission, QueuedRequest, Skip, State
 from .._core.serialise import dumps
-from .counts import Count, Counts
+from .commits import CommitResult, Limits
 from .database import Database, json_batches, remaining_wait, run_over, select_over
 from .history import once
 from .history.pages import HISTORY_OF_REQUEST
-from .keys import fingerprint, unique_key
-from .protocol import Admission, CommitResult, Limits, QueuedRequest, Skip, State
 
 _INSERTED = (
     "key, host, url, depth:int, priority:int, parent, extra, admitted:int, target, state:int, once_key"

@@ -9,15 +9,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from .._core.records.counts import Counts
+from .._core.records.details import fingerprint, unpack
+from .._core.records.queued import Admission, QueuedRequest, Skip, State
 from .._core.request import Request
 from .._core.results import Failure
 from .._core.serialise import ITEMS, Record
-from .counts import Counts
 from .database import Database, scan
-from .details import unpack
-from .keys import fingerprint
 from .notes import Notes, read_notes
-from .protocol import Admission, QueuedRequest, Skip, State
 
 _ROWS_AT_ONCE = 2000
 

@@ -9,10 +9,12 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
+from .._core.records.counts import Count, Counts
+from .._core.records.queued import State
 from .._core.results import Reason
 from .._core.serialise import Record
 from . import lifecycle
-from .counts import Count, Counts
+from .commits import FORGET, SEEDING, STORE_PATIENCE, Commit, CommitResult, Limits, SpiderData
 from .crashes import MOST_CRASHES, count_crash
 from .database import Database, put
 from .history import items, pages, removals
@@ -21,7 +23,6 @@ from .history.runs import extent_of
 from .hosts import FreeHosts, HostTable
 from .migrations import upgrade_items
 from .notes import set_notes, set_positions
-from .protocol import FORGET, SEEDING, STORE_PATIENCE, Commit, CommitResult, Limits, SpiderData, State
 from .reader import CrawlReader
 from .writing import ResultWriter
 

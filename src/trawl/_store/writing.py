@@ -9,14 +9,15 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
+from .._core.records.counts import Count, Counts
+from .._core.records.queued import PageResult, State
 from .._core.serialise import ITEMS, REMOVED, Record
-from .counts import Count, Counts
+from .commits import HISTORY, Commit, CommitResult, Limits
 from .database import Database, json_batches, put, run_over, select_over
 from .history import once
 from .history import pages as page_history
 from .history.items import ItemFilter, read_item
 from .notes import set_notes, set_positions
-from .protocol import HISTORY, Commit, CommitResult, Limits, PageResult, State
 from .queue import RequestQueue
 
 _LARGE_RECORD = 100_000  # characters

@@ -12,10 +12,10 @@ import attrs
 from .._core.config import CrawlConfig, checked_config
 from .._core.errors import ConfigError, TrawlError
 from .._core.results import CrawlResult
-from .._engine.event_loops import Nursery, open_nursery
 from .._engine.options import RunOptions
-from .._engine.run import Run
 from .._engine.runner import Runner
+from .._engine.streams.event_loops import Nursery, open_nursery
+from .._engine.streams.run import Run
 from .._http.session import SessionManager
 from .._output.outputs import PathLike
 from .crawler import DEFAULTS, Crawler, merged, sessions_of, settings_of

@@ -15,15 +15,15 @@ import trio
 from .._core import urls
 from .._core.config import CrawlConfig
 from .._core.errors import ConfigError, FetchError
+from .._core.records.counts import Count
+from .._core.records.queued import PageResult, State
 from .._core.request import Request
 from .._core.results import Failure
 from .._handler.builder import PageBuilder
 from .._handler.handler import Handler
 from .._handler.spec import CrawlSpec, digest, refuse_recrawl_settings
 from .._page.response import Response
-from .._store.counts import Count
 from .._store.history.jobs import Job
-from .._store.protocol import PageResult, State
 from .errors import EvaluationError, NeedsLxmlError, fault
 from .hooks import CrawlTask, HookedEngineBase
 from .page import Page, TurbohtmlPage, unlink_templates

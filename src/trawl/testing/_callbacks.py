@@ -11,6 +11,7 @@ import attrs
 from .._core import urls
 from .._core.config import CrawlConfig, checked_config
 from .._core.errors import ConfigError, FetchError
+from .._core.records.counts import Counts
 from .._core.request import Request
 from .._core.typed_json import encode_kwargs
 from .._page.response import Links, Response
@@ -19,7 +20,6 @@ from .._spider.current_page import CurrentPage
 from .._spider.engine import CrawlerEngine
 from .._spider.snapshots import snapshot
 from .._spider.spider import Spider
-from .._store.counts import Counts
 from ._web import FakeWeb, Reply, run
 
 _FETCH_SETTINGS = (

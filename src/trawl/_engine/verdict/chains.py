@@ -15,8 +15,8 @@ from typing import NamedTuple
 import attrs
 
 from ..._core import urls
+from ..._core.records.details import unpack
 from ..._core.results import Failure
-from ..._store.details import unpack
 from ..._store.history.losses import FailedPage
 from ..._store.reader import CrawlReader
 

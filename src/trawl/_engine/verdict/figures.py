@@ -7,13 +7,13 @@ from collections.abc import Mapping, Sequence
 import attrs
 
 from ..._core import urls
+from ..._core.records.counts import Counts
+from ..._core.records.queued import State
 from ..._core.results import Failure, Reason
 from ..._handler.spec import CrawlSpec
-from ..._store.counts import Counts
 from ..._store.history import items, once, pages
 from ..._store.history.losses import FailedPage, failed_pages
 from ..._store.history.runs import PastRun, earlier_good_runs, extent_of
-from ..._store.protocol import State
 from ..._store.reader import CrawlReader
 from .chains import Hidden, look_behind
 

@@ -15,12 +15,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from ..._core.records.counts import Count, Counts
+from ..._core.records.details import fingerprint
+from ..._core.records.queued import QueuedRequest
 from ..._core.serialise import ITEMS, Record, dumps
-from ..counts import Count, Counts
+from ..commits import Limits
 from ..database import Database, run_over, scan, select_over
-from ..keys import fingerprint
 from ..notes import EMPTY_PREFIX
-from ..protocol import Limits, QueuedRequest
 from . import once
 from .jobs import THIS_JOB
 

@@ -13,11 +13,10 @@ from typing import NamedTuple
 
 import attrs
 
+from ..._core.records.details import RequestDetails, fingerprint, unpack
+from ..._core.records.queued import State
 from ..._core.results import Failure, is_gone
 from ..database import Database, run_over, scan
-from ..details import RequestDetails, unpack
-from ..keys import fingerprint
-from ..protocol import State
 from .jobs import THIS_JOB
 
 _BATCH = 2000

@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
+from ..._core.records.queued import QueuedRequest, State
 from ..database import Database, run_over, select_over
-from ..protocol import QueuedRequest, State
 from .jobs import THIS_JOB
 
 _USUALLY = 0.9

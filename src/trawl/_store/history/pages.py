@@ -5,8 +5,9 @@ from __future__ import annotations
 import heapq
 from collections.abc import Iterator, Mapping
 
+from ..._core.records.queued import State
+from ..commits import FORGET
 from ..database import Database, put, scan
-from ..protocol import FORGET, State
 from .jobs import THIS_JOB
 
 # SQL for the history of the request `r`. What this crawl has staged goes before what earlier crawls left.

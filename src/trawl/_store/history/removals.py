@@ -8,11 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..._core.records.details import fingerprint, unpack
+from ..._core.records.queued import State
 from ..._core.serialise import REMOVED, Record
 from ..database import Database, scan
-from ..details import unpack
-from ..keys import fingerprint
-from ..protocol import State
 from .jobs import THIS_JOB
 from .losses import failed_pages, known_page
 

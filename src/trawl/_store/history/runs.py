@@ -8,8 +8,8 @@ from typing import Any
 
 import attrs
 
+from ..._core.records.counts import Counts
 from ..._core.results import Reason
-from ..counts import Counts
 from ..database import Database
 from ..notes import Notes, set_notes
 from .jobs import THIS_JOB

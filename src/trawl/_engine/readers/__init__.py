@@ -1,0 +1,1 @@
+"""Giving committed records to those who read them: a stream, and the hooks."""

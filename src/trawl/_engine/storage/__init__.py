@@ -1,0 +1,1 @@
+"""Opening, judging and ending a crawl, in a directory or in PostgreSQL."""

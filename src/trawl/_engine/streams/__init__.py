@@ -1,0 +1,1 @@
+"""The stream that a user iterates, on trio or on asyncio."""

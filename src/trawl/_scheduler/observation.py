@@ -1,0 +1,37 @@
+"""What one attempt says about the health of its host."""
+
+from __future__ import annotations
+
+import enum
+from typing import NamedTuple
+
+from .._core.errors import Cause
+
+
+class Trouble(NamedTuple):
+    """An answer, or the lack of one, that the host might be giving to every request."""
+
+    cause: Cause
+    message: str
+    answered: bool  # The host sent a response, so at least our own network works.
+    may_repeat: bool  # The request may be sent again.
+    retry_after: bool = False  # The response said when to come back.
+    is_rate_limit: bool = False
+
+
+class ProbeRank(enum.IntEnum):
+    """How good a probe a request would make, from worst to best. The numbers are stored."""
+
+    UNSAFE = 0  # Repeating it might have an effect.
+    ROBOTS_TXT = 1
+    ERROR_PAGE = 2
+    PAGE = 3
+
+
+class Observation(NamedTuple):
+    """The scheduler's view of an attempt that reached the network."""
+
+    trouble: Trouble | None
+    # How many more attempts the request has, if it was troubled.
+    attempts_left: int = 0
+    probe_rank: ProbeRank = ProbeRank.UNSAFE  # if there was no trouble

@@ -1,0 +1,1 @@
+"""A crawl in a PostgreSQL schema, which a fleet of workers may share."""

@@ -1,0 +1,1 @@
+"""A crawl in a directory, which one process has to itself."""

@@ -1,0 +1,129 @@
+"""A crawl's directory: its lock, its files, and the scratch space that stands in for one."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import mmap
+import shutil
+import struct
+import tempfile
+from pathlib import Path
+
+from ..._core.errors import StateError
+from ..._core.files import slug
+from ..commits import DamagedError
+from ..reader import CrawlReader
+from .connection import SqliteDatabase
+from .lock import FLOCK_FILE, LOCK_FILES, is_locked, lock_directory, open_private
+
+HOME = Path(".trawl")
+DATABASE = "state.sqlite3"
+CHECKPOINT = "checkpoint.json"
+CACHE = "cache"
+_STATE_FILES = (CHECKPOINT, DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm")
+_MARK = struct.Struct("<q")
+
+log = logging.getLogger("trawl")
+
+
+def home_of(name: str) -> Path:
+    return HOME / slug(name)
+
+
+def is_unfinished(path: Path) -> bool:
+    if not (path / DATABASE).exists():
+        return (path / CHECKPOINT).exists()
+    with contextlib.closing(SqliteDatabase(path / DATABASE, read_only=True)) as database:
+        notes = CrawlReader(database).notes()
+    return notes.identity is not None and notes.finished is None
+
+
+def is_running(path: Path) -> bool:
+    return is_locked(path)
+
+
+class Directory:
+    """A crawl's directory, locked from construction to `close`. Without a path it is a temporary one.
+
+    The file `lock` also holds the id of the request whose callback is running, so that the next run knows
+    which page killed this one. The file is mapped into memory, so marking costs no system call.
+    """
+
+    def __init__(self, path: Path | None) -> None:
+        self.scratch = path is None
+        try:
+            self.path = Path(tempfile.mkdtemp(prefix="trawl-")) if path is None else path
+            self.path.mkdir(0o700, parents=True, exist_ok=True)
+            with lock_directory(self.path) as held:
+                file = held.enter_context(open_private(self.path / FLOCK_FILE))
+                # Writing the bytes now finds a full disk, which through the map would kill the process.
+                last_mark = file.read(_MARK.size).ljust(_MARK.size, b"\0")
+                file.seek(0)
+                file.write(last_mark)
+                self._mark = held.enter_context(mmap.mmap(file.fileno(), _MARK.size))
+                self._held = held.pop_all()
+        except BlockingIOError:
+            raise StateError(
+                f"{path} is in use by a crawl that is running. Stop it, or wait for it."
+            ) from None
+        except OSError as error:
+            raise StateError(
+                f"The crawl directory {path or ''} cannot be written: {error.strerror}."
+            ) from None
+        self.crashed_in: int = _MARK.unpack(last_mark)[0]  # the id that the last run left marked, or 0
+
+    def mark(self, request_id: int) -> None:
+        """Record the request whose callback is starting, or with 0 that none is running."""
+        _MARK.pack_into(self._mark, 0, request_id)
+
+    def database(self) -> SqliteDatabase:
+        if (self.path / CHECKPOINT).exists() and not (self.path / DATABASE).exists():
+            raise DamagedError(
+                f"{self.path} is damaged: it has {CHECKPOINT} but no {DATABASE}. "
+                "Restore a copy, or pass --fresh to start over."
+            )
+        return SqliteDatabase(self.path / DATABASE, durable=not self.scratch)
+
+    def discard(self) -> None:
+        """Delete the state, and nothing else that may be in the directory."""
+        self.crashed_in = 0
+        for name in _STATE_FILES:
+            (self.path / name).unlink(missing_ok=True)
+
+    def move_home(self, home: Path) -> None:
+        """Keep a paused scratch crawl where the next run will look. Its database must be closed."""
+        self.scratch = False  # If the move fails, the state must at least stay where it is.
+        try:
+            if is_running(home) or is_unfinished(home):
+                raise StateError(f"{home} holds another unfinished crawl.")
+            with contextlib.closing(Directory(home)):
+                if (home / DATABASE).exists():
+                    (home / DATABASE).replace(home / f"{DATABASE}.finished")
+                    log.warning("The finished crawl in %s is now %s.finished.", home, DATABASE)
+                for name in (f"{DATABASE}-wal", f"{DATABASE}-shm"):
+                    (home / name).unlink(missing_ok=True)
+                for name in (DATABASE, CHECKPOINT):
+                    shutil.move(self.path / name, home / f"{name}.part")
+                    (home / f"{name}.part").replace(home / name)
+        except (OSError, StateError) as error:
+            raise StateError(
+                f"The paused crawl could not be moved to {home}: {error} "
+                f"It is whole in {self.path}; give that as the crawl directory to resume it."
+            ) from None
+        self.scratch = True
+
+    def remove(self) -> None:
+        """Leave nothing of a scratch crawl that was paused into this directory and is now finished."""
+        self.discard()
+        self._held.close()  # Windows cannot delete a file that is open.
+        with contextlib.suppress(OSError):
+            for name in LOCK_FILES:
+                (self.path / name).unlink(missing_ok=True)
+            self.path.rmdir()
+            self.path.parent.rmdir()
+
+    def close(self) -> None:
+        self._held.close()
+        if self.scratch:
+            shutil.rmtree(self.path, ignore_errors=True)
