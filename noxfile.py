@@ -45,6 +45,6 @@ def soak(session: nox.Session) -> None:
 
 @nox.session
 def bench(session: nox.Session) -> None:
-    """See docs/benchmarks.md. Arguments go after `--`."""
+    """See docs/internals/benchmarks.md. Arguments go after `--`."""
     session.install(".[postgres]", "trustme")
     session.run("python", "-m", "benchmarks", *session.posargs)

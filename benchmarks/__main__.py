@@ -24,7 +24,11 @@ def parse_arguments() -> argparse.Namespace:
     add("--quick", action="store_true", help="small and large, trawl only, one round")
     add("--headline", action="store_true", help="small, large and frontier, three rounds, slow rows once")
     add("--rounds", type=int, metavar="N", help="rounds to take the median of (default: 5)")
-    add("--update-docs", action="store_true", help="put the tables and the chart into docs/benchmarks.md")
+    add(
+        "--update-docs",
+        action="store_true",
+        help="put the tables and the chart into docs/internals/benchmarks.md",
+    )
     add(
         "--only",
         nargs="+",

@@ -13,7 +13,7 @@ from .figures import COLUMNS, Figures
 from .installs import PEERS
 from .rounds import WorkloadResult
 
-MANUAL_PAGE = Path(__file__).resolve().parent.parent / "docs" / "benchmarks.md"
+MANUAL_PAGE = Path(__file__).resolve().parent.parent / "docs" / "internals" / "benchmarks.md"
 CHARTED = ("small", "large")
 
 

@@ -18,13 +18,15 @@ import trawl
 from trawl._cli.demo_site import serving
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(python|console)\n(.*?)^```$", re.M | re.S)
 STORE = "postgresql://crawler@db.example/crawls"
 
 
 @pytest.mark.parametrize(
-    "path", [path for path in PAGES if BLOCK.search(path.read_text())], ids=lambda path: path.name
+    "path",
+    [path for path in PAGES if BLOCK.search(path.read_text())],
+    ids=lambda path: f"{path.parent.name}/{path.name}",
 )
 def test_the_examples_run(path, request):
     text = path.read_text()
@@ -62,7 +64,7 @@ def test_links_between_pages_lead_somewhere():
 
 
 def test_the_references_name_every_public_name_and_flag():
-    api, commands = ((ROOT / "docs" / name).read_text() for name in ("api.md", "command-line.md"))
+    api, commands = ((ROOT / "docs/reference" / name).read_text() for name in ("api.md", "command-line.md"))
     assert [
         name for name in [*trawl.__all__, *trawl.CrawlConfig.__annotations__] if f"`{name}" not in api
     ] == []

@@ -1,1 +1,1 @@
-"""Scores main-content extraction on labelled pages, and trains its model. See docs/text.md."""
+"""Scores main-content extraction on labelled pages, and trains its model. See docs/guides/text.md."""

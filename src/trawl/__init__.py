@@ -13,6 +13,7 @@ from ._core.urls import url_key
 from ._core.version import __version__
 from ._engine.streams.run import Run
 from ._fetch.login import LoginSession
+from ._handler.extension import Extension
 from ._http.session import Session, SessionManager
 from ._page.forms import Form
 from ._page.response import Response
@@ -41,6 +42,7 @@ __all__ = [
     "CrawlerEngine",
     "Expect",
     "ExpressionError",
+    "Extension",
     "Failure",
     "FetchError",
     "Form",

@@ -12,7 +12,7 @@ from .._core import urls
 from .._core.action import Navigation
 from .._core.errors import ConfigError, FetchError
 from .._core.threads import Threads
-from .._http.messages import HttpRequest, HttpResponse
+from .._http.messages import HttpRequest, HttpResponse, Send
 from .._http.session.cookies import CookieJar
 from .._page.kinds import kind_of, media_type
 from .._page.links import page_route
@@ -60,7 +60,7 @@ class Browser:
         finally:
             await self._thread.stop()
 
-    async def render(self, request: HttpRequest, fetched: HttpResponse) -> HttpResponse:
+    async def render(self, request: HttpRequest, fetched: HttpResponse, send: Send) -> HttpResponse:
         """The page as its scripts leave it, or a redirect to where they would go."""
         if not await self._must_render(request, fetched):
             return _with_next_route(request, fetched)
@@ -68,7 +68,9 @@ class Browser:
         async with self._tab_slots:
             tab, reusable = await self._take_tab(), False
             try:
-                render = Render(self._thread, tab, self._session, self._jar, self._network, request, fetched)
+                render = Render(
+                    self._thread, tab, self._session, self._jar, self._network, request, fetched, send
+                )
                 response = await render.run()
                 with trio.move_on_after(_CLEAN_UP_SECONDS), contextlib.suppress(FetchError):
                     await self._thread.call(tab.clear)

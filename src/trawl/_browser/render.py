@@ -14,7 +14,7 @@ import trio
 from .._core import urls
 from .._core.action import Navigation
 from .._core.errors import FetchError, TrawlError
-from .._http.messages import HttpRequest, HttpResponse
+from .._http.messages import HttpRequest, HttpResponse, Send
 from .._http.session.cookies import CookieJar
 from .._page.links import page_route
 from . import scripts
@@ -45,6 +45,7 @@ class Render:
         network: Network,
         request: HttpRequest,
         fetched: HttpResponse,
+        send: Send,
     ) -> None:
         self._thread = thread
         self._tab = tab
@@ -54,7 +55,7 @@ class Render:
         self._fetched = fetched
         given_cookies = session.cookies if request.trusted else {}
         self._cookies = SharedCookies(thread, tab, jar, request.url, given_cookies)
-        self._traffic = Traffic(thread, tab, session, network, self._cookies, request)
+        self._traffic = Traffic(thread, tab, session, network, self._cookies, request, send)
         self._settling = Settling(thread, tab, self._traffic, timeout)
         runner = functools.partial(ActionRunner, thread, tab, self._settling, request.url, timeout)
         self._session_runner = runner(optional_clicks=True)

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import collections
 import logging
-from collections.abc import Awaitable, Callable
 
 import attrs
 import trio
 
 from .._core import urls
 from .._core.errors import FetchError
-from .._http.messages import HttpRequest, HttpResponse
+from .._http.messages import HttpRequest, HttpResponse, Send
 from .assets import AssetCache
 from .cookies import SharedCookies
 from .requests import VISUAL_KINDS, http_request_for, resource_fields
@@ -27,9 +26,8 @@ log = logging.getLogger("trawl")
 
 @attrs.frozen
 class Network:
-    """How the pages of one session reach the network, and the crawl's limits for them."""
+    """The crawl's limits for the pages of one session, and the files that those pages share."""
 
-    fetch: Callable[[HttpRequest], Awaitable[HttpResponse]]
     timeout: float
     max_bytes: float
     assets: AssetCache = attrs.Factory(AssetCache)
@@ -46,6 +44,7 @@ class Traffic:
         network: Network,
         cookies: SharedCookies,
         page: HttpRequest,
+        send: Send,
     ) -> None:
         self.started = 0  # requests, those that the asset cache answered included
         self.sent: list[tuple[int | None, int]] = []  # the status and size of each that went to the network
@@ -55,6 +54,7 @@ class Traffic:
         self._network = network
         self._cookies = cookies
         self._page = page
+        self._send = send
         self._slots = trio.Semaphore(_AT_ONCE)
         self._allowed: collections.Counter[str] = collections.Counter()
         self._in_flight = 0
@@ -111,7 +111,7 @@ class Traffic:
         position = len(self.sent)
         self.sent.append((None, 0))
         try:
-            response = await self._network.fetch(request)
+            response = await self._send(request)
         except FetchError as error:
             log.info("%s could not load %s. %s", urls.shown(self._page.url), urls.shown(request.url), error)
             return None

@@ -25,5 +25,8 @@ def main(options: argparse.Namespace) -> int:
     if notes.finished is not None and not notes.unmet:
         say("The last crawl is good already.")
         return 0
-    say("The crawl is accepted.")
+    if notes.trial:
+        say("The trial is accepted. It changes no history, so accept a run without the dev cache for that.")
+    else:
+        say("The crawl is accepted.")
     return run_again(options, notes, "to publish it. That run fetches nothing.")

@@ -8,7 +8,7 @@ from typing import Any
 
 from .._core.serialise import Record
 from .._core.urls import shown
-from .terminal import counted
+from .._core.words import counted
 
 # A link that is on more pages than this usually comes from a template, and is fixed in one place.
 _MOST_PAGES = 10

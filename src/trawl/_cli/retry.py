@@ -5,11 +5,13 @@ from __future__ import annotations
 import argparse
 
 from .._core.errors import StateError
+from .._core.words import counted
 from .._links.handler import LinkCheckHandler
 from .._store import lifecycle
 from .._store.reader import CrawlReader
 from .crawls import add_crawl, run_again, writing
-from .terminal import counted, say
+from .running import FAULTY
+from .terminal import say
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +29,9 @@ def main(options: argparse.Namespace) -> int:
         queued, workers = lifecycle.requeue_failures(db), reader.live_workers()
     if not queued:
         say("No page has failed.")
-        return 0
+        if notes.unmet:
+            say("The crawl is still not good. Mend what trawl status names, and run it again.")
+        return FAULTY if notes.unmet else 0
     say(f"Queued {counted(queued, 'failed page')} again.")
     if workers:
         say("The workers will fetch them.")

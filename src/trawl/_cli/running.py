@@ -21,8 +21,9 @@ from .._engine.options import RunOptions
 from .._engine.runner import Runner
 from .._handler.handler import Handler
 from .._http.session import SessionManager
+from .._reports.summary import summarise
 from .signals import pausing_on_signals
-from .summary import summary, unmet_message
+from .summary import summary_text, unmet_text
 from .terminal import harmless, say
 
 FAULTY, UNUSABLE, PAUSED = 1, 2, 130
@@ -54,12 +55,13 @@ def run_crawl(
     if result is None:
         return PAUSED
     finds_faults = handler.spec.items_are_faults
+    summary = summarise(result, runner.report)
     if not quiet:
-        say(summary(result, "broken link" if finds_faults else "item", runner.report, is_fresh=options.fresh))
+        say(summary_text(summary, "broken link" if finds_faults else "item", is_fresh=options.fresh))
     if result.paused:
         return PAUSED
     if result.unmet:
-        say(unmet_message(result.unmet, place))
+        say(unmet_text(summary, place))
     return FAULTY if result.unmet or (finds_faults and result.stats.items) else 0
 
 

@@ -5,10 +5,9 @@ from __future__ import annotations
 import argparse
 import code
 import contextlib
-import secrets
+import functools
 import sys
 import traceback
-from collections.abc import Iterator
 from typing import Any
 
 import attrs
@@ -21,27 +20,13 @@ from .._core.request import DEFAULT_SESSION, Request
 from .._http.session import SessionManager
 from .._http.session.cookies import CookieJar
 from .._page.response import Response
-from .._spider.engine import CrawlerEngine
-from .._spider.spider import Spider
+from .._spider.one_page import fetch_one_page
 from .running import FAULTY
 from .session_options import add_session, sessions_from
 from .settings import add_settings, config_from
 from .terminal import say
 
 _HELP = "response is {}. Try response.css('title::text').get(). fetch(url) loads another page."
-
-
-class _OnePage(Spider):
-    """Fetches one request and keeps its response."""
-
-    request: Request
-    response: Response | None = None
-
-    def start_requests(self) -> Iterator[Request]:
-        yield self.request
-
-    def parse(self, response: Response) -> None:
-        self.response = response
 
 
 class _ShellSessions(SessionManager):
@@ -74,12 +59,9 @@ def main(options: argparse.Namespace) -> int:
         nonlocal current
         if isinstance(target, str) and current is not None:
             target = current.urljoin(target)
-        request = attrs.evolve(target, callback=None) if isinstance(target, Request) else Request(target)
-        spider = _OnePage(name=f"shell-{secrets.token_hex(4)}", config=config, request=request)
-        result = trio.run(CrawlerEngine(spider, sessions).crawl)
-        if spider.response is None:
-            raise FetchError(result.failures[0].cause, result.failures[0].message)
-        current = names["response"] = spider.response
+        request = target if isinstance(target, Request) else Request(target)
+        current = trio.run(functools.partial(fetch_one_page, request, sessions, config=config))
+        names["response"] = current
         return current
 
     names["fetch"] = fetch

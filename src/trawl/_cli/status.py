@@ -1,33 +1,24 @@
-"""trawl status: counts, hosts and failures by cause."""
+"""trawl status: counts, hosts and failures by cause, and the last crawls side by side."""
 
 from __future__ import annotations
 
 import argparse
 import json
+import math
 import sys
+import time
+from collections.abc import Iterator, Sequence
 
-import attrs
-
-from .._core.records.queued import State
-from .._core.results import Stats
 from .._core.urls import mask_secrets
-from .._store.history.runs import last_runs
-from .._store.notes import Notes
-from .._store.reader import CrawlReader, read_failure
-from .._store.sqlite.directory import CHECKPOINT, is_running
+from .._core.words import counted
+from .._reports.status import HOST_COLUMNS, Status, filled_shares, read_status
+from .._store.history.runs import PastRun
 from .crawls import add_crawl, directory_of, reading
-from .past_runs import filled_shares, percent, run_json, run_table
 from .summary import counter_lines, failure_lines
-from .terminal import counted, say
+from .terminal import say
 
 _HOSTS_SHOWN = 20
-_RUNS_SHOWN = 5
-_COLUMNS = {
-    "fetched": (State.DONE,),
-    "pending": (State.PENDING, State.WAITING, State.PARKED),
-    "failed": (State.FAILED,),
-    "skipped": (State.SKIPPED, State.CAPPED),
-}
+_MOST_FIELDS = 30
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -37,73 +28,85 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(options: argparse.Namespace) -> int:
     with reading(options) as reader:
-        counts, notes = reader.counts(), reader.notes()
-        stats, state = counts.fill(Stats()), _state(options, reader, notes)
-        hosts = {
-            host: {
-                column: sum(by_state.get(each, 0) for each in states) for column, states in _COLUMNS.items()
-            }
-            for host, by_state in reader.hosts().items()
-        }
-        hosts_down = reader.hosts_down() if state == "running" else {}
-        failures = failure_lines(stats.failures, map(read_failure, reader.failures()))
-        workers = f", with {counted(reader.live_workers(), 'worker')}" if options.store else ""
-        runs = last_runs(reader.db, _RUNS_SHOWN)
+        status = read_status(reader, directory_of(options) if options.store is None else None)
     if options.json:
-        report = {
-            "name": notes.name,
-            "state": state,
-            "stats": attrs.asdict(stats),
-            "hosts": hosts,
-            "hosts_down": hosts_down,
-            "unmet": list(notes.unmet),
-            "accepted": notes.accepted,
-            "trial": bool(notes.trial),
-            "filled": filled_shares(counts),
-            "runs": [run_json(run) for run in runs],
-        }
-        say(json.dumps(report), sys.stdout)
-        return 0
-    statuses = ", ".join(f"{status} ({count:,})" for status, count in sorted(stats.statuses.items()))
-    filled = ", ".join(f"{field} {percent(share)}" for field, share in filled_shares(counts).items())
-    lines = [
-        f"{notes.name} is {state}{', but fell short' if notes.unmet else ''}{workers}.",
-        *(["  It is a trial with the dev cache, and changes no history."] if notes.trial else []),
-        *(f"  {sentence}" for sentence in notes.unmet),
-        *(
-            f"  waiting for {host}, which has been down for {seconds:.0f} s"
-            for host, seconds in hosts_down.items()
-        ),
-        f"  {counted(stats.pages, 'page')}, {stats.pending:,} pending, {counted(stats.items, 'item')}, "
-        f"{sum(stats.failures.values()):,} failed",
-        f"  {counted(stats.requests, 'request')}, {stats.retries:,} retried, {stats.blocked:,} blocked, "
-        f"{stats.offsite:,} out of scope, {stats.robots_denied:,} refused by robots.txt",
-        f"  statuses: {statuses or 'none'}",
-        *([f"  filled: {filled}"] if filled else []),
-        *counter_lines(stats.counters),
-        *failures,
-        "",
-        *_host_table(hosts),
-    ]
-    if len(runs) > (notes.run is not None):
-        lines += ["", *run_table(runs)]
-    say(mask_secrets("\n".join(lines)), sys.stdout)
+        say(json.dumps(status.as_json()), sys.stdout)
+    else:
+        say(mask_secrets("\n".join(_lines(status))), sys.stdout)
     return 0
 
 
-def _host_table(hosts: dict[str, dict[str, int]]) -> list[str]:
-    lines = ["".join(f"{column:>9}" for column in _COLUMNS) + "  host"]
+def _lines(status: Status) -> Iterator[str]:
+    stats = status.stats
+    verdict = ", but fell short" if status.unmet else ""
+    workers = "" if status.workers is None else f", with {counted(status.workers, 'worker')}"
+    yield f"{status.name} is {status.state}{verdict}{workers}."
+    if status.trial:
+        yield "  It is a trial with the dev cache, and changes no history."
+    for sentence in status.unmet:
+        yield f"  {sentence}"
+    for host, seconds in status.hosts_down.items():
+        yield f"  waiting for {host}, which has been down for {seconds:.0f} s"
+    yield (
+        f"  {counted(stats.pages, 'page')}, {stats.pending:,} pending, {counted(stats.items, 'item')}, "
+        f"{sum(stats.failures.values()):,} failed"
+    )
+    yield (
+        f"  {counted(stats.requests, 'request')}, {stats.retries:,} retried, {stats.blocked:,} blocked, "
+        f"{stats.offsite:,} out of scope, {stats.robots_denied:,} refused by robots.txt"
+    )
+    statuses = ", ".join(f"{code} ({count:,})" for code, count in sorted(stats.statuses.items()))
+    yield f"  statuses: {statuses or 'none'}"
+    if status.filled:
+        yield "  filled: " + ", ".join(f"{field} {_percent(share)}" for field, share in status.filled.items())
+    yield from counter_lines(stats.counters)
+    yield from failure_lines(status.failures)
+    yield ""
+    yield from _host_table(status.hosts)
+    if status.has_earlier_runs:
+        yield ""
+        yield from _run_table(status.runs)
+
+
+def _host_table(hosts: dict[str, dict[str, int]]) -> Iterator[str]:
+    yield "".join(f"{column:>9}" for column in HOST_COLUMNS) + "  host"
     for host in sorted(hosts, key=lambda host: -sum(hosts[host].values()))[:_HOSTS_SHOWN]:
-        lines.append("".join(f"{count:>9,}" for count in hosts[host].values()) + f"  {host}")
+        yield "".join(f"{count:>9,}" for count in hosts[host].values()) + f"  {host}"
     if len(hosts) > _HOSTS_SHOWN:
-        lines.append(f"and {len(hosts) - _HOSTS_SHOWN:,} more; --json lists them all")
-    return lines
+        yield f"and {len(hosts) - _HOSTS_SHOWN:,} more; --json lists them all"
 
 
-def _state(options: argparse.Namespace, reader: CrawlReader, notes: Notes) -> str:
-    if notes.finished is not None:
-        return "finished"
-    if options.store is not None:
-        return "running" if reader.live_workers() else "paused"
-    path = directory_of(options)
-    return "running" if is_running(path) else "paused" if (path / CHECKPOINT).exists() else "interrupted"
+def _percent(share: float) -> str:
+    """Rounded down, so that 100% means every item."""
+    return f"{math.floor(100 * share + 1e-9)}%"
+
+
+def _run_table(runs: Sequence[PastRun]) -> list[str]:
+    """A column for each crawl, with the newest on the right. `runs` has the newest first."""
+    columns = [_figures(run) for run in reversed(runs)]
+    names = list(dict.fromkeys(name for column in reversed(columns) for name in column))
+    width = max(map(len, names))
+    return [
+        f"{name:<{width}}" + "".join(f"{column.get(name, '-'):>14}" for column in columns) for name in names
+    ]
+
+
+def _result(run: PastRun) -> str:
+    if run.unmet:
+        return "fell short"
+    return "accepted" if run.accepted else run.reason
+
+
+def _figures(run: PastRun) -> dict[str, str]:
+    counts = run.counts
+    figures = {
+        "ended": time.strftime("%m-%d %H:%M", time.localtime(run.ended)),
+        "result": _result(run),
+        "seconds": f"{counts.elapsed:,.0f}",
+        "pages": f"{counts.pages:,}",
+        "failed": f"{sum(counts.failures.values()):,}",
+        "items": f"{counts.items:,}",
+    }
+    figures |= {change: f"{count:,}" for change, count in sorted(counts.changes.items())}
+    shares = list(filled_shares(counts).items())[:_MOST_FIELDS]
+    return figures | {f"{field[:30]} filled": _percent(share) for field, share in shares}

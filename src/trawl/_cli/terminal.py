@@ -44,10 +44,6 @@ def prepare_streams() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
-def counted(count: float, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 class LogToTerminal(logging.Handler):
     """Prints log records above the progress line."""
 

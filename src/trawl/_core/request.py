@@ -47,14 +47,8 @@ class FollowOptions(RequestOptions, total=False):
     callback: Callback
 
 
-class _Unlisted:
-    """A slot for `Request` that is not one of its fields, so that it takes no part in comparisons."""
-
-    __slots__ = ("_says_idempotent",)
-
-
 @attrs.frozen(init=False, repr=False)
-class Request(_Unlisted):
+class Request:
     """A page to fetch, and the spider's method that reads it.
 
     Give at most one of `body`, `data` (a form) and `json`; with one, the method defaults to POST.
@@ -78,6 +72,7 @@ class Request(_Unlisted):
     errback: Callback
     once: bool
     actions: tuple[Action, ...]
+    _says_idempotent: bool = attrs.field(default=False, init=False, eq=False)  # It was given, not inferred.
 
     def __init__(
         self,
@@ -145,7 +140,7 @@ class Request(_Unlisted):
 
     def _may_repeat(self, retry_posts: bool) -> bool:
         """`idempotent`, with the crawl's `retry_posts` as the default for a POST."""
-        by_setting = retry_posts and self.method == "POST" and not getattr(self, "_says_idempotent", False)
+        by_setting = retry_posts and self.method == "POST" and not self._says_idempotent
         return self.idempotent or by_setting
 
     def __repr__(self) -> str:

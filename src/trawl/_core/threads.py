@@ -11,13 +11,18 @@ T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
 
 
+def has_mock_clock() -> bool:
+    """Such a clock jumps ahead whenever trio's thread is idle, so no work may be done elsewhere."""
+    # The class is in trio.testing, which is slow to import.
+    return hasattr(trio.lowlevel.current_clock(), "autojump_threshold")
+
+
 class Threads:
     """A few threads of a crawl's own, so that it never queues behind the program's other work."""
 
     def __init__(self, count: int) -> None:
         self._limiter = trio.CapacityLimiter(count)
-        # A mock clock would jump ahead while a thread works, so under one the work is done in place.
-        self._inline = hasattr(trio.lowlevel.current_clock(), "autojump_threshold")
+        self._inline = has_mock_clock()
 
     async def run(self, function: Callable[[*Ts], T], *arguments: *Ts) -> T:
         if self._inline:

@@ -12,7 +12,7 @@ from .._core.records.queued import Admission, PageResult, State
 from .._fetch.attempt import Attempt, NotSent
 from .._fetch.policy import LogInAgain, TryAgain
 from .._handler.processor import PageProcessor
-from .._scheduler.scheduler import Scheduler
+from .._scheduler.ticket import Ticket
 from .processors import Processor
 from .storage.coordinator import Coordinator
 
@@ -24,30 +24,23 @@ class CallbackRunner:
     responses wait here, and a callback that is running holds no place and may itself wait for a fetch.
     """
 
-    def __init__(
-        self,
-        size: int,
-        scheduler: Scheduler,
-        coordinator: Coordinator,
-        on_result: Callable[[PageResult], None],
-    ) -> None:
+    def __init__(self, size: int, coordinator: Coordinator, on_result: Callable[[PageResult], None]) -> None:
         self._size = size
-        self._scheduler = scheduler
         self._coordinator = coordinator
         self._on_result = on_result
-        self._send, self._receive = trio.open_memory_channel[Attempt](math.inf)
+        self._send, self._receive = trio.open_memory_channel[tuple[Ticket, Attempt]](math.inf)
         self.pages = 0  # submitted, and without a result so far
         self.running = 0
 
-    def submit(self, attempt: Attempt) -> None:
-        request, decision = attempt.request, attempt.decision
-        if isinstance(decision, NotSent) or (
-            isinstance(decision, LogInAgain) and not request.details.redirected_from
-        ):
-            self._scheduler.requeue(request, 0, trio.current_time())
+    def submit(self, ticket: Ticket, attempt: Attempt) -> None:
+        decision = attempt.decision
+        # A request that was redirected must start again from its first URL, which takes a result.
+        awaits_login = isinstance(decision, LogInAgain) and not attempt.request.details.redirected_from
+        if awaits_login or isinstance(decision, NotSent):
+            ticket.put_back(trio.current_time())
         else:
             self.pages += 1
-            self._send.send_nowait(attempt)
+            self._send.send_nowait((ticket, attempt))
 
     async def run(self, processor: Processor) -> None:
         """Run callbacks, until cancelled."""
@@ -58,17 +51,17 @@ class CallbackRunner:
     async def _work(self, processor: Processor) -> None:
         while True:
             # No variable here holds the page, so it is freed as soon as its callback has run.
-            await self._run_callback(await self._receive.receive(), processor)
+            await self._run_callback(*await self._receive.receive(), processor)
 
-    async def _run_callback(self, attempt: Attempt, processor: Processor) -> None:
+    async def _run_callback(self, ticket: Ticket, attempt: Attempt, processor: Processor) -> None:
         # No other task runs until the callback ends or awaits something. So after a plain callback, the
         # scheduler hears of its links before it can give the free place to another request.
-        self._scheduler.leave_pool(attempt.request)
+        ticket.leave_pool()
         self.running += 1
         result = await self._result_of(attempt, processor)
         self.running -= 1
         self.pages -= 1
-        self._scheduler.finished(result, trio.current_time())
+        ticket.done(result, trio.current_time())
         self._on_result(result)
 
     async def _result_of(self, attempt: Attempt, processor: Processor) -> PageResult:
@@ -78,13 +71,10 @@ class CallbackRunner:
         if is_uncounted:
             request.admit()
         if isinstance(attempt.decision, TryAgain):
-            request.count_retry(blocked=attempt.decision.blocked)
             result = PageResult(request, State.PENDING, wait=attempt.decision.wait)
             result.counts.add(Count.RETRIES)
         else:
             result = await self._process(attempt, processor)
-            if result.state == State.PENDING:  # The callback has raised trawl.Retry.
-                request.count_retry(blocked=False)
         if is_uncounted:
             result.counts.add(Count.PAGES)
         return result

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import logging
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import trio
 
-from .._browser.client import RenderingClient
+from .._browser.browsers import Browsers
 from .._core.errors import StateError, TrawlError
 from .._core.logs import NOTICE
 from .._core.results import CrawlResult, Reason, Stats
+from .._handler.extension import call_hook
 from .._handler.handler import Handler
+from .._http.client import Client
 from .._http.session import SessionManager
 from .exceptions import without_exception_group
 from .loop import RunLoop
@@ -23,11 +25,15 @@ from .progress import show_progress
 from .readers.delivery import Delivery
 from .readers.hook_feed import HookFeed
 from .readers.item_stream import ItemStream
+from .readers.stats_feed import StatsFeed
 from .state_gate import StateGate
 from .storage.arguments import check_start_requests
 from .storage.base import CrawlStorage, Ending, is_final
 from .storage.local import LocalStorage
 from .storage.starting import Start
+
+if TYPE_CHECKING:
+    from .children.pool import ChildPool
 
 log = logging.getLogger("trawl")
 
@@ -59,6 +65,7 @@ class Crawl:
         self._stopping = trio.CancelScope()
         self.stream = stream
         self.stats = Stats()
+        self._stats_feed = StatsFeed(handler.hooks("on_stats"), self.stats)
         self.storage = _storage_for(handler, options, self.stats)
         self.result: CrawlResult[Any] | None = None
         self._reason: Reason | None = None  # why the fetching has ended
@@ -74,23 +81,18 @@ class Crawl:
         self._stopping.cancel()
 
     async def run(self, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
-        client, storage = RenderingClient(self._sessions, self._handler.spec.config), self.storage
+        storage, config = self.storage, self._handler.spec.config
+        client = Client(self._sessions, config, self._handler.hooks("send"))
+        browsers = Browsers(client, config)
         with without_exception_group(deep=True):
             try:
-                async with start_children(self._handler) as children, client.opened():
+                async with start_children(self._handler) as children, client.opened(), browsers.opened():
                     await storage.open()
                     if storage.start in (Start.REPORT, Start.SKIP):
                         task_status.started()
                         self.result = await self._report_finished_crawl()
                     else:
-                        client.restore_cookies(storage.cookies)
-                        gate = StateGate(self._handler, storage.saved_data)
-                        hooks = HookFeed(self._handler, storage, self._pause, gate)
-                        self._delivery = Delivery(storage, self.stream, hooks, self._pause)
-                        await self._handler.run_started(storage.resuming, storage.saved_data)
-                        self._loop = RunLoop(
-                            self._handler, client, storage, self._delivery, self._pause, children, gate
-                        )
+                        await self._make_parts(client, browsers, children)
                         await self._confirm_run()
                         task_status.started()
                         await self._crawl()
@@ -98,9 +100,30 @@ class Crawl:
                 with trio.CancelScope(shield=True):
                     await storage.close()
         if self._may_close and self.result is not None:
-            await self._handler.run_ended(self.result)
+            self._handler.run_ended(self.result)
+            await self._stats_feed.feed()
+            for hook in self._handler.hooks("on_close"):
+                await call_hook(hook, self.result)
         if self.stream is not None:
             self.stream.end()
+
+    async def _make_parts(self, client: Client, browsers: Browsers, children: ChildPool | None) -> None:
+        handler, storage, pause = self._handler, self.storage, self._pause
+        client.restore_cookies(storage.cookies)
+        gate = StateGate(handler, storage.saved_data)
+        self._delivery = Delivery(storage, self.stream, HookFeed(handler, storage, pause, gate), pause)
+        await handler.run_started(storage.resuming, storage.saved_data)
+        self._loop = RunLoop(
+            handler,
+            client,
+            browsers,
+            storage,
+            self._delivery,
+            pause,
+            children,
+            gate,
+            self._stats_feed.changed,
+        )
 
     async def _report_finished_crawl(self) -> CrawlResult[Any]:
         storage = self.storage
@@ -126,7 +149,13 @@ class Crawl:
             await check_start_requests(self._handler, self._loop.requests, storage)
         await storage.confirm_run()
         self._may_close = not lost
-        if storage.resuming and storage.notes.approved is None:
+        if storage.resuming and storage.notes.approved is not None and not storage.notes.accepted:
+            log.log(
+                NOTICE,
+                "The crawl in %s has ended, and this run only publishes it. Nothing is fetched.",
+                place,
+            )
+        elif storage.resuming and storage.notes.approved is None:
             message = "%s the crawl in %s (pages so far: %d, pending: %d)."
             log.log(NOTICE, message, storage.resume_verb, place, stats.pages, stats.pending)
 
@@ -169,6 +198,7 @@ class Crawl:
         async with trio.open_nursery() as nursery:
             if self._progress:
                 nursery.start_soon(show_progress, self._loop.progress)
+            nursery.start_soon(self._stats_feed.run)
             await self._loop.run()
             nursery.cancel_scope.cancel()
 

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from .._browser.session import BrowserSession
+from .._browser.browsers import Browsers
 from .._core import urls
-from .._fetch.cache import DevCache
 from .._fetch.extra import ExtraFetches
 from .._fetch.fetcher import Fetcher
+from .._fetch.layers.dev_cache import DevCache
+from .._fetch.layers.exchange import Exchange, Layer
+from .._fetch.layers.guard import Guard, TrustedOrigins
 from .._fetch.login import Logins
 from .._fetch.robots_policy import RobotsPolicy
-from .._fetch.trust import TrustedOrigins
 from .._fetch.unstored import UnstoredFetches
 from .._handler.handler import Handler, page_purpose
 from .._handler.spec import CrawlSpec
+from .._handler.url_filter import UrlFilter
 from .._http.client import Client
 from .._scheduler.scheduler import Scheduler
 from .storage.base import CrawlStorage
@@ -30,32 +32,39 @@ class Fetching:
         self,
         handler: Handler,
         client: Client,
+        browsers: Browsers,
         storage: CrawlStorage,
         on_change: Callable[[], None],
         give_up_login: Callable[[str], None],
     ) -> None:
-        config = handler.spec.config
+        spec, login_hooks = handler.spec, handler.login_hooks()
+        config = spec.config
         sessions = {name: each.session for name, each in client.sessions.items()}
         agents = {name: each.agent for name, each in client.sessions.items()}
-        cache = DevCache(storage.cache_folder) if config.dev_cache else None
-        self.rendering_sessions = frozenset(
-            name for name in sessions if isinstance(sessions[name], BrowserSession)
+        self.rendering_sessions = browsers.session_names
+        self.origins = TrustedOrigins(spec.start_urls, sessions)
+
+        guard = Guard(client, self.origins, UrlFilter(spec).refusal)
+        layers: list[Layer] = [guard]
+        if config.dev_cache:
+            layers.append(DevCache(storage.cache_folder, client, logs_in=login_hooks.log_in is not None))
+        self.exchange = Exchange(layers, client, browsers)
+
+        self.logins = Logins(login_hooks, config, client, self.origins, give_up_login)
+        self.robots = RobotsPolicy(config, agents, self.logins.is_login_page)
+        self.scheduler = Scheduler(
+            config,
+            self.robots,
+            needs_turn=self.exchange.needs_turn,
+            waits_for=_is_waited_for(spec),
+            notify=on_change,
+            shares_min_delay=storage.is_shared,
         )
-        self.origins = TrustedOrigins(handler.spec.start_urls, sessions)
-        self.logins = Logins(handler.login_hooks(), config, client, self.origins, give_up_login)
-        self.robots = RobotsPolicy(config, agents, cache, self.logins.is_login_page)
-        self.scheduler = Scheduler(config, self.robots, on_change, _is_waited_for(handler.spec))
         self.unstored = UnstoredFetches(self.scheduler)
         self.fetcher = Fetcher(
-            client,
-            self.scheduler,
-            self.origins,
-            self.logins,
-            cache,
-            storage.keep_download,
-            sends_referer=config.referer,
+            self.exchange, client, self.logins, storage.keep_download, sends_referer=config.referer
         )
-        self.extra = ExtraFetches(page_purpose(handler), self.unstored, self.robots, self.logins)
+        self.extra = ExtraFetches(page_purpose(handler), self.unstored, guard, self.robots, self.logins)
 
 
 def _is_waited_for(spec: CrawlSpec) -> Callable[[str], bool]:

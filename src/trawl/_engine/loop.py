@@ -8,9 +8,12 @@ Scheduler ══► FetchPool ══► CallbackRunner ══► PageResult ═�
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import trio
 
+from .._browser.browsers import Browsers
 from .._core.records.counts import Count
 from .._core.records.queued import PageResult
 from .._core.wakeup import Wakeup
@@ -23,12 +26,15 @@ from .committer import Committer
 from .fetch_pool import FetchPool
 from .fetching import Fetching
 from .pause import PauseControl
-from .processors import ChildPool, Processor, open_processor
+from .processors import Processor, open_processor
 from .progress import progress_line
 from .readers.delivery import Delivery
 from .seeder import Seeder
 from .state_gate import StateGate
 from .storage.base import CrawlStorage
+
+if TYPE_CHECKING:
+    from .children.pool import ChildPool
 
 # No new page starts while this many times `concurrency` pages are uncommitted. It bounds a kill's cost.
 _MOST_UNCOMMITTED_POOLS = 3
@@ -41,11 +47,13 @@ class RunLoop:
         self,
         handler: Handler,
         client: Client,
+        browsers: Browsers,
         storage: CrawlStorage,
         delivery: Delivery,
         pause: PauseControl,
         children: ChildPool | None,
         gate: StateGate,
+        on_stats: Callable[[], None],
     ) -> None:
         self._handler = handler
         self._client = client
@@ -54,20 +62,20 @@ class RunLoop:
         self._pause = pause
         self._children = children
         self._gate = gate
+        self._on_stats = on_stats
         self._concurrency = handler.spec.config.concurrency
         self._changed = Wakeup()
         self._clock_zero = trio.current_time() - storage.stats.elapsed
         self._deepest = 0
 
-        self._fetching = fetching = Fetching(handler, client, storage, self._changed.set, pause.give_up_login)
+        fetching = Fetching(handler, client, browsers, storage, self._changed.set, pause.give_up_login)
+        self._fetching = fetching
         self._scheduler = fetching.scheduler
         self._logins = fetching.logins
         self._coordinator = storage.coordinator()
         self._committer = Committer(self._prepare, storage.commit, self._on_committed)
         self._processor: Processor | None = None
-        self._callbacks = CallbackRunner(
-            self._concurrency, self._scheduler, self._coordinator, self._on_result
-        )
+        self._callbacks = CallbackRunner(self._concurrency, self._coordinator, self._on_result)
         self._fetch_pool = FetchPool(handler, fetching, self._coordinator, self._callbacks.submit)
         self.requests = request_factory(handler, fetching.origins, fetching.rendering_sessions)
         self._seeder = Seeder(handler, self.requests, self._committer, self._reader_lags)
@@ -77,6 +85,7 @@ class RunLoop:
     async def run(self) -> None:
         """Crawl until nothing is left or the run is paused. The caller must then call `flush`."""
         unstored = self._fetching.unstored
+        await self._fetching.exchange.open()
         self._delivery.hooks.save_with_commits(self._committer.request_commit)
         self._logins.begin(self._storage.notes.login, self._scheduler)
         async with trio.open_nursery() as services:
@@ -129,8 +138,8 @@ class RunLoop:
         now, until = trio.current_time(), math.inf
         if self._coordinator.may_fetch:
             urgent_only = not self._may_start_pages()
-            while assignment := self._scheduler.next(now, urgent_only=urgent_only):
-                self._fetch_pool.assign(assignment)
+            while ticket := self._scheduler.next(now, urgent_only=urgent_only):
+                self._fetch_pool.assign(ticket)
             until = self._scheduler.next_time(now)
         if self._scheduler.needs_store() or self._gate.would_open(
             mid_callback=self._is_mid_callback(), more_coming=self._has_results_coming()
@@ -197,6 +206,7 @@ class RunLoop:
 
     def _on_committed(self, commit: Commit, result: CommitResult) -> None:
         result.counts.fill(self._storage.stats)
+        self._on_stats()
         if self._processor is not None:
             self._processor.committed(result.kept)
         self._delivery.put_results(result.kept)

@@ -3,39 +3,21 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import AsyncIterator, Coroutine, Iterable
-from typing import Any, Protocol
+from collections.abc import AsyncIterator
+from typing import TYPE_CHECKING, TypeAlias
 
-import trio
-
-from .._core.records.queued import PageResult
-from .._fetch.attempt import Attempt
-from .._fetch.trust import TrustedOrigins
+from .._core.threads import has_mock_clock
+from .._fetch.layers.guard import TrustedOrigins
 from .._handler.builder import ExtraFetch
 from .._handler.handler import Handler
 from .._handler.processor import PageProcessor, request_factory
 from .children.main_guard import refuse_crawl_while_loading
 
+if TYPE_CHECKING:
+    # Only a crawl that has children pays for importing this.
+    from .children.pool import ChildPool
 
-class Processor(Protocol):
-    """Something that runs the handler. The methods are described in `PageProcessor`."""
-
-    def process(self, attempt: Attempt) -> Coroutine[Any, Any, PageResult]: ...
-
-    def committed(self, results: Iterable[PageResult]) -> None: ...
-
-
-class ChildPool(Processor, Protocol):
-    """A processor of child processes. The class itself is imported only by a crawl that has children."""
-
-    def serving(
-        self,
-        origins: TrustedOrigins,
-        rendering_sessions: frozenset[str],
-        fetch: ExtraFetch,
-        *,
-        keeps_items: bool,
-    ) -> contextlib.AbstractContextManager[None]: ...
+Processor: TypeAlias = "PageProcessor | ChildPool"
 
 
 @contextlib.asynccontextmanager
@@ -46,9 +28,7 @@ async def start_children(handler: Handler) -> AsyncIterator[ChildPool | None]:
     """
     refuse_crawl_while_loading()
     config = handler.spec.config
-    # A mock clock jumps ahead whenever this process is idle, so time limits would pass during a callback.
-    has_mock_clock = hasattr(trio.lowlevel.current_clock(), "autojump_threshold")
-    if has_mock_clock or (config.processes == 1 and config.callback_timeout is None):
+    if has_mock_clock() or (config.processes == 1 and config.callback_timeout is None):
         yield None
     else:
         from .children.pool import open_pool

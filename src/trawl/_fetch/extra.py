@@ -5,8 +5,9 @@ from __future__ import annotations
 import attrs
 
 from .._core.records.details import RequestDetails
-from .._core.records.queued import QueuedRequest
+from .._core.records.queued import QueuedRequest, Role
 from .attempt import Attempt
+from .layers.guard import Guard
 from .login import Logins
 from .purpose import Purpose
 from .robots_policy import RobotsPolicy
@@ -17,10 +18,16 @@ class ExtraFetches:
     """Fetches a URL under the same rules as a page, robots.txt included, but does not store it."""
 
     def __init__(
-        self, page_purpose: Purpose, unstored: UnstoredFetches, robots: RobotsPolicy, logins: Logins
+        self,
+        page_purpose: Purpose,
+        unstored: UnstoredFetches,
+        guard: Guard,
+        robots: RobotsPolicy,
+        logins: Logins,
     ) -> None:
         self._purpose = attrs.evolve(page_purpose, wants_body=None, conditional_headers=None)
         self._unstored = unstored
+        self._guard = guard
         self._robots = robots
         self._logins = logins
         self.in_progress = 0
@@ -29,10 +36,11 @@ class ExtraFetches:
         """Raises `FetchError` if the URL gives no page."""
         self.in_progress += 1
         try:
-            return await self._unstored.fetch(url, details, self._purpose, screen=self._screen)
+            return await self._unstored.fetch(url, details, Role.FETCH, self._purpose, screen=self._screen)
         finally:
             self.in_progress -= 1
 
     async def _screen(self, request: QueuedRequest) -> None:
+        self._guard.check(request.url)
         await self._robots.check(request)
         await self._logins.wait_until_logged_in()

@@ -1,16 +1,14 @@
-"""One attempt at one request, from the dev cache or the network to the policy's decision."""
+"""One attempt at one request, from its ticket to the policy's decision."""
 
 from __future__ import annotations
 
 import functools
-import logging
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 import attrs
 import trio
 
-from .._core import urls
 from .._core.errors import FetchError, is_page_error
 from .._core.headers import Headers
 from .._core.records.counts import Count, Counts
@@ -19,132 +17,100 @@ from .._core.referer import referer_for
 from .._http.client import Client
 from .._http.messages import HttpRequest, HttpResponse
 from .._page.response import Response
-from .._scheduler.observation import Observation
+from .._scheduler.observation import Feedback
+from .._scheduler.ticket import Ticket
 from .attempt import Attempt, NotSent, response_for
 from .blocks import has_challenge_header
-from .cache import DevCache, key_suffix
-from .cache_keys import CacheKeys
+from .layers.exchange import Exchange, NeedsTurnError
 from .login import Logins
-from .observing import observe
+from .observing import feedback_on
 from .outgoing import http_request_for
 from .policy import Decision, Deliver, Fail, HookVerdicts, LogInAgain, Redirect, decide, retry_after
 from .purpose import Purpose
-from .scheduling import Scheduling
-from .trust import TrustedOrigins
 
 _NO_VERDICTS = HookVerdicts()
 
-log = logging.getLogger("trawl")
-
 
 class Fetcher:
-    """Makes the attempts that the scheduler assigns, whatever their purpose."""
+    """Makes the attempts that the scheduler gives tickets for, whatever their purpose."""
 
     def __init__(
         self,
+        exchange: Exchange,
         client: Client,
-        scheduler: Scheduling,
-        origins: TrustedOrigins,
         logins: Logins,
-        cache: DevCache | None,
         keep_download: Callable[[str, Path, Path], Awaitable[None]],
         *,
         sends_referer: bool,
     ) -> None:
+        self._exchange = exchange
         self._client = client
-        self._scheduler = scheduler
-        self._origins = origins
         self._logins = logins
-        self._cache = cache
         self._keep_download = keep_download
-        self._cache_keys = CacheKeys()
         self._sends_referer = sends_referer
         self._counts = Counts()
-        self._warned_of_secrets = False
 
     def take_counts(self) -> Counts:
         """The requests, statuses and bytes since the last call."""
         counts, self._counts = self._counts, Counts()
         return counts
 
-    async def attempt(
-        self, request: QueuedRequest, purpose: Purpose, *, from_cache: bool = False
-    ) -> tuple[Attempt, Observation | None]:
-        """The attempt, and what it shows about the health of its host."""
-        token, started = self._logins.token, trio.current_time()
+    async def attempt(self, ticket: Ticket, purpose: Purpose) -> tuple[Attempt, Feedback]:
+        """The attempt, and what the scheduler should learn from it."""
+        request, token, started = ticket.request, self._logins.token, trio.current_time()
         if purpose.is_page and self._logins.is_stale_redirect(request):
-            return Attempt(request, LogInAgain()), None
-        sent = self._http_request(request, purpose)
+            return Attempt(request, LogInAgain()), Feedback()
+        sent = self._http_request(ticket, purpose)
         try:
-            received = await (
-                self._replay(request, sent) if from_cache else self._send(request, sent, purpose)
-            )
+            received = await self._send(ticket, sent, purpose)
+        except NeedsTurnError:
+            return Attempt(request, NotSent()), Feedback()
         except FetchError as error:
-            if purpose.is_page:
-                self._scheduler.observe_latency(request, trio.current_time() - started, None, blocked=False)
             decision = decide(request, sent, error, _NO_VERDICTS, purpose.rules)
-            return Attempt(request, decision), observe(request, sent, error, _NO_VERDICTS, decision, purpose)
-        if received is None:
-            return Attempt(request, NotSent()), None
+            latency = trio.current_time() - started
+            feedback = feedback_on(request, sent, error, _NO_VERDICTS, decision, purpose, latency)
+            return Attempt(request, decision), feedback
         try:
             response = response_for(request, received)
             verdicts = await self._ask_hooks(request, response, received, purpose)
         except BaseException as error:
             if not is_page_error(error):
                 raise
-            return Attempt(request, Fail.from_error(error), received, token), None
+            return Attempt(request, Fail.from_error(error), received, token), Feedback()
         decision = decide(request, sent, received, verdicts, purpose.rules)
-        observation = None
-        if not received.cached:
-            self._slow_down_if_asked(request, received, verdicts, purpose)
-            observation = observe(request, sent, received, verdicts, decision, purpose)
+        feedback = feedback_on(request, sent, received, verdicts, decision, purpose, received.elapsed)
         if purpose.is_page:
-            decision = await self._act_on_page(request, received, decision, token)
-        return Attempt(request, decision, received, token, response=response), observation
+            decision = self._tell_logins(request, decision, token)
+        if isinstance(decision, Deliver) or (isinstance(decision, Redirect) and not decision.to_login_page):
+            await self._exchange.accepted(sent, received)
+        return Attempt(request, decision, received, token, response=response), feedback
 
-    def _slow_down_if_asked(
-        self, request: QueuedRequest, received: HttpResponse, verdicts: HookVerdicts, purpose: Purpose
-    ) -> None:
-        if purpose.is_page:
-            self._scheduler.observe_latency(
-                request, received.elapsed, received.status, blocked=verdicts.blocked
-            )
-        if verdicts.blocked and received.status < 400:
-            self._obey_retry_after(request, received)
-
-    def _obey_retry_after(self, request: QueuedRequest, received: HttpResponse) -> None:
-        if wait := retry_after(received.headers):
-            self._scheduler.hold_host(request.host, trio.current_time() + wait)
-
-    async def _act_on_page(
-        self, request: QueuedRequest, received: HttpResponse, decision: Decision, token: str
-    ) -> Decision:
-        """Tell the logins and the dev cache of a decision. The logins may change it."""
+    def _tell_logins(self, request: QueuedRequest, decision: Decision, token: str) -> Decision:
+        """The logins may change the decision."""
         if isinstance(decision, LogInAgain):
             return self._logins.lapsed(request, token)
+        if isinstance(decision, Redirect) and self._logins.is_login_page(decision.target):
+            return Redirect(decision.target, to_login_page=True)
         if isinstance(decision, Deliver):
             self._logins.succeeded(request)
-        elif isinstance(decision, Redirect) and self._logins.is_login_page(decision.target):
-            decision = Redirect(decision.target, to_login_page=True)
-        if self._cache is not None and _is_cacheable(received, decision) and (key := self._key(request)):
-            await self._cache.put(key, received)
         return decision
 
-    def _http_request(self, request: QueuedRequest, purpose: Purpose) -> HttpRequest:
-        # The dev cache needs every page's body, so with it no request is conditional and none is cut short.
-        needs_body = purpose.is_page and self._cache is not None
-        ask = None if needs_body else purpose.conditional_headers
-        return http_request_for(
+    def _http_request(self, ticket: Ticket, purpose: Purpose) -> HttpRequest:
+        request = ticket.request
+        sent = http_request_for(
             request,
             self._referer(request),
-            {} if ask is None else ask(request),
-            trusted=self._may_have_secrets(request, warn=purpose.is_page),
-            wants_body=None if needs_body else functools.partial(_wants_body, request, purpose),
-            on_sent=self._on_sent(request),
+            has_turn=ticket.has_turn,
+            wants_body=functools.partial(_wants_body, request, purpose),
             render=purpose.renders is not None and purpose.renders(request),
             first_bytes=purpose.first_bytes,
             keep_download=self._download_keeper(request),
         )
+        if purpose.conditional_headers is not None:
+            sent.conditions = purpose.conditional_headers(request)
+        if ticket.has_delay:
+            sent.on_sent = lambda: ticket.sent(trio.current_time())
+        return sent
 
     def _download_keeper(self, request: QueuedRequest) -> Callable[[Path], Awaitable[None]] | None:
         details = request.details
@@ -161,39 +127,21 @@ class Fetcher:
             return None
         return referer_for(request.parent, request.url)
 
-    def _on_sent(self, request: QueuedRequest) -> Callable[[], None] | None:
-        if not self._scheduler.wants_sent_time(request):
-            return None
-        return lambda: self._scheduler.sent(request, trio.current_time())
-
-    def _may_have_secrets(self, request: QueuedRequest, *, warn: bool) -> bool:
-        if not self._client.sessions[request.details.session].has_secrets:
-            return False
-        trusted = self._origins.trusts(request.url, request.details)
-        if warn and not (trusted or self._warned_of_secrets):
-            self._warned_of_secrets = True
-            log.warning(
-                "The session's headers, cookies and auth are not sent to %s, nor to other origins "
-                "that they were not given for. Session(origins=...) can list more.",
-                urls.origin_of(request.url),
-            )
-        return trusted
-
-    async def _send(self, request: QueuedRequest, sent: HttpRequest, purpose: Purpose) -> HttpResponse:
-        if purpose.is_page:
+    async def _send(self, ticket: Ticket, sent: HttpRequest, purpose: Purpose) -> HttpResponse:
+        if purpose.is_page and ticket.has_turn:
             self._counts.add(Count.REQUESTS)
-        try:
-            received = await self._client.fetch(sent)
-        finally:
-            self._scheduler.release_host(request)
+        received = await self._exchange.send(sent)
+        is_refusal = ticket.has_turn and received.status >= 400
+        ticket.received(trio.current_time(), retry_after(received.headers) if is_refusal else 0.0)
         if purpose.is_page:
             self._count_response(received)
-        if received.status >= 400:
-            self._obey_retry_after(request, received)
         return received
 
     def _count_response(self, received: HttpResponse) -> None:
         counts = self._counts
+        if received.cached:
+            counts.add(Count.CACHE_HITS)
+            return
         counts.add_status(received.status)
         counts.add(Count.BYTES, received.size)
         if received.rendered:
@@ -203,21 +151,6 @@ class Fetcher:
             counts.add(Count.BYTES, size)
             if status is not None:
                 counts.add_status(status)
-
-    def _key(self, request: QueuedRequest) -> str | None:
-        """The request's key in the dev cache, or None if it is never cached."""
-        suffix = key_suffix(request.details, self._client.sessions[request.details.session].session)
-        return None if suffix is None else self._cache_keys.key_for(request) + suffix
-
-    async def _replay(self, request: QueuedRequest, sent: HttpRequest) -> HttpResponse | None:
-        assert self._cache is not None
-        # What was cached for a request that is replayed may be the very redirect to the login form.
-        key = None if request.details.replayed else self._key(request)
-        received = await self._cache.get(key) if key else None
-        if received is not None:
-            self._counts.add(Count.CACHE_HITS)
-            self._client.take_cookies(sent, received.headers, replace=False)
-        return received
 
     async def _ask_hooks(
         self, request: QueuedRequest, response: Response, received: HttpResponse, purpose: Purpose
@@ -232,12 +165,6 @@ class Fetcher:
         if blocked and purpose.is_page:
             self._counts.add(Count.BLOCKED)
         return HookVerdicts(blocked=True) if blocked else _NO_VERDICTS
-
-
-def _is_cacheable(received: HttpResponse, decision: Decision) -> bool:
-    if received.cached:
-        return False
-    return isinstance(decision, Deliver) or (isinstance(decision, Redirect) and not decision.to_login_page)
 
 
 def _wants_body(request: QueuedRequest, purpose: Purpose, status: int, headers: Headers) -> bool:

@@ -16,17 +16,17 @@ from .._core.config import CrawlConfig
 from .._core.errors import FetchError
 from .._core.headers import checked_headers
 from .._core.records.details import RequestDetails
-from .._core.records.queued import QueuedRequest
+from .._core.records.queued import QueuedRequest, Role
 from .._core.request import DEFAULT_SESSION, SAFE_METHODS, Request
 from .._core.results import GONE
 from .._core.wakeup import Wakeup
 from .._http.client import Client
 from .._page.response import Response
+from .._scheduler.scheduler import Scheduler
 from .blocks import is_challenge
+from .layers.guard import TrustedOrigins
 from .policy import Fail, FetchRules, LogInAgain, back_off, status_name
 from .purpose import Purpose
-from .scheduling import Scheduling
-from .trust import TrustedOrigins
 from .unstored import UnstoredFetches
 
 _ATTEMPTS = 3
@@ -88,9 +88,9 @@ class Logins:
         self._logins_without_effect = 0  # since a replayed request last succeeded
         self._other_pages_succeed = False
         self._pages_given_up = 0
-        self._scheduler: Scheduling | None = None
+        self._scheduler: Scheduler | None = None
 
-    def begin(self, note: str | None, scheduler: Scheduling) -> None:
+    def begin(self, note: str | None, scheduler: Scheduler) -> None:
         """Decide whether the run must log in first. `note` is what the last run saved."""
         self._scheduler = scheduler
         earlier = json.loads(note or "{}")
@@ -248,7 +248,7 @@ class Logins:
             trusted_origin=self._origins.origin_for(request.url, session),
             credentials=urls.credentials_of(request.url),
         )
-        attempt = await unstored.fetch(urls.bare(request.url), details, self._purpose)
+        attempt = await unstored.fetch(urls.bare(request.url), details, Role.LOGIN, self._purpose)
         response = attempt.response_to(request)
         if await self.is_logged_out(response):
             self._login_pages.add(response.url.partition("?")[0])

@@ -1,4 +1,4 @@
-"""Reading the health of a host from one attempt."""
+"""Reading from one attempt what the scheduler should know of its host."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from .._core import urls
 from .._core.errors import FetchError
 from .._core.records.queued import QueuedRequest
 from .._http.messages import HttpRequest, HttpResponse
-from .._scheduler.observation import Observation, ProbeRank, Trouble
+from .._scheduler.observation import Feedback, Observation, Pace, ProbeRank, Trouble
 from .blocks import BLOCKED_STATUSES
 from .policy import (
     Decision,
@@ -24,7 +24,30 @@ _UNREACHABLE = frozenset({"dns", "refused", "connection", "timeout", "tls", "pro
 _ABOUT_THE_BODY = frozenset({"too_large", "decode", "file"})
 
 
-def observe(
+def feedback_on(
+    request: QueuedRequest,
+    sent: HttpRequest,
+    answer: HttpResponse | FetchError,
+    verdicts: HookVerdicts,
+    decision: Decision,
+    purpose: Purpose,
+    latency: float,
+) -> Feedback:
+    wants_retry = isinstance(decision, TryAgain)
+    if not sent.has_turn:
+        return Feedback(wants_retry=wants_retry, blocked=verdicts.blocked)  # The host has had no part in it.
+    status, wait = None, 0.0
+    if isinstance(answer, HttpResponse):
+        status = answer.status
+        # An error's Retry-After was obeyed at once. That this answer is a block has come out only now.
+        if verdicts.blocked and status < 400:
+            wait = retry_after(answer.headers)
+    health = _observe(request, sent, answer, verdicts, decision, purpose)
+    pace = Pace(latency, status, verdicts.blocked) if purpose.is_page else None
+    return Feedback(health, pace, wants_retry, verdicts.blocked, wait)
+
+
+def _observe(
     request: QueuedRequest,
     sent: HttpRequest,
     answer: HttpResponse | FetchError,

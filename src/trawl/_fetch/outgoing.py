@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 import attrs
@@ -18,10 +17,8 @@ from .._http.session.session_client import basic_header
 _MAY_CROSS_ORIGINS = HARMLESS | {"content-type"}
 
 
-def http_request_for(
-    request: QueuedRequest, referer: str | None, conditions: Mapping[str, str], **fields: Any
-) -> HttpRequest:
-    """`conditions` are headers such as If-None-Match, and `fields` are passed on to `HttpRequest`."""
+def http_request_for(request: QueuedRequest, referer: str | None, **fields: Any) -> HttpRequest:
+    """`fields` are passed on to `HttpRequest`."""
     url, details = request.url, request.details
     method, body, idempotent, headers = details.method, details.body, details.idempotent, details.headers
     if chain := details.redirected_from:
@@ -41,14 +38,14 @@ def http_request_for(
     return HttpRequest(
         url,
         method,
-        {**headers, **conditions},
+        headers,
         body,
         details.session,
         idempotent=idempotent,
         save_to=details.save_to,
         route=details.current_route,
         actions=details.actions if navigation is None else navigation.actions,
-        conditional=bool(conditions),
+        queued=request,
         **fields,
     )
 

@@ -132,7 +132,7 @@ def decide(
         if may_repeat(sent, answer) and request.blocked < rules.max_blocked_retries:
             return TryAgain(_wait(request, answer), blocked=True)
         return Fail("blocked", f"The response counts as blocked: {status_name(status)}.")
-    if accepted is not None and (status in accepted or (status == 304 and sent.conditional)):
+    if accepted is not None and (status in accepted or (status == 304 and sent.conditions)):
         return Deliver()
     if is_transient(status) and may_repeat(sent, answer) and has_retries:
         return TryAgain(_wait(request, answer))

@@ -12,14 +12,14 @@ import trio
 from .._core import urls
 from .._core.config import CrawlConfig
 from .._core.errors import FetchError
-from .._core.records.details import fingerprint, unpack
-from .._core.records.queued import QueuedRequest
+from .._core.records.details import unpack
+from .._core.records.queued import QueuedRequest, Role
+from .._scheduler.scheduler import Scheduler
+from .._scheduler.waiting import Screen
 from . import robots_txt
-from .cache import DevCache
 from .policy import FetchRules, is_transient
 from .purpose import Purpose
 from .robots_txt import RobotsRules
-from .scheduling import Scheduling
 from .unstored import UnstoredFetches
 
 _FRESH_SECONDS = 24 * 3600.0
@@ -52,20 +52,15 @@ class _Wanted(NamedTuple):
     urgent: bool = False
 
 
-class RobotsPolicy:
-    """The scheduler's `Screen`. It never waits: a file that it lacks is fetched by a task of `run`."""
+class RobotsPolicy(Screen):
+    """Refuses what robots.txt forbids. It never waits: a file that it lacks is fetched by a task of `run`."""
 
     def __init__(
-        self,
-        config: CrawlConfig,
-        user_agents: Mapping[str, str],
-        cache: DevCache | None,
-        is_login_page: Callable[[str], bool],
+        self, config: CrawlConfig, user_agents: Mapping[str, str], is_login_page: Callable[[str], bool]
     ) -> None:
         """`user_agents` has the User-Agent of each session."""
         self._enabled = config.respect_robots
         self._agents = {session: robots_txt.identity(agent) for session, agent in user_agents.items()}
-        self._cache = cache
         self._is_login_page = is_login_page
         self._purpose = Purpose(
             FetchRules(config.max_retries, max_redirects=_MAX_REDIRECTS),
@@ -76,7 +71,7 @@ class RobotsPolicy:
         self._wanted, self._to_fetch = trio.open_memory_channel[_Wanted](math.inf)
         self._urgent: dict[str, trio.Event] = {}  # by origin
 
-    async def run(self, scheduler: Scheduling, unstored: UnstoredFetches) -> None:
+    async def run(self, scheduler: Scheduler, unstored: UnstoredFetches) -> None:
         """Fetch the files that are needed, until cancelled."""
         async with trio.open_nursery() as nursery:
             async for wanted in self._to_fetch:
@@ -134,7 +129,7 @@ class RobotsPolicy:
             return FetchError("url", f"It was not fetched, since {problem}.")
         return None
 
-    async def _learn(self, wanted: _Wanted, scheduler: Scheduling, unstored: UnstoredFetches) -> None:
+    async def _learn(self, wanted: _Wanted, scheduler: Scheduler, unstored: UnstoredFetches) -> None:
         request, expired, urgent = wanted
         origin = urls.origin_of(request.url)
         rules: RobotsRules | FetchError
@@ -149,33 +144,26 @@ class RobotsPolicy:
             rules = (
                 old if isinstance(old, RobotsRules) else FetchError(cause, message, gave_up=error._gave_up)
             )
-            lifetime = _UNREACHABLE_SECONDS
+            lifetime, delay = _UNREACHABLE_SECONDS, 0.0
         else:
             lifetime = _FRESH_SECONDS
             delay = rules.crawl_delay(self._agents[request.details.session])
-            scheduler.set_crawl_delay(request.host, delay, trio.current_time())
         self._entries.setdefault(request.host, {})[origin] = _Entry(rules, trio.current_time() + lifetime)
-        scheduler.recheck(request.host)
+        scheduler.rules_learnt(request.host, delay, trio.current_time())
         if urgent:
             self._urgent.pop(origin).set()
 
     async def _read(self, url: str, wanted: _Wanted, unstored: UnstoredFetches) -> bytes:
-        key = f"robots-{fingerprint(url)}"
-        if self._cache is not None and (cached := await self._cache.get(key)) is not None:
-            return cached.body
-        page = wanted.request
-        details = unpack(page.session_only())
+        details = unpack(wanted.request.session_only())
+        ranked_as = None if wanted.urgent else wanted.request
         try:
-            response = (
-                await unstored.fetch(url, details, self._purpose, ranked_as=None if wanted.urgent else page)
-            ).http_response
+            attempt = await unstored.fetch(url, details, Role.ROBOTS_TXT, self._purpose, ranked_as=ranked_as)
         except FetchError as error:
             if error.cause != "redirect":
                 raise
             return b""  # A redirect that leads nowhere counts as no file.
+        response = attempt.http_response
         assert response is not None
         if is_transient(response.status):
             raise FetchError("status", f"It answers HTTP {response.status}.")
-        if self._cache is not None:
-            await self._cache.put(key, response)
         return response.body

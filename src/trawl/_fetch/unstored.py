@@ -10,12 +10,13 @@ import trio
 from .._core import urls
 from .._core.errors import FetchError
 from .._core.records.details import RequestDetails, pack
-from .._core.records.queued import Admission, QueuedRequest
+from .._core.records.queued import Admission, QueuedRequest, Role
+from .._scheduler.scheduler import Scheduler
+from .._scheduler.ticket import Ticket
 from .attempt import Attempt
 from .outgoing import after_new_login, after_redirect
 from .policy import Deliver, Fail, LogInAgain, Redirect, TryAgain
 from .purpose import Purpose
-from .scheduling import Scheduling
 
 
 @attrs.define
@@ -24,11 +25,7 @@ class _Waiter:
 
     purpose: Purpose
     done: trio.Event = attrs.Factory(trio.Event)
-    attempt: Attempt | None = None
-
-    def wake(self, attempt: Attempt) -> None:
-        self.attempt = attempt
-        self.done.set()
+    answer: tuple[Ticket, Attempt] | None = None
 
 
 class UnstoredFetches:
@@ -38,7 +35,7 @@ class UnstoredFetches:
     page's.
     """
 
-    def __init__(self, scheduler: Scheduling) -> None:
+    def __init__(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
         self._waiters: dict[QueuedRequest, _Waiter] = {}
 
@@ -46,6 +43,7 @@ class UnstoredFetches:
         self,
         url: str,
         details: RequestDetails,
+        role: Role,
         purpose: Purpose,
         *,
         ranked_as: QueuedRequest | None = None,
@@ -56,7 +54,7 @@ class UnstoredFetches:
         The request takes the place of `ranked_as` in the order of the crawl. Without that, it is urgent.
         `screen` is called for each URL on the way, and may raise.
         """
-        request, wait = _unstored(url, details, ranked_as), 0.0
+        request, wait = _unstored(url, details, role, ranked_as), 0.0
         while True:
             if screen is not None:
                 await screen(request)
@@ -67,46 +65,50 @@ class UnstoredFetches:
                     return attempt
                 case Fail(cause, message, _, gave_up):
                     raise FetchError(cause, message, gave_up=gave_up)
-                case TryAgain(wait, blocked):
-                    request.count_retry(blocked=blocked)
+                case TryAgain() as retry:
+                    wait = retry.wait
                 case Redirect(target):
                     assert attempt.http_response is not None
                     status, navigation = attempt.http_response.status, attempt.http_response.navigation
                     details = after_redirect(request, status, attempt.login_token, navigation)
-                    request = _unstored(target, details, ranked_as)
+                    request = _unstored(target, details, role, ranked_as)
                 case LogInAgain() if request.details.redirected_from:
-                    request = _unstored(url, after_new_login(request.details), ranked_as)
+                    request = _unstored(url, after_new_login(request.details), role, ranked_as)
 
     def purpose_of(self, request: QueuedRequest) -> Purpose | None:
         """For the fetch task that was assigned `request`. It is None if nobody waits for it any more."""
         waiter = self._waiters.get(request)
         return None if waiter is None else waiter.purpose
 
-    def deliver(self, attempt: Attempt) -> None:
+    def deliver(self, ticket: Ticket, attempt: Attempt) -> None:
         """For the fetch task: pass an attempt to the task that waits for it."""
-        if (waiter := self._waiters.get(attempt.request)) is None:
-            self._scheduler.leave_pool(attempt.request)
+        waiter = self._waiters.get(attempt.request)
+        if waiter is None:
+            ticket.leave_pool()
         else:
-            waiter.wake(attempt)
+            waiter.answer = ticket, attempt
+            waiter.done.set()
 
     async def _attempt(self, request: QueuedRequest, purpose: Purpose, wait: float, urgent: bool) -> Attempt:
         waiter = self._waiters[request] = _Waiter(purpose)
-        self._scheduler.add_unstored(request, wait, trio.current_time(), urgent=urgent)
+        withdraw = self._scheduler.add_unstored(request, wait, trio.current_time(), urgent=urgent)
         try:
             await waiter.done.wait()
         finally:
             del self._waiters[request]
-            # The place is freed here and not by the fetch task, so that the request which this answer
-            # unblocks is queued before another host can take the place.
-            if waiter.attempt is not None:
-                self._scheduler.leave_pool(request)
+            if waiter.answer is None:
+                withdraw()
             else:
-                self._scheduler.withdraw(request)
-        assert waiter.attempt is not None
-        return waiter.attempt
+                # The place is freed here and not by the fetch task, so that the request which this answer
+                # unblocks is queued before another host can take the place.
+                ticket, attempt = waiter.answer
+                ticket.leave_pool()
+        return attempt
 
 
-def _unstored(url: str, details: RequestDetails, ranked_as: QueuedRequest | None) -> QueuedRequest:
+def _unstored(
+    url: str, details: RequestDetails, role: Role, ranked_as: QueuedRequest | None
+) -> QueuedRequest:
     priority, order = (0, 0) if ranked_as is None else (ranked_as.priority, ranked_as.id)
     return QueuedRequest(
         url,
@@ -116,4 +118,5 @@ def _unstored(url: str, details: RequestDetails, ranked_as: QueuedRequest | None
         extra=pack(details),
         admitted=Admission.EXEMPT,
         id=order,
+        role=role,
     )

@@ -8,7 +8,6 @@ from typing import Any, TypeAlias
 import attrs
 
 from .._core import urls
-from .._core.errors import FetchError
 from .._core.records.counts import Count, Counts
 from .._core.records.details import RequestDetails
 from .._core.records.queued import Claim, PageResult, QueuedRequest, Skip, State
@@ -17,13 +16,14 @@ from .._core.serialise import ITEMS, Record, item_json
 from .._fetch.attempt import Attempt
 from .._fetch.policy import MAX_REDIRECTS
 from .._page.response import Response
+from .extension import Hook, call_hook
 from .page_rules import NO_RULES, PageRules
 from .requests import RequestFactory
-from .traps import TRAIL, suspect_links
 from .url_filter import gives_results
 
 # Fetches a URL with these details for a callback. It gives the delivered attempt, or raises FetchError.
 ExtraFetch: TypeAlias = Callable[[str, RequestDetails], Awaitable[Attempt]]
+_Options: TypeAlias = dict[str, Any]  # of a `Request`
 # The options of a Request that make it a different request from a plain GET of the same URL.
 _DISTINGUISHING = ("dont_filter", "method", "body", "data", "json", "save_to", "actions")
 
@@ -34,7 +34,14 @@ class PageBuilder:
     Nothing takes effect until that result is committed, so a handler that raises leaves no trace.
     """
 
-    def __init__(self, factory: RequestFactory, seen: SeenLinks, attempt: Attempt, fetch: ExtraFetch) -> None:
+    def __init__(
+        self,
+        factory: RequestFactory,
+        seen: SeenLinks,
+        attempt: Attempt,
+        fetch: ExtraFetch,
+        item_steps: Sequence[Hook],
+    ) -> None:
         self.request = request = attempt.request
         self.http_response = attempt.http_response
         self.callback = request.details.callback
@@ -47,6 +54,7 @@ class PageBuilder:
         if request.once:
             self._parent = attrs.evolve(request.details, once_root=request.once_owner)
         self._fetch = fetch
+        self._item_steps = item_steps
         self.counts = Counts()
         self._factory = factory
         self._seen = seen
@@ -57,6 +65,25 @@ class PageBuilder:
         self._children: list[QueuedRequest] = []
         self._skips: list[Skip] = []
         self._new_links: list[str] = []
+        self._has_links = False  # Those that were seen before count too.
+
+    @property
+    def is_dead_end(self) -> bool:
+        """Whether the page has given nothing. That a site crawl gives the page itself does not count."""
+        if self._has_links or self.rules.refresh:
+            return False
+        return self._factory.spec.keeps_history or not (
+            self._records or self.counts.files or self.counts.dropped
+        )
+
+    async def clean_item(self, item: Any, counts: Counts | None = None) -> Any:
+        """Pass a scraped item through the hooks, in order. The result is None if one has dropped it."""
+        for step in self._item_steps:
+            if item is not None:
+                item = await call_hook(step, item)
+        if item is None:
+            (counts or self.counts).add(Count.DROPPED)
+        return item
 
     def add_item(self, item: Any, record: Record | None = None) -> None:
         """A stream gets `item` itself. The store gets `record`, which by default is the item as JSON."""
@@ -94,6 +121,7 @@ class PageBuilder:
             self._keep(self._factory.refresh(request, rules.refresh))
 
     def add_request(self, request: Request) -> None:
+        self._has_links = True
         details = self._factory.details(request, self._parent)
         links = self._unbarred([urls.bare(request.url)], details.callback)
         self._add(links, details, request.priority, self.request.depth + 1)
@@ -112,6 +140,7 @@ class PageBuilder:
         `same_depth` puts them at this page's depth, as a sitemap does. `only` is a further filter, and
         `scope_root` replaces the one that they would inherit.
         """
+        self._has_links |= bool(links)
         parent = self._parent
         if scope_root is not None:
             parent = attrs.evolve(parent, scope_root=scope_root)
@@ -119,9 +148,8 @@ class PageBuilder:
         if same_depth:
             self._queue(links, parent, self.request.depth, only, options)
             return
-        groups = self._watch_for_trap(links, options) if self._factory.spec.ends_traps else [(links, options)]
         is_plain = all(options.get(name) is None for name in _DISTINGUISHING)
-        for group, group_options in groups:
+        for group, group_options in self._grouped_by_filters(links, options):
             links = self._unbarred(group, options.get("callback"))
             if is_plain and options["session"] == DEFAULT_SESSION:
                 links = self._unseen(links, parent.scope_root)
@@ -130,8 +158,6 @@ class PageBuilder:
     async def fetch(self, request: Request) -> Response:
         """Fetch another page now. It is as polite as any other, but is neither deduplicated nor stored."""
         details = self._factory.details(request, self.request.details)
-        if (refusal := self.url_filter.refusal(urls.bare(request.url))) is not None:
-            raise FetchError("url", f"{urls.shown(request.url)} is never requested, by the rule: {refusal}")
         attempt = await self._fetch(urls.bare(request.url), details)
         self.count_files(details)
         return attempt.response_to(request, self.request.depth)
@@ -170,24 +196,24 @@ class PageBuilder:
             taken_back.add_change(change, before.get(change, 0) - count)
         return claim._replace(counts=taken_back)
 
-    def _watch_for_trap(
-        self, links: Sequence[str], options: dict[str, Any]
-    ) -> list[tuple[Sequence[str], dict[str, Any]]]:
-        """Bar the links into a trap, and give those that may lead into one options that carry its trail."""
-        response = self._attempt.response
-        suspects = suspect_links(response, links) if response is not None and response.body else None
-        if suspects is None:
-            return [(links, options)]
-        if suspects.are_trap:
-            barred = dict.fromkeys(sorted(suspects.links), "trap") | self.rules.barred
-            self.rules = attrs.evolve(self.rules, barred=barred)
-            self.counts.add_event("traps")
-            return [(links, options)]
-        meta = {**(options.get("meta") or {}), TRAIL: list(suspects.trail)}
-        return [
-            ([link for link in links if link not in suspects.links], options),
-            ([link for link in links if link in suspects.links], {**options, "meta": meta}),
-        ]
+    def _grouped_by_filters(
+        self, links: Sequence[str], options: _Options
+    ) -> list[tuple[Sequence[str], _Options]]:
+        """Bar what the link filters say, and give the links that they watch options with their meta."""
+        groups: list[tuple[Sequence[str], _Options]] = []
+        for link_filter in self._factory.spec.link_filters:
+            response = self._attempt.response
+            watched = link_filter.watched_links(response, links) if response and response.body else None
+            if watched is None:
+                continue
+            if watched.are_barred:
+                barred = dict.fromkeys(sorted(watched.links), link_filter.reason) | self.rules.barred
+                self.rules = attrs.evolve(self.rules, barred=barred)
+            else:
+                meta = {**(options.get("meta") or {}), **watched.meta}
+                groups.append(([link for link in links if link in watched.links], {**options, "meta": meta}))
+                links = [link for link in links if link not in watched.links]
+        return [(links, options), *groups]
 
     def _unbarred(self, links: Sequence[str], callback: Callback) -> Sequence[str]:
         """The links that the page's rules allow. The others are recorded as skipped."""
@@ -213,7 +239,7 @@ class PageBuilder:
         parent: RequestDetails,
         depth: int,
         only: Callable[[str], bool] | None,
-        options: dict[str, Any],
+        options: _Options,
     ) -> None:
         if only is not None:
             links = list(filter(only, links))

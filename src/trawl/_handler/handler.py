@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import abc
-import inspect
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
+from typing import Any
 
 from .._core.headers import Headers
 from .._core.records.queued import PageResult, QueuedRequest
@@ -22,10 +21,9 @@ from .._store.commits import SpiderData
 from .._store.history.jobs import Job
 from .._store.reader import CrawlReader
 from .builder import PageBuilder
+from .extension import Extension, Hook, HookName, has_hook, hooks_of
+from .source import code_digest
 from .spec import CrawlSpec
-
-# A user's function that is given committed records, in their JSON form.
-RecordHook: TypeAlias = Callable[[list[Any]], Awaitable[None]]
 
 
 class Handler(abc.ABC):
@@ -35,10 +33,15 @@ class Handler(abc.ABC):
     """
 
     spec: CrawlSpec
+    extensions: Sequence[Extension] = ()
 
     @abc.abstractmethod
     def start_requests(self) -> AsyncGenerator[Request]:
         """The first requests, in the same order each time."""
+
+    def hooks(self, name: HookName) -> list[Hook]:
+        """The users' functions for one of the methods of `Extension`, in the order in which they run."""
+        return hooks_of(self.extensions, name)
 
     # One page
 
@@ -86,7 +89,12 @@ class Handler(abc.ABC):
 
     def code_digest(self) -> str:
         """Changes when the user's code does, and the items with it. Runs in a thread."""
-        return ""
+        classes = self.users_classes()
+        return code_digest(classes) if classes else ""
+
+    def users_classes(self) -> list[type]:
+        """The classes whose code decides what the items are."""
+        return [type(each) for each in self.extensions if has_hook(each, "on_scraped_item")]
 
     async def run_started(self, resuming: bool, saved: SpiderData) -> None:
         """`saved` is what `gathered_data` gave for the last page that was committed."""
@@ -99,7 +107,7 @@ class Handler(abc.ABC):
         """After `run_started`, a sentence about any data of earlier runs that this one does not have."""
         return None
 
-    async def run_ended(self, result: CrawlResult[Any]) -> None:
+    def run_ended(self, result: CrawlResult[Any]) -> None:
         """It is not called if the run was cancelled from outside."""
 
     def entered_child_process(self) -> None:
@@ -109,10 +117,6 @@ class Handler(abc.ABC):
         """A copy in a child process has handled this page."""
 
     # The whole crawl
-
-    def record_hooks(self) -> Mapping[str, RecordHook]:
-        """By channel, the function that is given its records."""
-        return {}
 
     def sinks(self) -> list[Sink]:
         """New sinks for one run, for the files that the handler writes from its own records."""
@@ -153,9 +157,3 @@ def page_purpose(handler: Handler) -> Purpose:
         wants_body=handler.wants_body,
         conditional_headers=handler.conditional_headers,
     )
-
-
-async def call_hook(hook: Callable[..., Any], *arguments: Any) -> Any:
-    """Call a function that may be sync or async."""
-    result = hook(*arguments)
-    return await result if result is not None and inspect.isawaitable(result) else result

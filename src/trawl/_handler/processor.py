@@ -11,12 +11,12 @@ import attrs
 from .._core import urls
 from .._core.errors import Retry, is_page_error
 from .._core.records.counts import Count, Counts
-from .._core.records.queued import Admission, PageResult, QueuedRequest, State
+from .._core.records.queued import DEAD_END, Admission, PageResult, QueuedRequest, State
 from .._core.results import Failure
 from .._core.serialise import dumps
 from .._fetch.attempt import Attempt, Disallowed
+from .._fetch.layers.guard import TrustedOrigins
 from .._fetch.policy import Deliver, Fail, LogInAgain, Redirect, back_off
-from .._fetch.trust import TrustedOrigins
 from .builder import ExtraFetch, PageBuilder, SeenLinks
 from .handler import Handler
 from .page_rules import read_rules
@@ -33,6 +33,7 @@ class PageProcessor:
         self._requests = requests
         self._fetch = fetch
         self._seen = SeenLinks()
+        self._item_steps = handler.hooks("on_scraped_item")
 
     def committed(self, results: Iterable[PageResult]) -> None:
         """The store has these results, so later pages need not report their links again."""
@@ -40,7 +41,7 @@ class PageProcessor:
             self._seen.add(result.seen_links)
 
     async def process(self, attempt: Attempt) -> PageResult:
-        if self._is_offsite_twin(attempt):
+        if self._is_no_alias(attempt):
             return PageResult(attempt.request, State.SKIPPED, "offsite", counts=Counts({Count.OFFSITE: 1}))
         match attempt.decision:
             case Deliver() | Redirect() as decision:
@@ -63,18 +64,18 @@ class PageProcessor:
                 return PageResult(request, State.REDIRECTED, redirect=self._requests.restart(request))
         raise AssertionError(f"{attempt.decision} gives no result")
 
-    def _is_offsite_twin(self, attempt: Attempt) -> bool:
-        """Whether a URL that is out of scope by its `www.` was tried, and has not redirected."""
+    def _is_no_alias(self, attempt: Attempt) -> bool:
+        """Whether a URL out of scope was tried because it might redirect into the scope, and has not."""
         request, spec = attempt.request, self._requests.spec
         return (
-            spec.follows_aliases
+            bool(spec.link_filters)
             and not isinstance(attempt.decision, Redirect)
             and spec.is_page(request.details.callback)
             and not self._requests.url_filter.is_on_site(request.url, request.details.scope_root)
         )
 
     def _builder(self, attempt: Attempt) -> PageBuilder:
-        return PageBuilder(self._requests, self._seen, attempt, self._fetch)
+        return PageBuilder(self._requests, self._seen, attempt, self._fetch, self._item_steps)
 
     async def _delivered(self, attempt: Attempt) -> PageResult:
         page, response = self._builder(attempt), attempt.response
@@ -92,9 +93,14 @@ class PageProcessor:
         ):
             page.counts.add(Count.SITEMAPS)
         page.count_files(request.details)
+        cause = ""
         if page.rules.noindex:
             page.counts.add_event("noindex")
-        return page.build(State.DONE, "noindex" if page.rules.noindex else "", str(response.status))
+            cause = "noindex"
+        elif is_page and page.gives_results and page.is_dead_end:
+            page.counts.add(Count.DEAD_ENDS)
+            cause = DEAD_END
+        return page.build(State.DONE, cause, str(response.status))
 
     async def _redirected(self, attempt: Attempt, redirect: Redirect) -> PageResult:
         assert attempt.http_response is not None

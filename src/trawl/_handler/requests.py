@@ -14,11 +14,11 @@ from .._core.errors import ConfigError
 from .._core.records.details import RequestDetails, fingerprint, pack, unique_key
 from .._core.records.queued import Admission, QueuedRequest, Skip, State
 from .._core.request import SAFE_METHODS, Callback, Request
-from .._core.scope import root_after_redirect, www_twin
+from .._core.scope import root_after_redirect
 from .._core.serialise import check_json
 from .._core.typed_json import encode_kwargs
+from .._fetch.layers.guard import TrustedOrigins
 from .._fetch.outgoing import after_new_login, after_redirect
-from .._fetch.trust import TrustedOrigins
 from .._http.session.session_client import basic_header
 from .spec import CrawlSpec
 from .url_filter import UrlFilter
@@ -121,20 +121,15 @@ class RequestFactory:
             admitted = Admission.COUNTED  # It belongs to a counted page, so it must not be put aside.
         extra, url_filter, scope_root = pack(details), self.url_filter, details.scope_root
         ignores_params = self._ignores_params(details)
-        linked = frozenset(links if is_page and self.spec.follows_aliases else ())
+        linked = frozenset(links if is_page and self.spec.link_filters else ())
         for link in links:
             url = link
-            reason = (
-                url_filter.skip_reason(link + details.route, scope_root)
-                if is_page
-                else url_filter.refusal(link)
-            )
-            if (
-                not reason
-                and linked
-                and www_twin(link) in linked
-                and not url_filter.is_on_site(link, scope_root)
-            ):
+            if is_page:
+                reason = url_filter.skip_reason(link + details.route, scope_root)
+            else:
+                reason = url_filter.refusal(link)
+            has_linked_alias = not reason and linked and not linked.isdisjoint(url_filter.aliases_of(link))
+            if has_linked_alias and not url_filter.is_on_site(link, scope_root):
                 reason = "offsite"  # The page that it might redirect to is requested anyway.
             if not reason and ignores_params and (url := url_filter.without_ignored(link)) != link:
                 yield Skip(link, f"params {url}", parent.url)

@@ -12,6 +12,7 @@ import attrs
 from .._core.config import CrawlConfig
 from .._core.errors import ConfigError
 from .._core.scope import CrawlScope
+from .link_filter import LinkFilter
 
 
 @attrs.frozen(kw_only=True)
@@ -37,13 +38,7 @@ class CrawlSpec:
     asset_callback: str | None = None
     # What `ignore_tracking_params=None` means.
     ignores_tracking_params: bool = False
-    # A start page's instant refresh counts as a redirect, and a link that is out of scope only by its `www.`
-    # is requested to see whether it redirects into the scope.
-    follows_aliases: bool = False
-    # Links that lead to ever longer URLs and to nothing new are not followed.
-    ends_traps: bool = False
-    # Logout links are not followed.
-    avoids_logout: bool = False
+    link_filters: Sequence[LinkFilter] = ()
     # Whether hosts other than those of the start URLs are waited for when they go down.
     waits_for_other_hosts: bool = True
     # With item_key, give only the items that are new or differ from the last good crawl.

@@ -9,14 +9,13 @@ from urllib.parse import unquote
 
 from .._core import urls
 from .._core.config import CrawlConfig
-from .._core.scope import Territory, under, www_twin
-from .logout import is_logout_url
+from .._core.scope import Territory, under
 from .params import IgnoredParams
 from .spec import CrawlSpec
 
 
 class UrlFilter:
-    """Applies allowed_domains, the scope, the path filters, `deny` and the ignored parameters.
+    """Applies allowed_domains, the scope, the path filters, `deny`, link filters and ignored parameters.
 
     The scope is relative to the start URLs. A start URL that turns up later, such as the target of a start
     page's redirect, is carried by its descendants as their `scope_root`.
@@ -31,8 +30,7 @@ class UrlFilter:
         self._territory = None if self._scope is None else Territory(self._scope, start_urls)
         self._required = tuple(spec.config.require_path_contains)
         self._denied = [re.compile(pattern) for pattern in spec.config.deny]
-        self._avoids_logout = spec.avoids_logout
-        self._follows_aliases = spec.follows_aliases
+        self._link_filters = spec.link_filters
         self._around = functools.lru_cache(256)(self._territory_of)
         # Gives the URL that is requested for a link.
         self.without_ignored = ignored_params(spec).removed_from
@@ -46,12 +44,15 @@ class UrlFilter:
         return scope_root is not None and self._around(scope_root).covers(url)
 
     def may_lead_on_site(self, url: str, scope_root: str | None) -> bool:
-        """Whether a URL is on the site, or differs only by www and so may redirect to it."""
+        """Whether a URL is on the site, or has an alias that is, and so may redirect to it."""
         if self.is_on_site(url, scope_root):
             return True
         # A start URL that has redirected elsewhere is not where links lead back to.
         territory = self._territory if scope_root is None else self._around(scope_root)
-        return self._follows_aliases and territory is not None and territory.covers(www_twin(url))
+        return territory is not None and any(map(territory.covers, self.aliases_of(url)))
+
+    def aliases_of(self, url: str) -> list[str]:
+        return [alias for each in self._link_filters if (alias := each.alias_of(url)) is not None]
 
     def scope_root_for(self, start_url: str) -> str | None:
         """The `scope_root` that a start URL's descendants need, or None if the scope covers them already."""
@@ -69,7 +70,10 @@ class UrlFilter:
         """Why a URL is never requested, whether it is a link, a redirect's target or a file."""
         if self._denied and (pattern := urls.search(self._denied, url)):
             return f"deny {pattern.pattern}"
-        return "logout" if self._avoids_logout and is_logout_url(url) else None
+        for link_filter in self._link_filters:
+            if link_filter.refuses(url):
+                return link_filter.reason
+        return None
 
     def _territory_of(self, root: str) -> Territory:
         assert self._scope is not None

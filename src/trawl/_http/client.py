@@ -5,8 +5,9 @@ from __future__ import annotations
 import contextlib
 import json
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import trio
 
@@ -35,13 +36,18 @@ _PROXY_FAULTS = ("proxy", "timeout", "connection", "protocol")
 class Client:
     """The HTTP client of one run. It holds the connections, and a `SessionClient` for each session."""
 
-    def __init__(self, sessions: SessionManager, config: CrawlConfig) -> None:
+    def __init__(
+        self, sessions: SessionManager, config: CrawlConfig, send_hooks: Sequence[Callable[..., Any]] = ()
+    ) -> None:
+        """`send_hooks` are the `send` methods of the crawl's extensions."""
         self._timeout = config.timeout
         self._pool = Pool(idle_limit(config.concurrency))
         self._bodies = BodyReader(config.max_bytes)
         dialer = Dialer()
         self.sessions = {
-            name: SessionClient(session, sessions._jar(name), config, self._pool, dialer, self._bodies)
+            name: SessionClient(
+                session, sessions._jar(name), config, self._pool, dialer, self._bodies, send_hooks
+            )
             for name, session in sessions.items()
         }
 

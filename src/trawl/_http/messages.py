@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 import attrs
 
 from .._core.action import Action, Navigation
 from .._core.headers import Headers
+from .._core.records.queued import QueuedRequest
 from .._core.request import DEFAULT_SESSION
 from .proxies import Proxy
 
@@ -33,8 +35,11 @@ class HttpRequest:
     render: bool = False
     route: str = ""  # the fragment that a browser shows the page's scripts
     actions: Sequence[Action] = ()
-    conditional: bool = False
+    conditions: Mapping[str, str] = attrs.Factory(dict)  # further headers, such as If-None-Match
     cookies: bool = True  # the jar is read and written
+    # What this is an attempt at. It is None for a request that a rendered page makes.
+    queued: QueuedRequest | None = None
+    has_turn: bool = True  # If not, the request has not waited for its host, and must not be sent to it.
 
 
 @attrs.define
@@ -56,3 +61,7 @@ class HttpResponse:
     # and the status and size of each request that the page made. The status is None if no answer came.
     page_requests: Sequence[tuple[int | None, int]] = ()
     navigation: Navigation | None = None  # set on the redirect that stands for a rendered page's leaving
+
+
+# Gives the response, whatever its status, or raises `FetchError`.
+Send: TypeAlias = Callable[[HttpRequest], Awaitable[HttpResponse]]

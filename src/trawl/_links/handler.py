@@ -16,14 +16,14 @@ from .._core.scope import CrawlScope, Territory, root_after_redirect
 from .._core.serialise import Record
 from .._handler.builder import PageBuilder
 from .._handler.handler import Handler
-from .._handler.logout import has_credentials
-from .._handler.page_rules import read_rules
 from .._handler.spec import CrawlSpec, refuse_recrawl_settings
 from .._handler.url_filter import gives_results
 from .._http.session import SessionManager
 from .._page.kinds import media_type
 from .._page.links import is_media
 from .._page.response import Response
+from .._site.filters import site_filters
+from .._site.filters.aliases import instant_refresh
 from .._site.handler import site_name
 from .._site.reading import may_hold_links
 from .._site.references import MALFORMED, Reference, page_references, style_sheet_references
@@ -73,9 +73,7 @@ class LinkCheckHandler(Handler):
             start_urls=self.starts,
             items_are_faults=True,
             ignores_tracking_params=True,
-            follows_aliases=True,
-            ends_traps=True,
-            avoids_logout=has_credentials(sessions, self.starts),
+            link_filters=site_filters(sessions, self.starts),
             waits_for_other_hosts=False,
             extra_bounds=[self._read_scope, sorted(self._paths.index_path_contains)],
         )
@@ -90,7 +88,7 @@ class LinkCheckHandler(Handler):
 
     async def handle_response(self, response: Response, page: PageBuilder) -> None:
         url = response.url
-        refreshes_to = read_rules(response, self.spec, is_start=True).refresh
+        refreshes_to = instant_refresh(response)
         page.add_records(Target.of_response(response, refreshes_to).record(page.request.url))
         root = self._root_of(response, page)
         if _is_style_sheet(url, response.headers):

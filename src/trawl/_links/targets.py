@@ -98,8 +98,6 @@ def read_targets(reader: CrawlReader) -> dict[str, Target]:
         key, fields = json.loads(record.text)
         if fields.get("anchors") is not None:
             fields["anchors"] = frozenset(fields["anchors"])
-        if fields.get("status") == 429:  # Format 1 stored this as a broken link.
-            fields = {"unchecked": _RATE_LIMITED}
         # A page may redirect to itself, to set a cookie, before it answers.
         if key not in targets or "to" not in fields:
             targets[key] = Target(**fields)

@@ -12,10 +12,10 @@ from typing import TypeAlias, cast
 from .._core.errors import ConfigError, StateError
 from .._core.serialise import ITEMS, Record
 from .appended import JsonLines
-from .document import Document
 from .formats import is_json_lines, writer_for
 from .sink import Outcome, SaveNote, Sink, Source
 from .upload import Upload
+from .whole_file import WholeFile
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -50,7 +50,7 @@ def _item_sink(target: object, channel: str) -> Sink:
         return Upload(target, channel)
     path = checked_path(target, "output")
     writer = writer_for(str(path))
-    return JsonLines(path, channel) if is_json_lines(path.name) else Document(path, writer, channel)
+    return JsonLines(path, channel) if is_json_lines(path.name) else WholeFile(path, writer, channel)
 
 
 def _absolute(target: Path | str) -> str:

@@ -8,9 +8,9 @@ import math
 from typing import NamedTuple
 
 from .._core import urls
-from .._core.records.queued import Admission, QueuedRequest
+from .._core.records.queued import Admission, QueuedRequest, Role
 from .observation import ProbeRank, Trouble
-from .slot import Slot
+from .slot import Slot, reset_retries
 
 _URLS_TO_SUSPECT = 3
 _PAGES_PER_IDLE_RECOVERY = 8
@@ -104,9 +104,14 @@ class HostHealth:
         good = self._good_request
         assert good is not None
         request = QueuedRequest(
-            good.url, urls.host_of(good.url), good.url, extra=good.extra, admitted=Admission.EXEMPT
+            good.url,
+            urls.host_of(good.url),
+            good.url,
+            extra=good.extra,
+            admitted=Admission.EXEMPT,
+            role=Role.PROBE,
         )
-        return Slot(request, stored=False, urgent=True, is_probe=True)
+        return Slot(request, urgent=True)
 
     def learn_probe(self, request: QueuedRequest, rank: ProbeRank) -> bool:
         """Remember a request that was answered well. Returns whether it is better than the one before."""
@@ -150,7 +155,7 @@ class HostHealth:
         if trouble.is_rate_limit and self.phase is Phase.UP and 0 < self.recovery_delay < _LONGEST_INTERVAL:
             # We have sped up too soon, which is not the page's fault.
             self.recovery_delay = min(2 * self.recovery_delay, _LONGEST_INTERVAL)
-            request.reset_retries()
+            reset_retries(request)
         if self.phase is Phase.UP or self.phase is Phase.SUSPECT:
             self._streak[request] = None
             if len({each.key for each in self._streak}) >= _URLS_TO_SUSPECT:
@@ -181,7 +186,7 @@ class HostHealth:
         """The host is down. Returns the requests that were held, if patience has now run out."""
         # The host was at fault, so the requests get their retries back.
         for request in (*self._streak, *(each.slot.request for each in self.held)):
-            request.reset_retries()
+            reset_retries(request)
         self._streak.clear()
         self.held = [HeldRequest(each.slot, each.since) for each in self.held]
         deadline = self.troubled_since + patience

@@ -10,6 +10,7 @@ import trio
 from .._core.config import AutoThrottle, CrawlConfig
 from .._store.commits import HostState
 from .health import HostHealth, Phase
+from .observation import Pace
 from .queue import HostQueue
 from .slot import Slot
 
@@ -99,11 +100,12 @@ class Host:
     def hold(self, until: float) -> None:
         self._held_until = max(self._held_until, until)
 
-    def adapt_delay(self, latency: float, status: int | None, *, blocked: bool) -> None:
-        if self._throttle is not None:
-            self.delay = next_delay(
-                self.delay, latency, status, self._throttle, self._least_delay, blocked=blocked
-            )
+    def adapt_delay(self, pace: Pace) -> bool:
+        """Returns whether the delay follows the host's pace at all."""
+        if self._throttle is None:
+            return False
+        self.delay = next_delay(self.delay, pace, self._throttle, self._least_delay)
+        return True
 
     def obey_crawl_delay(self, delay: float, now: float) -> None:
         if delay > self._least_delay:
@@ -128,10 +130,9 @@ class Host:
         self.queue = HostQueue()
 
 
-def next_delay(
-    delay: float, latency: float, status: int | None, throttle: AutoThrottle, floor: float, *, blocked: bool
-) -> float:
-    """Move a host's delay halfway to what its latency asks for. `status` is None if no answer came."""
+def next_delay(delay: float, pace: Pace, throttle: AutoThrottle, floor: float) -> float:
+    """Move a host's delay halfway to what its latency asks for."""
+    latency, status, blocked = pace
     wanted = latency / throttle.target_concurrency
     proposed = max((delay + wanted) / 2, wanted)
     if status in (429, 503):

@@ -89,7 +89,9 @@ class QueueLoader:
             host.name: host.state(now, leaving=False) for host in self._to_save if host.leased
         }
         commit.host_states |= {host.name: host.state(now, leaving=True) for host in leaving}
-        commit.release = [host.name for host in leaving] + [SEEDING] * last
+        commit.release = [host.name for host in leaving]
+        if last:
+            commit.release.append(SEEDING)
         self._to_save.clear()
         self._must_save = False
         for host in leaving:
@@ -117,7 +119,8 @@ class QueueLoader:
         for name, state in result.granted.items():
             if name != SEEDING:
                 self._leased_count += 1
-                (host := self.host(name)).lease(state, now)
+                host = self.host(name)
+                host.lease(state, now)
                 if host.delay > state.delay or state.down_for is not None:
                     self.save(host)
         if commit.find_hosts or commit.release or result.queues_changed:
@@ -190,7 +193,8 @@ class QueueLoader:
         self, host: Host, requests: list[QueuedRequest], window: int, enqueue: Callable[[Slot, float], None]
     ) -> None:
         for request in requests:
-            host.queue.track(slot := Slot(request, try_cache=self._config.dev_cache))
+            slot = Slot(request)
+            host.queue.track(slot)
             self.lowest_priority = min(self.lowest_priority, request.priority)
             enqueue(slot, request.wait)
         cut_off = max((-each.priority, each.id) for each in requests) if len(requests) >= window else None

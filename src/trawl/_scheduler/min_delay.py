@@ -12,14 +12,11 @@ class MinDelay:
     start one request within it.
     """
 
-    def __init__(self, gap: float) -> None:
+    def __init__(self, gap: float, *, is_shared: bool) -> None:
         self.gap = gap
         self.not_before = -math.inf
-        self._not_after = math.inf
+        self._not_after = -math.inf if is_shared else math.inf
         self.wants_reservation = False
-
-    def require_reservations(self) -> None:
-        self._not_after = -math.inf
 
     def reserved(self, start: float, end: float) -> None:
         self.not_before, self._not_after, self.wants_reservation = start, end, False

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from .health import HeldRequest
+from .slot import reset_retries
 
 _WITNESSES = 3
 # A busy crawl gets an answer from some host within this time, and then no probe is needed.
@@ -49,7 +50,7 @@ class NetworkHealth:
         if self.is_down:
             # The network was at fault, so the requests start afresh.
             for each in self.held:
-                each.slot.request.reset_retries()
+                reset_retries(each.slot.request)
             return [HeldRequest(each.slot, each.since) for each in self.take_held()]
         settled = [each for each in self.held if each.since <= started_at]
         self.held = [each for each in self.held if each.since > started_at]

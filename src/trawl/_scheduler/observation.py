@@ -1,4 +1,4 @@
-"""What one attempt says about the health of its host."""
+"""What the scheduler is told of one attempt."""
 
 from __future__ import annotations
 
@@ -35,3 +35,21 @@ class Observation(NamedTuple):
     # How many more attempts the request has, if it was troubled.
     attempts_left: int = 0
     probe_rank: ProbeRank = ProbeRank.UNSAFE  # if there was no trouble
+
+
+class Pace(NamedTuple):
+    """How fast a host answered a page, for AutoThrottle."""
+
+    latency: float
+    status: int | None  # None if no answer came
+    blocked: bool = False
+
+
+class Feedback(NamedTuple):
+    """All that the scheduler learns from an attempt. With the defaults, that is nothing."""
+
+    health: Observation | None = None
+    pace: Pace | None = None
+    wants_retry: bool = False
+    blocked: bool = False  # The retry is one of `max_blocked_retries`.
+    retry_after: float = 0.0  # The host has asked to be left alone for this many seconds.

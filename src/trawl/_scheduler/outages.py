@@ -15,7 +15,7 @@ from .host import Host
 from .loader import QueueLoader
 from .network import NetworkHealth
 from .observation import Observation, ProbeRank
-from .slot import Slot
+from .slot import Slot, reset_retries
 
 log = logging.getLogger("trawl")
 
@@ -132,7 +132,8 @@ class Outages:
         if not self._patience or not self._waits_for(host.name):
             return False
         health = host.health
-        if was_probe := slot is health.probe_in_flight:
+        was_probe = slot is health.probe_in_flight
+        if was_probe:
             health.probe_ended()
             self._on_changed(host)
         elif observation is None:
@@ -140,12 +141,12 @@ class Outages:
         trouble = None if observation is None else observation.trouble
         if trouble is None or trouble.answered:
             self._release(self._network.answered(slot.started_at, now), never_answered=True)
-        if (
-            observation is None or trouble is None
-        ):  # A probe that shows nothing must not be repeated for ever.
-            self._answered(
-                host, slot, ProbeRank.UNSAFE if observation is None else observation.probe_rank, now
-            )
+        if observation is None:
+            # A probe that shows nothing must not be repeated for ever.
+            self._answered(host, slot, ProbeRank.UNSAFE, now)
+            return False
+        if trouble is None:
+            self._answered(host, slot, observation.probe_rank, now)
             return False
         if not health.has_answered:
             return self._hold_for_network(host, slot, observation, attempt, now)
@@ -178,7 +179,7 @@ class Outages:
             return False
         self._last_troubled[request] = now
         if health.phase is Phase.DOWN:
-            request.reset_retries()
+            reset_retries(request)
             health.hold(HeldRequest(slot, now))
         elif health.phase is Phase.GIVEN_UP:
             self._enqueue(slot)

@@ -16,6 +16,7 @@ from .options import SiteOptions
 from .summary import PDF_LEFT_OUT
 from .text import is_blank
 
+_FEWEST_TO_TELL = 5
 _LOOK = "Look at the site, and run the crawl again or run trawl accept."
 
 
@@ -36,12 +37,12 @@ def site_faults(reader: CrawlReader, options: SiteOptions) -> Iterator[str]:
             f"The text of {left_out:,} of the site's PDFs is missing, since the pdf extra is not installed. "
             r"Install it, or leave them out with --deny '\.pdf$'."
         )
-    if counts.changes.get("changed", 0) > counts.found / 2:
+    if _are_many(counts.changes.get("changed", 0), counts.found):
         yield from _stand_in_pages(reader, counts.found)
 
 
 def _stand_in_pages(reader: CrawlReader, pages: int) -> Iterator[str]:
-    """A notice or a login form in place of every page has the right status, and keeps the count right."""
+    """A notice or a login form in place of many pages has the right status, and keeps the count right."""
     groups: dict[tuple[str, str | None], _Group] = {}
     emptied = _Group("", None)
     for old_text, new_text in rewritten_pages(reader.db):
@@ -57,19 +58,24 @@ def _stand_in_pages(reader: CrawlReader, pages: int) -> Iterator[str]:
                 group.size += 1
                 group.differed_before |= before != group.first_before
 
-    if emptied.size > pages / 2:
+    if _are_many(emptied.size, pages):
         yield (
             f"{emptied.size:,} of {pages:,} pages have lost their text, such as {urls.shown(emptied.url)}. "
             f"If scripts write it now, pass --render. {_LOOK}"
         )
         return
     for (aspect, _), group in groups.items():
-        if group.differed_before and group.size > pages / 2:
+        if group.differed_before and _are_many(group.size, pages):
             yield (
                 f"{group.size:,} of {pages:,} pages now have the same {aspect}, as a notice or a login form "
                 f"would, such as {urls.shown(group.url)}. {_LOOK}"
             )
             return
+
+
+def _are_many(count: int, pages: int) -> bool:
+    """A fifth of a shop's pages may well say "sold out", and so may a few pages of a small site."""
+    return count > pages / 2 or (count > pages / 4 and count >= _FEWEST_TO_TELL)
 
 
 def _has_text(history: PageHistory) -> bool:

@@ -21,8 +21,8 @@ from .._core.serialise import Record, dumps
 from .._fetch.blocks import is_challenge
 from .._fetch.policy import is_transient
 from .._handler.builder import PageBuilder
+from .._handler.extension import Extension
 from .._handler.handler import Handler
-from .._handler.logout import has_credentials
 from .._handler.page_rules import NO_RULES
 from .._handler.spec import CrawlSpec, digest
 from .._handler.url_filter import gives_results, ignored_params
@@ -37,6 +37,7 @@ from . import duplicates, summary
 from .assets import ASSET, excuse_wrong_guess, follow_assets
 from .conditions import Conditions
 from .faults import site_faults
+from .filters import site_filters
 from .history import PageHistory, recall, remember_body, remembered_rules, sections_of, with_remembered_body
 from .options import SiteOptions
 from .page import Change, Page, SiteResult, read_page
@@ -68,9 +69,11 @@ class SiteHandler(Handler):
         *,
         keeps_bodies: bool,
         is_kept: bool = True,
+        extensions: Sequence[Extension] = (),
     ) -> None:
         """`keeps_bodies` gives each `Page` its body. With `is_kept`, a later crawl may use the history."""
         self.config = config
+        self.extensions = extensions
         self._roots = [urls.absolute(root) for root in roots]
         named = [urls.absolute(each) for each in sitemaps if each is not True]
         self.starts = self._roots or [urls.origin_of(urls.bare(url)) + "/" for url in named]
@@ -88,9 +91,7 @@ class SiteHandler(Handler):
             non_page_callbacks=frozenset({SITEMAP, ASSET}),
             asset_callback=ASSET,
             ignores_tracking_params=True,
-            follows_aliases=True,
-            ends_traps=True,
-            avoids_logout=has_credentials(sessions, self.starts),
+            link_filters=site_filters(sessions, self.starts),
             extra_bounds=[sorted(self._sitemaps)],
             extra_identity={"outputs": digest(options.identity())},
         )
@@ -152,6 +153,8 @@ class SiteHandler(Handler):
             self._count_missing_text(new, page)
             await self._archive(response, page)
             products = self._maker.given(with_remembered_body(response, new), change, new)
+            if products.page is not None and self.extensions:
+                products = self._maker.with_page(products, await page.clean_item(products.page))
             if self._options.dedupe and (key := duplicates.content_key(new)):
                 duplicates.claim(page, key, old, products, self._maker.withdrawn(response.status, old, new))
         elif page.rules.noindex and gives_results(page.request.url, self.config):

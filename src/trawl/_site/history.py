@@ -69,11 +69,13 @@ def recall(request: QueuedRequest, config: CrawlConfig) -> PageHistory | None:
 def remembered_rules(old: PageHistory, spec: CrawlSpec) -> PageRules:
     """The rules of a page that was not read again, less those that this crawl does not obey."""
     rules, obeys_robots = PageRules(**old.get("rules", {})), spec.config.respect_meta_robots
-    applies = {"nofollow": obeys_robots, "logout": spec.avoids_logout}
+    reasons = {link_filter.reason for link_filter in spec.link_filters}
+    if obeys_robots:
+        reasons.add("nofollow")
     return PageRules(
         noindex=rules.noindex and obeys_robots,
         nofollow=rules.nofollow and obeys_robots,
-        barred={url: reason for url, reason in rules.barred.items() if applies.get(reason, True)},
+        barred={url: reason for url, reason in rules.barred.items() if reason in reasons},
         refresh=rules.refresh,
     )
 

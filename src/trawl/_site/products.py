@@ -7,7 +7,7 @@ import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from .._core.serialise import REMOVED, Record, dumps
+from .._core.serialise import REMOVED, ItemError, Record, dumps
 from .._output.appended import JsonLines
 from .._output.folder import MarkdownFolder
 from .._output.sink import Sink
@@ -64,6 +64,19 @@ class ProductMaker:
                 pieces = _differences(new, pieces, history["chunks"])
             records += [Record(_CHUNKS, dumps(piece)) for piece in pieces]
         return Products(change, page, records, history)
+
+    def with_page(self, products: Products, page: object) -> Products:
+        """The products with what `on_scraped_item` has made of their page, which is None to drop it."""
+        others = products.records[1:]
+        if page is None:
+            return products._replace(page=None, records=others)
+        if not isinstance(page, Page):
+            raise ItemError(
+                f"In a site crawl, on_scraped_item must return a Page or None, not {type(page).__name__}. "
+                "attrs.evolve(page, ...) gives a changed copy."
+            )
+        record = page_record(page, with_body=self._keeps_bodies)
+        return products._replace(page=page, records=[record, *others])
 
     def withdrawn(self, status: int | None, old: PageHistory | None, new: PageHistory) -> Products:
         """For a page that is gone, says noindex or is a duplicate. If it was given before, it is removed."""

@@ -16,6 +16,7 @@ from .._core.scope import CrawlScope
 from .._engine.options import RunOptions
 from .._engine.runner import Runner
 from .._engine.streams.run import Run
+from .._handler.extension import Extension, checked_extensions
 from .._http.session import SessionManager
 from .._output.outputs import PathLike
 from .handler import SiteHandler
@@ -63,6 +64,7 @@ class CrawlSource:
         warc_assets: bool = False,
         resume: bool = False,
         crawl_id: str | None = None,
+        extensions: Iterable[Extension] = (),
     ) -> None:
         self._config = checked_config(config)
         run_options = RunOptions.checked(crawl_dir, output, store, fresh, resume=resume, crawl_id=crawl_id)
@@ -91,6 +93,7 @@ class CrawlSource:
             sessions=self._runner.sessions,
             sitemaps=sitemaps,
             options=options,
+            extensions=checked_extensions(extensions),
             keeps_bodies=True,
             is_kept=crawl_dir is not None or store is not None,
         )

@@ -12,6 +12,7 @@ from typing import get_args
 from .._core import urls
 from .._core.scope import CrawlScope, Territory
 from .._core.serialise import Record
+from .._core.words import counted
 from .._handler.spec import CrawlSpec
 from .._store.reader import CrawlReader
 from .page import Change
@@ -38,20 +39,20 @@ def page_lines(reader: CrawlReader, *, finished: bool, renders: bool) -> Iterato
     total = Counter(counts.changes) + Counter(counts.events) + Counter(r.text for r in reader.records(_TALLY))
     if finished and any(total[change] for change in get_args(Change) if change != "new"):
         changes = ", ".join(f"{total[change]:,} {change}" for change in get_args(Change))
-        yield f"Since the last crawl: {changes}."
+        yield f"Since the last good crawl: {changes}."
     if count := total[ASSETS]:
-        yield f"Archived with the pages: {_counted(count, 'file')}."
+        yield f"Archived with the pages: {counted(count, 'file')}."
     if count := total[DUPLICATE]:
-        yield f"Left out as copies of other pages: {_counted(count, 'page')}."
+        yield f"Left out as copies of other pages: {counted(count, 'page')}."
     if count := total["noindex"]:
-        yield f"Left out for noindex: {_counted(count, 'page')}."
+        yield f"Left out for noindex: {counted(count, 'page')}."
     if count := total[NO_TEXT]:
         advice = "" if renders else " If scripts write their text, pass --render."
-        yield f"{_counted(count, 'page')} had no text.{advice}"
+        yield f"{counted(count, 'page')} had no text.{advice}"
     if count := total[PDF_WITHOUT_TEXT]:
-        yield f"{_counted(count, 'PDF')} had no text, for being scanned, encrypted or damaged."
+        yield f"{counted(count, 'PDF')} had no text, for being scanned, encrypted or damaged."
     if count := total[PDF_LEFT_OUT]:
-        yield f"The text of {_counted(count, 'PDF')} was left out, because the pdf extra is not installed."
+        yield f"The text of {counted(count, 'PDF')} was left out, because the pdf extra is not installed."
 
 
 def crawl_shape_lines(reader: CrawlReader, spec: CrawlSpec) -> list[str]:
@@ -72,7 +73,7 @@ def _narrow_scope(reader: CrawlReader, spec: CrawlSpec) -> str | None:
     first_page = itertools.islice(reader.page_urls(), 1)
     roots = [*map(urls.bare, spec.start_urls), *first_page]
     outside = [skip.url for skip in itertools.islice(reader.skips("offsite"), _SAMPLE)]
-    ending = f"The crawl ended after {_counted(counts.pages, 'page')} because other links are out of scope"
+    ending = f"The crawl ended after {counted(counts.pages, 'page')} because other links are out of scope"
     for flag, scope in (("host", CrawlScope.SAME_HOST), ("subdomains", CrawlScope.SAME_HOST_AND_SUBDOMAINS)):
         territory = Territory(scope, roots)
         wider = [url for url in outside if territory.covers(url)]
@@ -108,7 +109,3 @@ def _patterns(url: str) -> list[str]:
     if question:
         return [pattern + r"\?"]
     return [pattern + "$"] if _NUMBER.search(path) else []
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -17,6 +17,7 @@ from typing import Any
 
 import attrs
 
+from .._handler.extension import Extension
 from .._store.history.jobs import ANY_VALUE
 
 # The crawl's identity covers the last three, and the first three may differ between the runs of one crawl.
@@ -108,6 +109,9 @@ def _text(value: Any) -> str:
         return f"set({','.join(sorted(map(_text, value)))})"
     if isinstance(value, dict):
         return f"dict({','.join(sorted(f'{_text(key)}:{_text(inner)}' for key, inner in value.items()))})"
+    # An extension that is a dataclass may count things, and that is not the spider's data.
+    if isinstance(value, Extension):
+        raise _NotPlain
     if attrs.has(type(value)) or dataclasses.is_dataclass(type(value)):
         return type(value).__name__ + _text(instance_attributes(value))
     raise _NotPlain

@@ -11,7 +11,7 @@ from typing import Any
 from .._core import urls
 from .._core.errors import ConfigError
 from .._core.request import Request
-from .._handler.handler import call_hook
+from .._handler.extension import call_hook
 from .._page.data.dates import parse_lastmod
 from .._page.data.sitemap import read_sitemap
 from .._page.response import Links, Response, matching

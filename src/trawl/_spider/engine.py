@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,6 +10,7 @@ from .._core.results import CrawlResult
 from .._engine.options import RunOptions
 from .._engine.runner import Runner
 from .._engine.streams.run import Run
+from .._handler.extension import Extension, checked_extensions
 from .._http.session import SessionManager
 from .._output.outputs import PathLike
 from .handler import SpiderHandler
@@ -22,7 +24,7 @@ class CrawlerEngine:
     URL that several workers share. `fresh` discards the stored crawl before the first run. With
     `changes`, only the items that are new or differ from the last good crawl are given. `resume` carries on
     an unfinished crawl although the spider has changed. With a store, a finished crawl that has the same
-    `crawl_id` is not made again.
+    `crawl_id` is not made again. `extensions` run after the spider's own.
     """
 
     def __init__(
@@ -38,10 +40,12 @@ class CrawlerEngine:
         changes: bool = False,
         resume: bool = False,
         crawl_id: str | None = None,
+        extensions: Iterable[Extension] = (),
     ) -> None:
-        SpiderHandler(spider, changes=changes)  # so that a bad spider fails here
-        self._changes = changes
-        self._spider = spider
+        self._new_handler = functools.partial(
+            SpiderHandler, spider, changes=changes, extensions=checked_extensions(extensions)
+        )
+        self._new_handler()  # so that a bad spider fails here
         self._runner = Runner(
             session_manager or spider.sessions,
             RunOptions.checked(crawl_dir, output, store, fresh, resume=resume, crawl_id=crawl_id),
@@ -50,16 +54,15 @@ class CrawlerEngine:
 
     async def crawl(self) -> CrawlResult[Any]:
         """Run to the end or to a pause. The result's items are in their JSON form."""
-        return await self._runner.crawl(SpiderHandler(self._spider, changes=self._changes), self._progress)
+        return await self._runner.crawl(self._new_handler(), self._progress)
 
     async def accept(self) -> CrawlResult[Any]:
         """Call the last crawl good after all, and publish it. Nothing is fetched."""
-        return await self._runner.accept(SpiderHandler(self._spider, changes=self._changes))
+        return await self._runner.accept(self._new_handler())
 
     def stream(self) -> Run[Any]:
         """For `async with`. A slow reader slows the crawl, and leaving the block stops it."""
-        handler = SpiderHandler(self._spider, changes=self._changes, streams=True)
-        return self._runner.stream(handler, self._progress)
+        return self._runner.stream(self._new_handler(streams=True), self._progress)
 
     def request_pause(self) -> None:
         """Let the fetches in flight finish, and write the checkpoint. A second call cancels them."""

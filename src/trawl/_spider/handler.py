@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import os
 import re
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from typing import Any
 
 from .._core import urls
@@ -14,10 +13,11 @@ from .._core.config import checked_config
 from .._core.errors import ConfigError, StateError
 from .._core.request import Callback, Request
 from .._core.results import CrawlResult, Failure
-from .._core.serialise import ITEMS, REMOVED
 from .._fetch.login import LoginHooks, LoginSession
 from .._handler.builder import PageBuilder
-from .._handler.handler import Handler, RecordHook, call_hook
+from .._handler.extension import Extension, Hook, HookName, call_hook, checked_extensions
+from .._handler.handler import Handler
+from .._handler.source import file_of
 from .._handler.spec import CrawlSpec, digest, refuse_recrawl_settings
 from .._page.response import Response
 from .._store.commits import SpiderData
@@ -25,11 +25,9 @@ from .._store.history.jobs import Job
 from .callbacks import method_name, produced
 from .crawlers import SITEMAP_CALLBACK, LinkSpider, SitemapSpider
 from .data_guard import DataGuard
-from .habits import check_meta, check_spider
-from .own_names import is_commit_hook
+from .habits import check_meta, refuse_habits, warn_of_habits
 from .pages import PageReader
-from .rules import Route, Rule
-from .source import code_digest, file_of
+from .rules import Route
 from .spider import (
     Spider,
     attribute_digests,
@@ -59,11 +57,14 @@ class SpiderHandler(Handler):
         *,
         changes: bool = False,
         streams: bool = False,
+        extensions: Sequence[Extension] = (),
     ) -> None:
         if not isinstance(spider, Spider):
             hint = f" Write {spider.__name__}()." if isinstance(spider, type) else ""
             raise ConfigError(f"CrawlerEngine needs an instance of a Spider, not {spider!r}.{hint}")
         self._spider = spider
+        self.extensions = (*_own_extensions(spider), *extensions)
+        refuse_habits(spider)
         name, config = name_of(spider), checked_config(spider.config)
         refuse_recrawl_settings(config, "a Spider")
         if changes and not config.item_key:
@@ -81,7 +82,7 @@ class SpiderHandler(Handler):
         if isinstance(spider, LinkSpider | SitemapSpider):
             start_urls += spider._check()
         elif not lazy_start and start_urls and not overrides(spider, "parse"):
-            hint = " For rules, subclass trawl.LinkSpider." * hasattr(spider, "rules")
+            hint = " For rules, subclass trawl.LinkSpider." if hasattr(spider, "rules") else ""
             raise ConfigError(
                 f"{type(spider).__name__} has start_urls, and no parse method to read them.{hint}"
             )
@@ -94,7 +95,7 @@ class SpiderHandler(Handler):
             lazy_start=lazy_start,
             non_page_callbacks=frozenset({SITEMAP_CALLBACK}),
             changes_only=bool(changes),
-            reports_removed=bool(changes) or overrides(spider, "on_removed"),
+            reports_removed=bool(changes or self.hooks("on_removed")),
             arguments=given_arguments(spider),
             attributes=attribute_digests(spider),
             extra_bounds=sorted(allowed_domains),
@@ -155,22 +156,12 @@ class SpiderHandler(Handler):
     async def _is_logged_out(self, response: Response) -> bool:
         return bool(await call_hook(self._spider.is_logged_out, response))
 
-    def record_hooks(self) -> Mapping[str, RecordHook]:
-        hooks: dict[str, RecordHook] = {}
-        if self._has_on_commit() and self._is_commit_hook():
-            hooks[ITEMS] = functools.partial(call_hook, self._spider.on_commit)
-        if overrides(self._spider, "on_removed"):
-            hooks[REMOVED] = functools.partial(call_hook, self._spider.on_removed)
+    def hooks(self, name: HookName) -> list[Hook]:
+        hooks = super().hooks(name)
+        own = getattr(self._spider, name) if hasattr(Spider, name) else None
+        if callable(own) and overrides(self._spider, name):
+            hooks.insert(0, own)
         return hooks
-
-    def _has_on_commit(self) -> bool:
-        return callable(getattr(self._spider, "on_commit", None)) and overrides(self._spider, "on_commit")
-
-    def _is_commit_hook(self) -> bool:
-        spider = self._spider
-        rules = listed(spider, "rules", Rule) if isinstance(spider, LinkSpider | SitemapSpider) else []
-        callbacks = [method_name(spider, rule.callback) for rule in rules if rule.callback is not None]
-        return "on_commit" not in callbacks and is_commit_hook(spider)
 
     def job(self) -> Job:
         file = file_of(type(self._spider))
@@ -181,8 +172,8 @@ class SpiderHandler(Handler):
         }
         return Job(self.spec.kind, path, arguments)
 
-    def code_digest(self) -> str:
-        return code_digest(type(self._spider))
+    def users_classes(self) -> list[type]:
+        return [type(self._spider), *super().users_classes()]
 
     def entered_child_process(self) -> None:
         self._guard.enter_child_process()
@@ -191,13 +182,8 @@ class SpiderHandler(Handler):
         spider = self._spider
         keep_attribute_digests(spider, self.spec.attributes or {})
         self._warn.drop_repeats_from_children()
-        check_spider(spider, self._warn)
-        if self._has_on_commit() and not self._is_commit_hook():
-            self._warn(
-                "on_commit is not given the committed items, because it does not look like that hook, "
-                "which is written on_commit(self, items) and does not yield."
-            )
-        if overrides(spider, "on_removed") and not self.spec.config.item_key:
+        warn_of_habits(spider, self._warn)
+        if self.hooks("on_removed") and not self.spec.config.item_key:
             self._warn("on_removed is not called, because it needs item_key to tell which items are gone.")
         self._guard.restore_state(saved)
         await call_hook(spider.on_start, resuming)
@@ -209,7 +195,12 @@ class SpiderHandler(Handler):
     def lost_data(self) -> str | None:
         return self._guard.lost_from_earlier_runs()
 
-    async def run_ended(self, result: CrawlResult[Any]) -> None:
+    def run_ended(self, result: CrawlResult[Any]) -> None:
         if result.paused and (problem := self._guard.lost_by_a_resume()):
             self._warn(problem)
-        await call_hook(self._spider.on_close, result)
+
+
+def _own_extensions(spider: Spider) -> tuple[Extension, ...]:
+    # A spider that downloads files may well keep their endings under this name.
+    listed_there = listed(spider, "extensions", (Extension, str, type)) if spider.extensions else []
+    return () if all(isinstance(each, str) for each in listed_there) else checked_extensions(listed_there)

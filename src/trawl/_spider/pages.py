@@ -15,16 +15,16 @@ from .._core.request import Request
 from .._core.results import Failure
 from .._core.serialise import ITEMS, Record, item_json
 from .._handler.builder import PageBuilder
-from .._handler.handler import call_hook
+from .._handler.extension import call_hook
 from .._page.response import Links, Response
 from .callbacks import flattened, produced
 from .crawlers import SITEMAP_CALLBACK, LinkSpider
 from .current_page import CurrentPage
 from .data_guard import DataGuard
 from .habits import check_meta
-from .rules import OLD_META_KEY, Route
+from .rules import Route
 from .snapshots import snapshot
-from .spider import Spider, overrides
+from .spider import Spider
 from .warn_once import WarnOnce
 
 # Something that a callback has given: requests, or an item with its stored form.
@@ -44,7 +44,6 @@ class PageReader:
         self._warn = warn
         self._guard = guard
         self._copies_items = copies_items
-        self._filters_items = overrides(spider, "on_scraped_item")
 
     async def read(self, response: Response, builder: PageBuilder) -> None:
         name, values = self._call_callback(response, builder.callback)
@@ -72,8 +71,7 @@ class PageReader:
         """The name to show in messages, and the values that the page's callback yields."""
         spider = self._spider
         if isinstance(spider, LinkSpider):
-            stored = response.meta.pop(OLD_META_KEY, None)
-            route = Route.from_callback_name(name) if name else stored and Route(*stored)
+            route = Route.from_callback_name(name)
             if route is not None or not name:
                 return (route and route.method) or "parse", produced(spider._apply_rules, response, route)
         name = name or "parse"
@@ -108,13 +106,10 @@ class PageReader:
                         check_meta(meta, self._warn)
                         keep(value)
                     elif builder.gives_results:
-                        if self._filters_items:
-                            value = await call_hook(self._spider.on_scraped_item, value)
-                        if value is None:
-                            counts.add(Count.DROPPED)
-                        else:
-                            record = Record(ITEMS, item_json(value))
-                            keep((snapshot(value) if self._copies_items else value, record))
+                        item = await builder.clean_item(value, counts)
+                        if item is not None:
+                            record = Record(ITEMS, item_json(item))
+                            keep((snapshot(item) if self._copies_items else item, record))
         self._guard.after_callback()
 
     def _current_page(self, builder: PageBuilder, counts: Counts, response: Response | None) -> CurrentPage:

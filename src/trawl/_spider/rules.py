@@ -10,8 +10,6 @@ import attrs
 from .._core.request import Callback
 from .._page.response import Patterns, compiled, matching
 
-# Format version 1 kept a request's route in its meta, under this key.
-OLD_META_KEY = "trawl.rule"
 _PREFIXES = {"rule": False, "rule+follow": True}
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import logging
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self, cast
 
 from .._core.config import CrawlConfig, checked_config
@@ -14,11 +14,11 @@ from .._core.request import Request
 from .._core.results import CrawlResult, Failure
 from .._fetch.blocks import is_blocked
 from .._fetch.login import LoginSession
+from .._handler.extension import Extension
 from .._http.session import SessionManager
 from .._page.response import Response
 from .attributes import argument_digests, digests, instance_attributes
 from .current_page import current_page
-from .own_names import fallback
 
 log = logging.getLogger("trawl")
 
@@ -48,6 +48,7 @@ class Spider:
     allowed_domains: str | Iterable[str] = ()
     config: CrawlConfig = CrawlConfig()
     sessions: SessionManager | None = None  # unless the engine is given a session_manager
+    extensions: Sequence[Extension] = ()  # They run before any that the engine is given.
 
     def __new__(cls, /, *positional: Any, **named: Any) -> Self:
         # A subclass's own __init__ need not call ours, so this is the only place that sees every argument.
@@ -66,13 +67,11 @@ class Spider:
         """A JSON dict that is committed with the pages, and restored before `on_start`."""
         return {}
 
-    @fallback  # type: ignore[prop-decorator]
-    @property
+    @functools.cached_property
     def logger(self) -> logging.Logger:
         """The standard logger `trawl.spiders.NAME`."""
         return logging.getLogger(f"trawl.spiders.{name_of(self)}")
 
-    @fallback
     def count(self, name: str, n: int | float = 1) -> None:
         """In a callback: add to a counter. It is committed with the page, and shown in `stats.counters`."""
         if not isinstance(name, str) or not name:
@@ -89,7 +88,6 @@ class Spider:
                 name,
             )
 
-    @fallback
     async def fetch(self, target: str | Request) -> Response:
         """In a callback: fetch another page now, or raise `FetchError`.
 
@@ -132,7 +130,6 @@ class Spider:
     def on_error(self, failure: Failure) -> Any:
         """Runs for each page that has failed for good."""
 
-    @fallback
     def on_commit(self, items: list[Any]) -> Any:
         """Is given each batch of items after it is committed, in order and in their JSON form."""
 
@@ -172,7 +169,7 @@ def keep_attribute_digests(spider: Spider, found: Mapping[str, str]) -> None:
     vars(spider)[_AT_FIRST_RUN] = found
 
 
-def listed(spider: Spider, name: str, single: type = str) -> list[Any]:
+def listed(spider: Spider, name: str, single: type | tuple[type, ...] = str) -> list[Any]:
     """An attribute that holds one value or several."""
     value = getattr(spider, name)
     if isinstance(value, single):

@@ -12,7 +12,7 @@ from .._core.results import Reason
 from .commits import Limits
 from .database import Database
 from .history import items, losses, once, pages, removals
-from .history.jobs import THIS_JOB, Job, claim_job, forget_history
+from .history.jobs import THIS_JOB, Job, forget_history, register_job
 from .history.runs import extent_of, has_runs, record_run
 from .notes import Notes, delete_notes, read_notes, set_notes
 from .reader import CrawlReader
@@ -32,6 +32,7 @@ _CRAWL_TABLES = (
     "staged_once",
     "item_keys",
     "item_copies",
+    "once_items",
     "removed_keys",
 )
 # Live workers own their rows of counts, so a retry's corrections go into the row of a worker with this name.
@@ -56,7 +57,7 @@ def start_crawl(db: Database, identity: Mapping[str, Any], job: Job, *, forgets:
     ((now,),) = db.rows(f"SELECT {db.now}")
     # Any earlier crawl may have filled the database that `on_commit` writes to.
     holds_items = last.holds_items or has_runs(db)
-    number = claim_job(db, job, flags_digest(identity))
+    number = register_job(db, job, flags_digest(identity))
     set_notes(db, identity=identity, job=number, started=now, holds_items=holds_items)
     if forgets:
         forget_history(db)

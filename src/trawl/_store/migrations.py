@@ -27,6 +27,8 @@ from .notes import delete_notes, read_notes, set_notes, set_positions
 from .reader import CrawlReader
 
 FORMAT = 3
+# Format 2 kept these in a crawl's directory.
+OBSOLETE_FILES = ("lock.sqlite3",)
 
 _ITEMS_AT_ONCE = 50
 
@@ -118,15 +120,17 @@ CREATE TABLE item_history (
     fields TEXT NOT NULL,
     page {text} NOT NULL,
     extent TEXT NOT NULL,
+    other_extent TEXT NOT NULL DEFAULT '',
     PRIMARY KEY (job, key)
 );
 CREATE INDEX items_of_page ON item_history (job, page);
-INSERT INTO item_history SELECT 1, key, digest, '', '', '' FROM baseline;
+INSERT INTO item_history SELECT 1, key, digest, '', '', '', '' FROM baseline;
 DROP TABLE baseline;
 CREATE TABLE once_history (job BIGINT, key {text}, found BIGINT, PRIMARY KEY (job, key));
 INSERT INTO once_history (job, key) SELECT 1, key FROM once_marks;
 DROP TABLE once_marks;
 CREATE TABLE copy_history (job BIGINT, key {text}, digest TEXT, PRIMARY KEY (job, key, digest));
+CREATE TABLE once_item_history (job BIGINT, key {text}, mark {text}, PRIMARY KEY (job, key, mark));
 CREATE TABLE download_history (job BIGINT, path {text}, key TEXT NOT NULL, PRIMARY KEY (job, path));
 CREATE TABLE known_hosts (job BIGINT, name {text}, PRIMARY KEY (job, name));
 CREATE TABLE known_pages (
@@ -138,6 +142,7 @@ CREATE TABLE known_pages (
     PRIMARY KEY (job, key)
 );
 CREATE TABLE staged_once (key {text} PRIMARY KEY, found BIGINT NOT NULL);
+CREATE TABLE once_items (key {text}, mark {text}, PRIMARY KEY (key, mark));
 CREATE TABLE item_copies (key {text}, digest TEXT, PRIMARY KEY (key, digest));
 CREATE TABLE removed_keys (key {text} PRIMARY KEY);
 CREATE TABLE downloads (path {text} PRIMARY KEY, key {text} NOT NULL);
@@ -179,6 +184,9 @@ def upgrade(db: Database, found: int, types: Mapping[str, str]) -> None:
     if found < 3:
         _run_script(db, _TO_3, types)
         _convert_crawl_to_3(db)
+        # Format 2 left these as format 1 had written them.
+        _convert_routes(db)
+        _convert_rate_limited_links(db)
 
 
 def upgrade_items(db: Database, limits: Limits) -> Counts:
@@ -241,6 +249,28 @@ def _convert_crawl_to_3(db: Database) -> None:
         db.run("UPDATE workers SET state = ? WHERE id = 'local'", old["state"])
     for worker, counts in db.rows("SELECT id, counts FROM workers"):
         db.run("UPDATE workers SET counts = ? WHERE id = ?", _with_once_items(counts), worker)
+
+
+def _convert_routes(db: Database) -> None:
+    """Format 1 kept a LinkSpider's route in the request's meta. It is now the name of the callback."""
+    for number, extra in db.rows("SELECT id, extra FROM requests WHERE extra LIKE ?", '%"trawl.rule"%'):
+        details = json.loads(extra)
+        route = (details.get("meta") or {}).pop("trawl.rule", None)
+        if route is not None and not details.get("step"):
+            method, follows = route
+            details["step"] = f"{'rule+follow' if follows else 'rule'}:{method or ''}"
+        db.run("UPDATE requests SET extra = ? WHERE id = ?", json.dumps(details), number)
+
+
+def _convert_rate_limited_links(db: Database) -> None:
+    """A link check in format 1 stored a 429 as a broken link."""
+    for number, text in db.rows(
+        "SELECT seq, text FROM records WHERE channel = 'targets' AND text LIKE ?", "%429%"
+    ):
+        key, target = json.loads(text)
+        if target.get("status") == 429:
+            unchecked = [key, {"unchecked": "the server asked trawl to slow down (HTTP 429)"}]
+            db.run("UPDATE records SET text = ? WHERE seq = ?", json.dumps(unchecked), number)
 
 
 def _spider_file(old: Mapping[str, str]) -> str | None:

@@ -148,6 +148,15 @@ class CrawlReader:
         is_page = f"state = {State.DONE} AND target IS NULL AND admitted <> {Admission.EXEMPT}"
         return dict(self.db.rows(f"SELECT host, count(*) FROM requests WHERE {is_page} GROUP BY host"))
 
+    def last_url(self, state: State, cause: str | None = None) -> str | None:
+        """The URL of the last request that has ended in this way."""
+        sql = f"""SELECT url FROM requests WHERE state = {state} AND cause = coalesce(?, cause)
+            ORDER BY id DESC LIMIT 1"""
+        return next((url for (url,) in self.db.rows(sql, cause)), None)
+
+    def has_skips(self) -> bool:
+        return bool(self.db.rows("SELECT 1 FROM skips LIMIT 1"))
+
     def has_requests(self, state: State | None = None) -> bool:
         condition = "true" if state is None else f"state = {state}"
         return bool(self.db.rows(f"SELECT 1 FROM requests WHERE {condition} LIMIT 1"))

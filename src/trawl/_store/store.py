@@ -138,7 +138,7 @@ class Store:
         ((state,),) = self.db.rows("SELECT state FROM workers WHERE id = ?", self.worker)
         return dict(json.loads(state or "{}"))
 
-    def claim_download(self, path: str, key: str) -> bool:
+    def reserve_download(self, path: str, key: str) -> bool:
         """Give a file's path to the request with this key, unless another request has it."""
         with self.db.transaction():
             sql = f"SELECT key FROM download_history WHERE job = {THIS_JOB} AND path = ?"
@@ -248,7 +248,7 @@ class Store:
                 writer.add_closing_records([record])
                 writer.counts.add_change("unchanged", -1)
                 writer.counts.add_change("changed")
-            removed = removals.stage_removals(self.db, extent_of(notes.identity or {}))
+            removed = removals.stage_removals(self.db, extent_of(notes.identity or {}), self._limits.item_key)
             while batch := list(itertools.islice(removed, _RECORDS_AT_ONCE)):
                 if self._limits.reports_removed:
                     writer.add_records(batch)

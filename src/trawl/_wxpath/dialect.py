@@ -25,13 +25,13 @@ from elementpath.xpath_tokens import XPathFunction
 from .budget import Budget
 from .functions import COLLATION_AT, checked_argument, random_number_generator
 from .nodes import document_of, to_item
-from .page import FACTS, Page
+from .page import FACTS, QueriedPage
 
 
 class Context(XPathContext):
     """elementpath's context, with the page that the wx: functions read and the budget for the work."""
 
-    def __init__(self, page: Page | None, item: Any, budget: Budget) -> None:
+    def __init__(self, page: QueriedPage | None, item: Any, budget: Budget) -> None:
         super().__init__(None if page is None else document_of(page), item="")
         self.item = item if page is None else to_item(page, item)
         self.page = page

@@ -16,6 +16,7 @@ from .._engine.options import RunOptions
 from .._engine.runner import Runner
 from .._engine.streams.event_loops import Nursery, open_nursery
 from .._engine.streams.run import Run
+from .._handler.extension import Extension, checked_extensions
 from .._http.session import SessionManager
 from .._output.outputs import PathLike
 from .crawler import DEFAULTS, Crawler, merged, sessions_of, settings_of
@@ -49,8 +50,10 @@ class WXPathEngine(HookedEngineBase):
         fresh: bool = False,
         resume: bool = False,
         crawl_id: str | None = None,
+        extensions: Iterable[Extension] = (),
     ) -> None:
         super().__init__(hooks)
+        self._extensions = checked_extensions(extensions)
         if not (crawler is None or isinstance(crawler, Crawler)):
             raise ConfigError(f"crawler must be a Crawler, not {type(crawler).__name__}.")
         arguments = {
@@ -98,7 +101,13 @@ class WXPathEngine(HookedEngineBase):
         """
         seen: set[str] = set()
         handler = ExpressionHandler(
-            expression, max_depth, self._config, yield_errors=yield_errors, hooks=self, seen=seen
+            expression,
+            max_depth,
+            self._config,
+            yield_errors=yield_errors,
+            hooks=self,
+            extensions=self._extensions,
+            seen=seen,
         )
         self.seen_urls, self._last_handler = seen, handler
         return self._runner.stream(handler, progress, outer_nursery=self._nursery_of_block)

@@ -14,8 +14,8 @@ from lxml import etree
 from .._page.selectors.xpath import Functions, compile_xpath
 from .dialect import members
 from .nodes import text_of
-from .page import FACTS, Page, Path, squeezed
-from .paths import Kind, UnsureError, path
+from .page import FACTS, Path, QueriedPage, squeezed
+from .paths import UnsureError, ValueKind, path
 from .values import collapsed
 
 __all__ = ["Fast", "UnsureError", "compiled"]
@@ -31,7 +31,7 @@ _ON_STRINGS: dict[str, tuple[int, Literal["string", "integer", "boolean"], Calla
     "starts-with": (2, "boolean", str.startswith),
     "ends-with": (2, "boolean", str.endswith),
 }
-_ON_SEQUENCES: dict[str, tuple[Kind, Callable[[list[Any]], Any]]] = {
+_ON_SEQUENCES: dict[str, tuple[ValueKind, Callable[[list[Any]], Any]]] = {
     "count": ("integer", len),
     "exists": ("boolean", bool),
     "empty": ("boolean", lambda items: not items),
@@ -43,8 +43,8 @@ class Fast(NamedTuple):
     """A compiled XPath, and the kind of item that it gives."""
 
     # Takes the page and the context item. It gives an attribute or a text node as its string.
-    run: Callable[[Page, Any], list[Any]]
-    kind: Kind
+    run: Callable[[QueriedPage, Any], list[Any]]
+    kind: ValueKind
     # Set if it reads what only lxml's tree has, or gives elements inside other values.
     needs_lxml: bool = False
 
@@ -56,7 +56,7 @@ def compiled(tree: Any) -> Fast | None:
         return None
 
 
-def _compile(token: Any, on: Kind) -> Fast:
+def _compile(token: Any, on: ValueKind) -> Fast:
     symbol = token.symbol
     if symbol == ".":
         return Fast(lambda page, item: [item], on)
@@ -83,7 +83,7 @@ def _compile(token: Any, on: Kind) -> Fast:
         return _for_each(token, on)
 
 
-def _path(token: Any, on: Kind) -> Fast:
+def _path(token: Any, on: ValueKind) -> Fast:
     # Only an element can be lxml's context, but a path from the root does not need one.
     term = path(token, on if on == "element" else "other", rooted=on in ("element", "leaf"))
     if term.kind == "document":
@@ -112,7 +112,7 @@ def _any_needs_lxml(parts: Iterable[Fast], *, as_results: bool = False) -> bool:
     return any(part.needs_lxml or (as_results and part.kind == "element") for part in parts)
 
 
-def _for_each(token: Any, on: Kind) -> Fast:
+def _for_each(token: Any, on: ValueKind) -> Fast:
     left = _compile(token[0], on)
     right = _compile(token[1], left.kind)
     # A slash needs nodes on its left, and would sort and merge nodes on its right.
@@ -121,7 +121,7 @@ def _for_each(token: Any, on: Kind) -> Fast:
         raise UnsureError
     outer, inner = left.run, right.run
 
-    def run(page: Page, item: Any) -> list[Any]:
+    def run(page: QueriedPage, item: Any) -> list[Any]:
         found: list[Any] = []
         for each in outer(page, item):
             found += inner(page, each)
@@ -140,7 +140,7 @@ def _sequence(parts: list[Fast]) -> Fast:
     )
 
 
-def _map(token: Any, on: Kind) -> Fast:
+def _map(token: Any, on: ValueKind) -> Fast:
     if any(key.symbol != "(string)" for key in token):
         raise UnsureError
     entries = {key.value: _compile(value, on) for key, value in zip(token, token._values, strict=True)}
@@ -153,16 +153,16 @@ def _map(token: Any, on: Kind) -> Fast:
     )
 
 
-def _fact(token: Any, on: Kind) -> Fast:
+def _fact(token: Any, on: ValueKind) -> Fast:
     if token.symbol == "elem" and on == "element":
         return Fast(lambda page, item: [item], on)
     if (fact := FACTS.get(token.symbol)) is None:
         raise UnsureError
-    kind: Kind = "string" if token.symbol in _TEXTUAL_FACTS else "other"
+    kind: ValueKind = "string" if token.symbol in _TEXTUAL_FACTS else "other"
     return Fast(lambda page, item: fact(page), kind, needs_lxml=token.symbol == "main-article-text")
 
 
-def _call(name: str, arguments: list[Fast], on: Kind) -> Fast:
+def _call(name: str, arguments: list[Fast], on: ValueKind) -> Fast:
     if name in _ON_SEQUENCES and len(arguments) == 1:
         kind, measure = _ON_SEQUENCES[name]
         return Fast(lambda page, item: [measure(arguments[0].run(page, item))], kind, arguments[0].needs_lxml)
@@ -188,7 +188,7 @@ def _call(name: str, arguments: list[Fast], on: Kind) -> Fast:
 
 
 def _joined(parts: Fast, separator: Fast) -> Fast:
-    def run(page: Page, item: Any) -> list[Any]:
+    def run(page: QueriedPage, item: Any) -> list[Any]:
         if len(between := separator.run(page, item)) != 1:
             raise UnsureError
         return [between[0].join([_one([part]) for part in parts.run(page, item)])]

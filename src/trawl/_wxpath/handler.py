@@ -6,7 +6,7 @@ lxml and elementpath take long to import, so the modules that need them are impo
 from __future__ import annotations
 
 import copy
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -15,18 +15,18 @@ import trio
 from .._core import urls
 from .._core.config import CrawlConfig
 from .._core.errors import ConfigError, FetchError
-from .._core.records.counts import Count
 from .._core.records.queued import PageResult, State
 from .._core.request import Request
 from .._core.results import Failure
 from .._handler.builder import PageBuilder
+from .._handler.extension import Extension, Hook, HookName
 from .._handler.handler import Handler
 from .._handler.spec import CrawlSpec, digest, refuse_recrawl_settings
 from .._page.response import Response
 from .._store.history.jobs import Job
 from .errors import EvaluationError, NeedsLxmlError, fault
 from .hooks import CrawlTask, HookedEngineBase
-from .page import Page, TurbohtmlPage, unlink_templates
+from .page import QueriedPage, TurbohtmlPage, unlink_templates
 from .values import placed, record_of
 
 if TYPE_CHECKING:
@@ -47,6 +47,7 @@ class ExpressionHandler(Handler):
         *,
         yield_errors: bool = False,
         hooks: HookedEngineBase | None = None,
+        extensions: Sequence[Extension] = (),
         seen: set[str] | None = None,
     ) -> None:
         """`seen` gathers the keys of the URLs that are requested."""
@@ -60,6 +61,7 @@ class ExpressionHandler(Handler):
         self._yield_errors = yield_errors
         self._hooks = hooks or HookedEngineBase()
         self._seen = seen
+        self.extensions = extensions
         first = self._parsed.segments[0]
         self._computed = first.addresses if isinstance(first, Seeds) else None
         self.spec = CrawlSpec(
@@ -68,6 +70,7 @@ class ExpressionHandler(Handler):
             config=_with_depth(config, max_depth, self._parsed.depth),
             start_urls=[first.url] if isinstance(first, Start) else [],
             lazy_start=self._computed is not None,
+            reports_removed=bool(self.hooks("on_removed")),
             extra_identity={"expression text": digest(expression)},
         )
         self._try_seeds()
@@ -82,6 +85,10 @@ class ExpressionHandler(Handler):
 
         vars(self).update(state)
         self._parsed = parse(self._expression)
+
+    def hooks(self, name: HookName) -> list[Hook]:
+        own: list[Hook] = [self._hooks.post_extract_hooks] if name == "on_scraped_item" else []
+        return own + super().hooks(name)
 
     def job(self) -> Job:
         return Job(self.spec.kind, arguments={"expression": digest(self._expression)})
@@ -162,17 +169,15 @@ class ExpressionHandler(Handler):
             return ()
         root = _rooted(root, response.url)
         unlink_templates(root)
-        page = Page(root, task, response.status, _elapsed(builder), response.document.as_markup()[0])
+        page = QueriedPage(root, task, response.status, _elapsed(builder), response.document.as_markup()[0])
         return effects(
             self._parsed.segments, int(builder.callback), page, gives_results=builder.gives_results
         )
 
     async def _give(self, values: list[Any], response: Response, builder: PageBuilder) -> None:
         for found in values:
-            value = await self._hooks.post_extract_hooks(placed(found, response.url, response.depth))
-            if value is None:
-                builder.counts.add(Count.DROPPED)
-            else:
+            value = await builder.clean_item(placed(found, response.url, response.depth))
+            if value is not None:
                 builder.add_item(value, record_of(value))
 
     async def handle_failure(self, failure: Failure, response: Response | None, builder: PageBuilder) -> None:

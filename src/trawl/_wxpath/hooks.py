@@ -9,7 +9,7 @@ from typing import Any, Self
 import attrs
 
 from .._core.errors import ConfigError
-from .._handler.handler import call_hook
+from .._handler.extension import call_hook
 
 _NAMES = ("post_fetch", "post_parse", "post_extract")
 _PARENT_ONLY = ("_crawler", "_runner", "_block", "_nursery", "seen_urls")  # attributes of WXPathEngine

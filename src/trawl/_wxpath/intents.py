@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from .page import Page
+from .page import QueriedPage
 from .syntax import Deep, Hop, Segment, Select
 
 
@@ -49,7 +49,7 @@ Intent: TypeAlias = Effect | ExtractIntent | ProcessIntent | InfiniteCrawlIntent
 class _Place(NamedTuple):
     """Where a segment runs: the page, the items chosen so far, and the segment's place in the expression."""
 
-    page: Page
+    page: QueriedPage
     chosen: list[Any]
     position: int
     last: bool
@@ -90,7 +90,7 @@ def needs_lxml(segments: Sequence[Segment], fetched_by: int) -> bool:
 
 
 def effects(
-    segments: Sequence[Segment], fetched_by: int, page: Page, *, gives_results: bool
+    segments: Sequence[Segment], fetched_by: int, page: QueriedPage, *, gives_results: bool
 ) -> Iterator[Effect]:
     """Follow the intents that stay in the page, depth first, and give those that leave it."""
     waiting = _arrival(segments[fetched_by], fetched_by)

@@ -14,7 +14,7 @@ from elementpath.xpath_tokens import XPathArray, XPathFunction, XPathMap
 from lxml import etree
 
 from .errors import EvaluationError
-from .page import Page
+from .page import QueriedPage
 from .values import collapsed
 
 _MOMENTS: tuple[tuple[Any, Any], ...] = (
@@ -50,7 +50,7 @@ class _Element(EtreeElementNode):
         yield datatypes.UntypedAtomic(text_of(self.value))
 
 
-def document_of(page: Page) -> Any:
+def document_of(page: QueriedPage) -> Any:
     if page.nodes is None:
         page.nodes = get_node_tree(page.root.getroottree(), uri=page.task.url)
         # The tree builder takes no node class.
@@ -60,7 +60,7 @@ def document_of(page: Page) -> Any:
     return page.nodes
 
 
-def to_item(page: Page, chosen: Any) -> Any:
+def to_item(page: QueriedPage, chosen: Any) -> Any:
     return document_of(page).tree.elements[chosen] if isinstance(chosen, etree._Element) else chosen
 
 

@@ -44,7 +44,7 @@ def unlink_templates(root: Any) -> None:
                     link.attrib.pop(attribute, None)
 
 
-class Page:
+class QueriedPage:
     """A page as the queries of an expression see it. `root` is its `html` element in lxml's tree."""
 
     def __init__(self, root: Any, task: CrawlTask, status: int, elapsed: float, encoding: str) -> None:
@@ -94,7 +94,7 @@ class Page:
         return " ".join(element.xpath("string()") for element in most)
 
 
-class TurbohtmlPage(Page):
+class TurbohtmlPage(QueriedPage):
     """A page in turbohtml's tree, which is faster. It suits only the queries that do not need lxml's."""
 
     def __init__(self, tree: PageTree, response: Response, task: CrawlTask, elapsed: float) -> None:
@@ -115,7 +115,7 @@ class TurbohtmlPage(Page):
 
 
 # wx:elem() is not here, since it alone depends on the context item.
-FACTS: Mapping[str, Callable[[Page], list[Any]]] = {
+FACTS: Mapping[str, Callable[[QueriedPage], list[Any]]] = {
     "depth": lambda page: [page.task.depth],
     "current-url": lambda page: [page.task.url],
     "status-code": lambda page: [page.status],

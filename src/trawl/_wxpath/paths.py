@@ -10,7 +10,7 @@ import re
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 # A leaf is an attribute or a text node.
-Kind: TypeAlias = Literal["element", "leaf", "document", "string", "integer", "boolean", "other"]
+ValueKind: TypeAlias = Literal["element", "leaf", "document", "string", "integer", "boolean", "other"]
 
 _NODES = ("element", "leaf", "document")
 _AXES = frozenset(
@@ -20,7 +20,7 @@ _AXES = frozenset(
     """.split()  # noqa: SIM905
 )
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]*")
-_ON_STRINGS: dict[str, tuple[int, Kind]] = {
+_ON_STRINGS: dict[str, tuple[int, ValueKind]] = {
     "contains": (2, "boolean"),
     "starts-with": (2, "boolean"),
     "substring-before": (2, "string"),
@@ -29,7 +29,7 @@ _ON_STRINGS: dict[str, tuple[int, Kind]] = {
     "string-length": (1, "integer"),
 }
 # lxml has no such function, or a different one. `fast` supplies these.
-_SUPPLIED: dict[str, tuple[int, Kind]] = {
+_SUPPLIED: dict[str, tuple[int, ValueKind]] = {
     "normalize-space": (1, "string"),
     "lower-case": (1, "string"),
     "upper-case": (1, "string"),
@@ -45,7 +45,7 @@ class Term(NamedTuple):
     """Part of a path as XPath 1.0 text, and the kind of item that it gives."""
 
     text: str
-    kind: Kind
+    kind: ValueKind
     # Set if it gives at most one item.
     single: bool = False
 
@@ -63,7 +63,7 @@ def _is_filter(token: Any) -> bool:
     return bool(token.symbol == "[" and token.label != "array")
 
 
-def path(token: Any, on: Kind, *, rooted: bool = True) -> Term:
+def path(token: Any, on: ValueKind, *, rooted: bool = True) -> Term:
     """`on` is the kind of the context item. `rooted` allows a path from the root.
 
     In a predicate those are left to elementpath, whose running time has a limit.
@@ -92,7 +92,7 @@ def path(token: Any, on: Kind, *, rooted: bool = True) -> Term:
     return _step(token, on)
 
 
-def _step(token: Any, on: Kind) -> Term:
+def _step(token: Any, on: ValueKind) -> Term:
     symbol = token.symbol
     if on not in _NODES:
         raise UnsureError
@@ -126,7 +126,7 @@ def _filtered(nodes: Term, predicate: Any) -> Term:
     return Term(f"{nodes.text}[{test.text}]", nodes.kind, nodes.single or picks_one)
 
 
-def _value(token: Any, on: Kind) -> Term:
+def _value(token: Any, on: ValueKind) -> Term:
     symbol = token.symbol
     if symbol == "(string)" and not ("'" in token.value and '"' in token.value):
         return Term(f'"{token.value}"' if "'" in token.value else f"'{token.value}'", "string", True)
@@ -150,7 +150,7 @@ def _operation(symbol: str, left: Term, right: Term) -> Term:
     return Term(f"({left.text} {symbol} {right.text})", "integer" if symbol in "+-" else "boolean", True)
 
 
-def _call(name: str, arguments: list[Term], on: Kind) -> Term:
+def _call(name: str, arguments: list[Term], on: ValueKind) -> Term:
     listed = ", ".join(each.text for each in arguments)
     if name in ("position", "last") and not arguments:
         return Term(f"{name}()", "integer", True)

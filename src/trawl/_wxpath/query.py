@@ -17,7 +17,7 @@ from .dialect import Context, Dialect
 from .errors import EvaluationError, NeedsLxmlError, fault
 from .lexer import Token, spelled
 from .nodes import from_item, text_of, to_python
-from .page import Page, TurbohtmlPage
+from .page import QueriedPage, TurbohtmlPage
 from .paths import is_step
 from .seeds import lazily
 
@@ -63,7 +63,7 @@ class Query:
         token = getattr(error, "token", None)
         return 0 if token is None else len(self.source) if token.symbol == "(end)" else int(token.span[0])
 
-    def values(self, page: Page, contexts: list[Any]) -> list[Any]:
+    def values(self, page: QueriedPage, contexts: list[Any]) -> list[Any]:
         """What it gives on each of `contexts`, as Python values."""
         page.budget = Budget()
         with self._evaluating():
@@ -71,10 +71,10 @@ class Query:
                 return found
             return [to_python(item) for item in self._by_elementpath(page, contexts)]
 
-    def strings(self, page: Page, contexts: list[Any]) -> list[str]:
+    def strings(self, page: QueriedPage, contexts: list[Any]) -> list[str]:
         return [each if type(each) is str else self._string(each) for each in self.values(page, contexts)]
 
-    def choose(self, page: Page, contexts: list[Any]) -> list[Any]:
+    def choose(self, page: QueriedPage, contexts: list[Any]) -> list[Any]:
         """What it gives, as contexts for another query."""
         page.budget = Budget()
         with self._evaluating():
@@ -88,7 +88,7 @@ class Query:
             for item in lazily(self._tree, Context(None, "", Budget())):
                 yield "" if item is None else self._string(to_python(item))
 
-    def _quickly(self, page: Page, contexts: list[Any]) -> list[Any] | None:
+    def _quickly(self, page: QueriedPage, contexts: list[Any]) -> list[Any] | None:
         if self._fast is None or not all(isinstance(each, _ELEMENTS) for each in contexts):
             return None
         try:
@@ -96,7 +96,7 @@ class Query:
         except (fast.UnsureError, etree.XPathError, ValueError):
             return None
 
-    def _by_elementpath(self, page: Page, contexts: list[Any]) -> Iterator[Any]:
+    def _by_elementpath(self, page: QueriedPage, contexts: list[Any]) -> Iterator[Any]:
         if isinstance(page, TurbohtmlPage):
             raise NeedsLxmlError
         for each in contexts:

@@ -6,18 +6,16 @@ import contextlib
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import attrs
-
 from .._core import urls
 from .._core.config import CrawlConfig, checked_config
-from .._core.errors import ConfigError, FetchError
+from .._core.errors import ConfigError
 from .._core.records.counts import Counts
 from .._core.request import Request
 from .._core.typed_json import encode_kwargs
 from .._page.response import Links, Response
 from .._spider.callbacks import flattened, produced
 from .._spider.current_page import CurrentPage
-from .._spider.engine import CrawlerEngine
+from .._spider.one_page import fetch_one_page
 from .._spider.snapshots import snapshot
 from .._spider.spider import Spider
 from ._web import FakeWeb, Reply, run
@@ -85,25 +83,10 @@ def _as_yielded(value: Any) -> Any:
         return value
 
 
-class _OnePage(Spider):
-    """Fetches `request`, and keeps the response."""
-
-    request: Request
-    response: Response | None = None
-
-    def start_requests(self) -> list[Request]:
-        return [attrs.evolve(self.request, callback=None, errback=None)]
-
-    def parse(self, response: Response, **_: Any) -> None:
-        self.response = response
-
-
 async def _fetch(web: FakeWeb, request: Request, owner: Spider) -> Response:
     """Fetch one page with the real engine, under the owner's settings for a single fetch."""
     own = checked_config(owner.config)
     config = CrawlConfig(**{name: getattr(own, name) for name in _FETCH_SETTINGS})
-    spider = _OnePage(request=request, config=config, is_blocked=owner.is_blocked)
-    result = await CrawlerEngine(spider, web._sessions_like(owner)).crawl()
-    if spider.response is None:
-        raise FetchError(result.failures[0].cause, result.failures[0].message)
-    return spider.response
+    return await fetch_one_page(
+        request, web._sessions_like(owner), config=config, is_blocked=owner.is_blocked
+    )

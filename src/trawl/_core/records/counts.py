@@ -37,6 +37,7 @@ class Count(enum.StrEnum):
     ALREADY_FETCHED = "already_fetched"  # `once` requests that an earlier crawl has made
     ONCE_ITEMS = "once_items"  # the items and files that those requests gave then
     WAITING_ITEMS = "waiting_items"  # items that wait for the end of the crawl, which decides on them
+    DEAD_ENDS = "dead_ends"  # pages that were read, and gave neither a link nor an item of the user's own
     SITEMAPS = "sitemaps"  # those that were read
     FILES = "files"  # downloads and screenshots
     REMOVED = "removed"  # items of the last good crawl that are gone
@@ -88,6 +89,7 @@ class Counts:
     duplicate_items = _Field(Count.DUPLICATE_ITEMS)
     once_items = _Field(Count.ONCE_ITEMS)
     waiting_items = _Field(Count.WAITING_ITEMS)
+    dead_ends = _Field(Count.DEAD_ENDS)
     sitemaps = _Field(Count.SITEMAPS)
     files = _Field(Count.FILES)
     removed = _Field(Count.REMOVED)

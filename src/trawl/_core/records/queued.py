@@ -12,6 +12,9 @@ from ..serialise import Record
 from .counts import Counts
 from .details import RequestDetails, pack, unpack
 
+# The `cause` of a page that is done, and has given nothing.
+DEAD_END = "dead_end"
+
 
 class State(enum.IntEnum):
     """Where a request stands. The numbers are stored, and partial indexes depend on them."""
@@ -33,6 +36,16 @@ class Admission(enum.IntEnum):
     NOT_YET = 0
     COUNTED = 1
     EXEMPT = 2  # It is not a page. A sitemap is an example.
+
+
+class Role(enum.Enum):
+    """Who wants the answer to a request. Only pages are stored."""
+
+    PAGE = enum.auto()  # the handler
+    FETCH = enum.auto()  # a callback that is running
+    ROBOTS_TXT = enum.auto()
+    LOGIN = enum.auto()
+    PROBE = enum.auto()  # only the scheduler, which wants to know whether the host is up
 
 
 @attrs.define(eq=False)
@@ -63,6 +76,7 @@ class QueuedRequest:
     # the request, and hands them on to its redirects. The mark is `once_key`, or else `key`.
     once: bool = attrs.field(default=False, kw_only=True)
     once_key: str | None = attrs.field(default=None, kw_only=True)
+    role: Role = attrs.field(default=Role.PAGE, kw_only=True)
     _details: RequestDetails | None = attrs.field(default=None, init=False, repr=False)
 
     @property
@@ -88,15 +102,6 @@ class QueuedRequest:
     def admit(self) -> None:
         """Record that the request has been counted as a page."""
         self.admitted = Admission.COUNTED
-
-    def count_retry(self, *, blocked: bool) -> None:
-        if blocked:
-            self.blocked += 1
-        else:
-            self.retries += 1
-
-    def reset_retries(self) -> None:
-        self.retries = self.blocked = 0
 
 
 class Skip(NamedTuple):

@@ -16,7 +16,8 @@ from typing import Any
 import attrs
 
 from ..._core.errors import ConfigError
-from ..._fetch.trust import TrustedOrigins
+from ..._fetch.layers.guard import TrustedOrigins
+from ..._handler.extension import Extension, has_hook
 from ..._handler.handler import Handler
 from ..._http.session import Session, SessionManager
 from .logs import logger_levels
@@ -77,7 +78,7 @@ def copy_of(handler: Handler) -> HandlerCopy:
 
 
 class _HandlerPickler(pickle.Pickler):
-    """Leaves out sessions, which only the parent uses, and notes the modules that the pickle refers to."""
+    """Leaves out what only the parent uses, and notes the modules that the pickle refers to."""
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
@@ -86,6 +87,8 @@ class _HandlerPickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, SessionManager | Session):
             return _nothing, ()
+        if isinstance(value, Extension) and not has_hook(value, "on_scraped_item"):
+            return Extension, ()  # Its hooks run in the parent, and it may well hold a lock or a connection.
         if isinstance(value, types.MappingProxyType):
             return _read_only, (dict(value),)
         if isinstance(value, type | types.FunctionType):

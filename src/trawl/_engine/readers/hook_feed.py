@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from ..._core.logs import NOTICE
 from ..._core.serialise import ITEMS, REMOVED, Record
 from ..._core.wakeup import Wakeup
+from ..._handler.extension import call_hook
 from ..._handler.handler import Handler
 from ..._store.commits import SpiderData
 from ..pause import PauseControl
@@ -34,7 +35,8 @@ class HookFeed:
         self._pause = pause
         self._gate = gate
         notes = storage.notes
-        self._hooks = handler.record_hooks()
+        by_channel = {ITEMS: handler.hooks("on_commit"), REMOVED: handler.hooks("on_removed")}
+        self._hooks = {channel: hooks for channel, hooks in by_channel.items() if hooks}
         if self._hooks and notes.holds_items and storage.is_trial:
             log.log(
                 NOTICE, "A run with the dev cache is a trial, so on_commit and on_removed are not called."
@@ -137,7 +139,8 @@ class HookFeed:
 
     async def _call(self, channel: str, records: list[Record]) -> None:
         try:
-            await self._hooks[channel]([json.loads(record.text) for record in records])
+            for hook in self._hooks[channel]:
+                await call_hook(hook, [json.loads(record.text) for record in records])
         except Exception:
             self.has_failed = True
             raise

@@ -84,6 +84,7 @@ class CrawlStorage(abc.ABC):
     store: Store
     resume_verb: str  # for the message "... the crawl in .trawl/name"
     fresh_forgets_history: bool
+    is_shared: bool  # Other workers may take part in the crawl.
     hook_worker = ""  # the worker whose items a live hook is given, or empty for all
     _wanted: WantedCrawl
 
@@ -230,7 +231,7 @@ class CrawlStorage(abc.ABC):
 
     def _keep_download(self, key: str, downloaded: Path, path: Path) -> None:
         try:
-            is_ours = self.store.claim_download(os.path.normcase(path.resolve()), key)
+            is_ours = self.store.reserve_download(os.path.normcase(path.resolve()), key)
         except UnavailableError as error:
             raise FetchError("file", str(error), transient=True) from None
         if not is_ours and path.exists() and not filecmp.cmp(downloaded, path, shallow=False):

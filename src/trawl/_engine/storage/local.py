@@ -33,6 +33,7 @@ class LocalStorage(CrawlStorage):
 
     resume_verb = "Resuming"
     fresh_forgets_history = True
+    is_shared = False
     _directory: Directory
     _outputs: Outputs | None = None
     _checkpoint: Checkpoint | None = None

@@ -46,7 +46,6 @@ class PostgresCoordinator:
             self._renewed.set()
             scheduler.refresh_queues(find_new_hosts=find_new_hosts)
 
-        scheduler.share_min_delay()
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._store.watch, self._on_renewal, on_news)
             await self._cancel_fetches_when_lease_lapses()

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ..._core import urls
 from ..._core.config import Expect
-from ..._core.results import Failure
+from ..._core.records.counts import Counts
+from ..._core.results import GONE, Failure
+from ..._core.words import counted
 from ..._handler.spec import CrawlSpec
 from .figures import CALLBACK_CAUSES, Figures, Standard, Tally
 
 _MOST_LOST = 0.05
 _MOST_DROP = 0.5
+# A shop may shrink by a fifth and leave its old links in place. Beyond this, a listing was likely cut.
+_MOST_DROP_WITH_DEAD_ENDS = 0.25
+_REDIRECTS = (301, 302, 303, 307, 308)
 _LEAST_FILLED = 0.5
 # A night with few new pages is a small sample, in which one or two odd items prove nothing.
 _FEWEST_TO_TELL = 3
@@ -69,7 +74,7 @@ def _about_sitemaps(figures: Figures, standard: Standard) -> Iterator[str]:
             tallies.append(failures.guessed_sitemaps_gone)
     if tally := next(filter(lambda each: each.count, tallies), None):
         yield (
-            f"{_counted(tally.count, 'sitemap')} could not be read, so any number of pages may be missing. "
+            f"{counted(tally.count, 'sitemap')} could not be read, so any number of pages may be missing. "
             f"{_example(tally)} {_RETRY}"
         )
 
@@ -77,7 +82,7 @@ def _about_sitemaps(figures: Figures, standard: Standard) -> Iterator[str]:
 def _about_files(figures: Figures) -> Iterator[str]:
     if (files := figures.failures.of_files).count:
         yield (
-            f"{_counted(files.count, 'download')} could not be saved. {_example(files)} "
+            f"{counted(files.count, 'download')} could not be saved. {_example(files)} "
             "Mend that, and run the crawl again."
         )
 
@@ -95,18 +100,19 @@ def _about_failed_share(figures: Figures, most: float) -> Iterator[str]:
 def _about_callbacks(figures: Figures) -> Iterator[str]:
     if (callbacks := figures.failures.of_callbacks).count:
         yield (
-            f"A callback raised, stalled or crashed on {_counted(callbacks.count, 'page')}. "
+            f"A callback raised, stalled or crashed on {counted(callbacks.count, 'page')}. "
             f"{_example(callbacks)} Mend the code, and run trawl retry."
         )
     if errors := figures.counts.hook_errors:
         yield (
-            f"An errback or on_error raised on {_counted(errors, 'page')}, as the log shows. "
+            f"An errback or on_error raised on {counted(errors, 'page')}, as the log shows. "
             "Mend the code, and run trawl retry."
         )
 
 
 def _about_lost_pages(figures: Figures, standard: Standard) -> Iterator[str]:
     lost, newly_lost, hidden = figures.failures.lost, figures.failures.newly_lost, figures.hidden
+    lost_once = figures.failures.newly_lost_once
     # Dead links are not pages, so they count on neither side.
     pages = figures.pages_done + figures.counts.already_fetched + lost.count
     # A crawl of thousands of sites always has a broken listing somewhere.
@@ -118,6 +124,13 @@ def _about_lost_pages(figures: Figures, standard: Standard) -> Iterator[str]:
             else "blocked or failed"
         )
         yield f"{lost.count:,} of {pages:,} pages were {how}. {_example(lost)} {_RETRY}"
+    elif lost_once.count >= _FEWEST_TO_TELL and lost_once.count > figures.once_pages.read:
+        # The pages that `once` has skipped must not hide that nothing new can be read.
+        new = lost_once.count + figures.once_pages.read
+        yield (
+            f"{lost_once.count:,} of the {new:,} new pages were blocked or failed. "
+            f"{_example(lost_once)} {_RETRY}"
+        )
     elif hosts_with_cuts > _MOST_LOST * figures.hosts:
         yield (
             "A lost page was the only way on through a listing, so any number of pages may be missing. "
@@ -127,12 +140,12 @@ def _about_lost_pages(figures: Figures, standard: Standard) -> Iterator[str]:
         before, found = standard.counts.found, figures.counts.found
         if newly_lost.count and found < (1 - _MOST_LOST) * before:
             yield (
-                f"The crawl lost {_counted(newly_lost.count, 'page')}, and its items fell from {before:,} to "
+                f"The crawl lost {counted(newly_lost.count, 'page')}, and its items fell from {before:,} to "
                 f"{found:,}. {_example(newly_lost)} {_RETRY}"
             )
     elif hidden.example is not None and lost.count + hidden.pages > _MOST_LOST * (pages + hidden.pages):
         yield (
-            f"The crawl lost {_counted(lost.count, 'page')}, which would probably have led to about "
+            f"The crawl lost {counted(lost.count, 'page')}, which would probably have led to about "
             f"{hidden.pages:,} more. {_example(hidden.example)} {_RETRY}"
         )
 
@@ -158,11 +171,32 @@ def _about_size(figures: Figures, standard: Standard, expect: Expect) -> Iterato
         read, empty, first_empty = figures.once_pages
         if drop > _MOST_DROP:
             yield f"{fell}.{start} {_LOOK}"
+        elif drop > _MOST_DROP_WITH_DEAD_ENDS and (sign := _new_dead_ends(figures, standard.counts)):
+            yield f"{fell}, and {sign}. {_LOOK}"
         elif empty >= _FEWEST_TO_TELL and empty > _MOST_DROP * read:
             yield (
                 f"{empty:,} of the {read:,} new pages gave no item, such as {urls.shown(first_empty)}, "
                 f"although such pages used to. {_LOOK}"
             )
+
+
+def _new_dead_ends(figures: Figures, before: Counts | None) -> str | None:
+    """A clause about links that lead to nothing more often than they did in the last good crawl."""
+    assert before is not None
+    now, gone = figures.counts, figures.failures.gone.first
+
+    def rise(statuses: Iterable[int]) -> int:
+        return sum(now.statuses.get(each, 0) - before.statuses.get(each, 0) for each in statuses)
+
+    signs = [
+        (rise(GONE), "are not found", None if gone is None else gone.url),
+        (now.dead_ends - before.dead_ends, "give nothing", figures.a_dead_end),
+        (rise(_REDIRECTS), "redirect", figures.a_redirect),
+    ]
+    count, what, url = max(signs, key=lambda sign: sign[0])
+    if count <= 0 or url is None:
+        return None
+    return f"more of the pages that the site links to {what}, such as {urls.shown(url)}"
 
 
 def _about_fields(figures: Figures, standard: Standard, expect: Expect) -> Iterator[str]:
@@ -206,10 +240,6 @@ def _example(failures: Tally | Failure) -> str:
     assert failure is not None
     message = " ".join(failure.message.split())[:_LONGEST_MESSAGE].rstrip(".")
     return f"At {urls.shown(failure.url)}: {message}."
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _percent(share: float) -> str:

@@ -8,12 +8,12 @@ import attrs
 
 from ..._core import urls
 from ..._core.records.counts import Counts
-from ..._core.records.queued import State
-from ..._core.results import Failure, Reason
+from ..._core.records.queued import DEAD_END, State
+from ..._core.results import Failure, Reason, is_gone
 from ..._handler.spec import CrawlSpec
 from ..._store.history import items, once, pages
 from ..._store.history.losses import FailedPage, failed_pages
-from ..._store.history.runs import PastRun, earlier_good_runs, extent_of
+from ..._store.history.runs import PastRun, earlier_good_runs, extent_of, has_same_start
 from ..._store.reader import CrawlReader
 from .chains import Hidden, look_behind
 
@@ -47,8 +47,10 @@ class Failures:
     of_sitemaps: Tally = attrs.Factory(Tally)  # those that the user named, or that are there and were lost
     named_sitemaps_gone: Tally = attrs.Factory(Tally)  # those that only the site names
     guessed_sitemaps_gone: Tally = attrs.Factory(Tally)
+    gone: Tally = attrs.Factory(Tally)  # pages and sitemaps that answer 404 or 410
     lost: Tally = attrs.Factory(Tally)
     newly_lost: Tally = attrs.Factory(Tally)  # Those did not fail in the last good crawl.
+    newly_lost_once: Tally = attrs.Factory(Tally)  # Those are `once` requests too.
 
 
 @attrs.frozen(kw_only=True)
@@ -64,6 +66,8 @@ class Figures:
     failures: Failures = attrs.Factory(Failures)
     hidden: Hidden = attrs.Factory(Hidden)
     once_pages: once.OncePages = attrs.Factory(once.OncePages)
+    a_dead_end: str | None = None
+    a_redirect: str | None = None
     has_keyed_item: bool = True
     empty_fields: Mapping[str, str] = attrs.Factory(dict)  # for a field, a page on which it was empty
 
@@ -74,16 +78,25 @@ class Standard:
 
     counts: Counts | None = None  # of the last one whose size can be compared
     fields: Mapping[str, float] = attrs.Factory(dict)  # the usual fields, each with its share of the items
+    has_other_extent: bool = False  # There are good crawls, but all had other start URLs or bounds.
 
 
 def read_standard(reader: CrawlReader, spec: CrawlSpec, reason: Reason) -> Standard:
     runs = earlier_good_runs(reader.db)
     extent = extent_of(reader.notes().identity or {})
     alike = [run for run in runs if run.extent == extent]
+    if not alike and _went_nowhere(reader):
+        # Other bounds cannot be why the crawl is small, since no link has met them.
+        alike = [run for run in runs if has_same_start(run.extent, extent)]
     last = _comparable_run(alike, reason, spec.config.max_pages)
     # A page's fields, such as its ETag, say nothing about whether a site crawl went well.
     fields = {} if spec.keeps_history else _usual_fields(alike or runs)
-    return Standard(None if last is None else last.counts, fields)
+    return Standard(None if last is None else last.counts, fields, has_other_extent=bool(runs and not alike))
+
+
+def _went_nowhere(reader: CrawlReader) -> bool:
+    counts = reader.counts()
+    return 0 < counts.pages == counts.starts and not (counts.capped or counts.pending or reader.has_skips())
 
 
 def _comparable_run(runs: Sequence[PastRun], reason: Reason, max_pages: int | None) -> PastRun | None:
@@ -112,6 +125,8 @@ def read_figures(reader: CrawlReader, spec: CrawlSpec, reason: Reason) -> Figure
     for page in failed_pages(reader.db):
         if page.details.callback == spec.asset_callback:
             continue
+        if is_gone(page.failure):
+            failures.gone.add(page.failure)
         if not spec.is_page(page.details.callback):
             _add_sitemap(failures, page)
         elif _add_page(failures, page) and len(may_hide_pages) < _MOST_LOOKED_BEHIND:
@@ -131,6 +146,8 @@ def read_figures(reader: CrawlReader, spec: CrawlSpec, reason: Reason) -> Figure
         failures=failures,
         hidden=look_behind(reader, may_hide_pages),
         once_pages=once.pages_read(reader.db),
+        a_dead_end=reader.last_url(State.DONE, DEAD_END),
+        a_redirect=reader.last_url(State.REDIRECTED),
         has_keyed_item=items.has_keyed_item(reader.db),
         empty_fields=reader.notes().empty_fields,
     )
@@ -150,6 +167,8 @@ def _add_page(failures: Failures, page: FailedPage) -> bool:
         failures.lost.add(failure)
         if page.known is None or not page.known.has_failed:
             failures.newly_lost.add(failure)
+            if page.details.once:
+                failures.newly_lost_once.add(failure)
         return True
     return False
 

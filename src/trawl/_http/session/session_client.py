@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import base64
 import time
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from ..._core import urls
 from ..._core.compression import ACCEPTED
@@ -59,6 +59,7 @@ class SessionClient:
         pool: Pool,
         dialer: Dialer,
         bodies: BodyReader,
+        send_hooks: Sequence[Callable[..., Any]],
     ) -> None:
         self.session = session
         self.jar = jar
@@ -68,6 +69,7 @@ class SessionClient:
         self.tls = TlsContexts(session.verify)
         self._dialer = dialer
         self._bodies = bodies
+        self._send_hooks = send_hooks
         self._public_only = public_only = config.block_private_addresses
         self._transport: Transport | HttpxTransport
         if session.transport is None:
@@ -120,8 +122,8 @@ class SessionClient:
         fields = {"host": (b"Host", urls.host_of(request.url).encode()), **self._public_fields}
         if request.trusted:
             fields.update(self._secret_fields)
-        if request.headers:
-            fields.update(_encode(request.headers))
+        if request.headers or request.conditions:
+            fields.update(_encode({**request.headers, **request.conditions}))
         if request.body or request.method in ("POST", "PUT", "PATCH"):
             fields["content-length"] = (b"Content-Length", b"%d" % len(request.body))
         return fields
@@ -170,13 +172,11 @@ class SessionClient:
     async def _send_once(
         self, request: HttpRequest, fields: Fields, proxy: Proxy | None
     ) -> tuple[Head, Body]:
-        # On a direct connection the dialer applies this rule, to the very addresses that it connects to.
-        if self._public_only and (proxy is not None or self.session.transport is not None):
-            await self._dialer.require_public(urls.hostname(urls.host_of(request.url)))
-        head, body = await self._transport.send(request, fields, proxy)
+        if self._send_hooks:
+            head, body = await self._send_with_extensions(request, fields, proxy)
+        else:
+            head, body = await self._transmit(request, fields, proxy)
         try:
-            if head.status == 407 and proxy is not None:
-                raise CredentialsRefusedError(proxy, "HTTP 407")
             if request.cookies and (cookies := head.headers.get("set-cookie")):
                 if not self._suffixes_loaded and "domain" in cookies.lower():
                     await Threads(1).run(suffix_list)
@@ -185,4 +185,24 @@ class SessionClient:
         except BaseException:
             await body.aclose()
             raise
+        return head, body
+
+    async def _send_with_extensions(
+        self, page: HttpRequest, page_fields: Fields, proxy: Proxy | None
+    ) -> tuple[Head, Body]:
+        from .extensions import send_with_extensions  # It imports httpx, which is slow.
+
+        async def send(request: HttpRequest, fields: Fields) -> tuple[Head, Body]:
+            return await self._transmit(request, fields, self.proxies.choose_beside(proxy, request.url))
+
+        return await send_with_extensions(self._send_hooks, page, page_fields, send, self._bodies)
+
+    async def _transmit(self, request: HttpRequest, fields: Fields, proxy: Proxy | None) -> tuple[Head, Body]:
+        # On a direct connection the dialer applies this rule, to the very addresses that it connects to.
+        if self._public_only and (proxy is not None or self.session.transport is not None):
+            await self._dialer.require_public(urls.hostname(urls.host_of(request.url)))
+        head, body = await self._transport.send(request, fields, proxy)
+        if head.status == 407 and proxy is not None:
+            await body.aclose()
+            raise CredentialsRefusedError(proxy, "HTTP 407")
         return head, body

@@ -34,13 +34,20 @@ class HttpxTransport:
             raise
         except Exception as error:
             raise _translate(error, request.url) from None
-        assert isinstance(response.stream, httpx.AsyncByteStream)
-        version = response.extensions.get("http_version", b"HTTP/1.1").decode("latin-1")
-        headers = Headers(
-            (name.decode("latin-1"), value.decode("latin-1")) for name, value in response.headers.raw
-        )
-        head = Head(version, response.status_code, response.reason_phrase, headers)
-        return head, _Body(response.stream, request.url)
+        return head_of(response), body_of(response, request.url)
+
+
+def head_of(response: httpx.Response) -> Head:
+    version = response.extensions.get("http_version", b"HTTP/1.1").decode("latin-1")
+    headers = Headers(
+        (name.decode("latin-1"), value.decode("latin-1")) for name, value in response.headers.raw
+    )
+    return Head(version, response.status_code, response.reason_phrase, headers)
+
+
+def body_of(response: httpx.Response, url: str) -> Body:
+    assert isinstance(response.stream, httpx.AsyncByteStream)
+    return _Body(response.stream, url)
 
 
 class _Body:

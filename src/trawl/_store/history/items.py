@@ -62,7 +62,7 @@ def read_item(text: str, request: QueuedRequest | None, limits: Limits) -> Item:
     if not limits.item_key or not all(filled.get(name) for name in limits.item_key):
         return Item(text, request, filled)
     key = {name: fields[name] for name in limits.item_key}
-    return Item(text, request, filled, _hash(key), dumps(key), _hash(fields))
+    return Item(text, request, filled, digest_of(key), dumps(key), digest_of(fields))
 
 
 class ItemFilter:
@@ -104,6 +104,7 @@ class ItemFilter:
             sql = f"DELETE FROM item_keys WHERE key IN (SELECT key FROM ({self._db.table('key')}) given)"
             run_over(self._db, sql, [[key] for key in unseen])
         self._add_copies(copies)
+        self._note_once_pages([*seen, *copies])
         self._count(seen)
         return chosen
 
@@ -160,9 +161,28 @@ class ItemFilter:
                 [(item.key, item.digest) for item in copies],
             )
 
+    def _note_once_pages(self, items: Sequence[Item]) -> None:
+        """Several `once` pages may give one item, and it stays for as long as any of them is linked to."""
+        rows = [
+            (item.key, mark)
+            for item in items
+            if item.key is not None and item.request is not None and (mark := item.request.once_owner)
+        ]
+        run_over(
+            self._db,
+            f"""INSERT INTO once_items SELECT key, mark FROM ({self._db.table("key, mark")}) given
+            ORDER BY key, mark ON CONFLICT DO NOTHING""",
+            rows,
+        )
+
+    def _is_blank(self, item: Item) -> bool:
+        """Whether an item is what a callback makes of the wrong page: its key or all its fields are empty."""
+        has_empty_key = any(item.filled.get(name) is False for name in self._limits.item_key)
+        return has_empty_key or (bool(item.filled) and not any(item.filled.values()))
+
     def _count(self, items: Sequence[Item]) -> None:
         self._counts.add(Count.SEEN_ITEMS, len(items))
-        marks = (item.request.once_owner for item in items if item.request is not None)
+        marks = (item.request.once_owner for item in items if item.request and not self._is_blank(item))
         once.stage(self._db, Counter(filter(None, marks)))
         if not self._limits.count_fields:
             return
@@ -193,6 +213,12 @@ class ItemFilter:
         return True
 
 
+def is_skipped(row: str) -> str:
+    """SQL for whether `once` has skipped a page that gave the item in this row of `item_history`."""
+    return f"""EXISTS (SELECT 1 FROM once_item_history o JOIN skips s ON s.key = o.mark
+        WHERE o.job = {row}.job AND o.key = {row}.key AND s.reason = 'once')"""
+
+
 def has_keyed_item(db: Database) -> bool:
     return bool(db.rows("SELECT 1 FROM item_keys LIMIT 1"))
 
@@ -215,14 +241,29 @@ def release_reserves(db: Database) -> Iterator[Record]:
 
 
 def advance(db: Database, extent: str) -> None:
+    # An item keeps the last two extents in which it was found, so that a small test run between two full
+    # crawls does not keep the second from removing it.
+    is_found = (
+        f"EXISTS (SELECT 1 FROM item_keys k WHERE k.key = item_history.key) OR {is_skipped('item_history')}"
+    )
+    db.run(
+        f"""UPDATE item_history SET other_extent = extent, extent = ?
+        WHERE job = {THIS_JOB} AND extent <> ? AND ({is_found})""",
+        extent,
+        extent,
+    )
     # A copy that is still in reserve was never given, so the history keeps the item that was.
     db.run(
-        f"""INSERT INTO item_history SELECT {THIS_JOB}, key, digest, fields, page, ? FROM item_keys
+        f"""INSERT INTO item_history SELECT {THIS_JOB}, key, digest, fields, page, ?, '' FROM item_keys
         WHERE reserve IS NULL ON CONFLICT (job, key) DO UPDATE
-        SET digest = excluded.digest, fields = excluded.fields, page = excluded.page, extent = excluded.extent
-        WHERE (item_history.digest, item_history.page, item_history.extent)
-            <> (excluded.digest, excluded.page, excluded.extent)""",
+        SET digest = excluded.digest, fields = excluded.fields, page = excluded.page
+        WHERE (item_history.digest, item_history.fields, item_history.page)
+            <> (excluded.digest, excluded.fields, excluded.page)""",
         extent,
+    )
+    db.run(
+        f"""INSERT INTO once_item_history SELECT {THIS_JOB}, key, mark FROM once_items
+        WHERE true ON CONFLICT DO NOTHING"""
     )
     db.run(
         f"""DELETE FROM copy_history WHERE job = {THIS_JOB}
@@ -237,7 +278,7 @@ def advance(db: Database, extent: str) -> None:
 def doubt_given_items(db: Database, extent: str) -> None:
     """A hook has had some of a crawl that never became good. Have the next good crawl put that right."""
     db.run(
-        f"""INSERT INTO item_history SELECT {THIS_JOB}, key, ?, fields, page, ? FROM item_keys k
+        f"""INSERT INTO item_history SELECT {THIS_JOB}, key, ?, fields, page, ?, '' FROM item_keys k
         WHERE NOT EXISTS (
             SELECT 1 FROM item_history h WHERE h.job = {THIS_JOB} AND h.key = k.key AND h.digest = k.digest)
         ON CONFLICT (job, key) DO UPDATE SET digest = excluded.digest""",
@@ -257,5 +298,5 @@ def _page_key(request: QueuedRequest | None) -> str:
     return request.once_owner or fingerprint(request.details.first_url(request.url))
 
 
-def _hash(value: Any) -> str:
+def digest_of(value: Any) -> str:
     return hashlib.blake2b(_CANONICAL.encode(value).encode(), digest_size=16).hexdigest()

@@ -21,6 +21,7 @@ _HISTORY_TABLES = (
     "page_history",
     "item_history",
     "copy_history",
+    "once_item_history",
     "once_history",
     "download_history",
     "known_pages",
@@ -66,7 +67,7 @@ def _has_arguments_of(stored: Job, job: Job, flags_digest: str) -> bool:
     return values_agree and stored.unclaimed == flags_digest
 
 
-def claim_job(db: Database, job: Job, flags_digest: str) -> int:
+def register_job(db: Database, job: Job, flags_digest: str) -> int:
     """The id of the job's history, which is made if there is none."""
     number = find_job(db, job, flags_digest)
     if number is None:

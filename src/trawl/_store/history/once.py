@@ -22,10 +22,10 @@ _GAVE = "coalesce((SELECT found FROM staged_once s WHERE s.key = mark), 0)"
 
 
 class OncePages(NamedTuple):
-    """The `once` pages that the stored crawl has read, if such pages usually give something."""
+    """The `once` pages that the stored crawl has read."""
 
     read: int = 0
-    empty: int = 0
+    empty: int = 0  # This stays 0 unless such pages usually give something.
     first_empty: str = ""
 
 
@@ -59,14 +59,12 @@ def withhold(db: Database, marks: Collection[str]) -> None:
 
 
 def pages_read(db: Database) -> OncePages:
-    if not _usually_give_something(db):
-        return OncePages()
     ((read, empty, first),) = db.rows(
         f"""SELECT count(*), count(CASE WHEN {_GAVE} = 0 THEN 1 END), min(CASE WHEN {_GAVE} = 0 THEN url END)
         FROM (SELECT once_key AS mark, min(url) AS url FROM requests
             WHERE once_key IS NOT NULL AND state = {State.DONE} GROUP BY once_key) marks"""
     )
-    return OncePages(read, empty, first or "")
+    return OncePages(read, empty, first or "") if _usually_give_something(db) else OncePages(read)
 
 
 def advance(db: Database, unfinished: Collection[str], *, accepted: bool) -> None:

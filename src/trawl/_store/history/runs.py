@@ -36,6 +36,10 @@ def extent_of(identity: Mapping[str, Any]) -> str:
     return f"{identity.get('start URLs')} {identity.get('bounds')}"
 
 
+def has_same_start(extent: str, other: str) -> bool:
+    return extent.partition(" ")[0] == other.partition(" ")[0]
+
+
 def record_run(
     db: Database, notes: Notes, counts: Counts, reason: Reason, unmet: Sequence[str], max_pages: int | None
 ) -> None:

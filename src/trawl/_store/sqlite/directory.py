@@ -5,22 +5,29 @@ from __future__ import annotations
 import contextlib
 import logging
 import mmap
+import os
 import shutil
 import struct
 import tempfile
+import time
 from pathlib import Path
+from typing import BinaryIO
+
+import filelock
 
 from ..._core.errors import StateError
-from ..._core.files import slug
+from ..._core.files import PRIVATE, slug
 from ..commits import DamagedError
+from ..migrations import OBSOLETE_FILES
 from ..reader import CrawlReader
 from .connection import SqliteDatabase
-from .lock import FLOCK_FILE, LOCK_FILES, is_locked, lock_directory, open_private
 
 HOME = Path(".trawl")
 DATABASE = "state.sqlite3"
 CHECKPOINT = "checkpoint.json"
 CACHE = "cache"
+_LOCK = "lock"
+_PROBE_SECONDS = 0.1
 _STATE_FILES = (CHECKPOINT, DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm")
 _MARK = struct.Struct("<q")
 
@@ -40,7 +47,24 @@ def is_unfinished(path: Path) -> bool:
 
 
 def is_running(path: Path) -> bool:
-    return is_locked(path)
+    try:
+        with open(path / _LOCK, "rb") as file:
+            return not filelock.lock_descriptor(file.fileno(), blocking=False)
+    except OSError:
+        return False
+
+
+def _lock(file: BinaryIO) -> None:
+    """Lock the file until it is closed, which even a kill does. Raises BlockingIOError if it is locked."""
+    if not filelock.lock_descriptor(file.fileno(), blocking=False):
+        # `is_running` holds the lock for a moment, and that must not turn a crawl away.
+        time.sleep(_PROBE_SECONDS)
+        if not filelock.lock_descriptor(file.fileno(), blocking=False):
+            raise BlockingIOError
+
+
+def _create_private(name: str, flags: int) -> int:
+    return os.open(name, flags | os.O_CREAT, PRIVATE)
 
 
 class Directory:
@@ -55,8 +79,9 @@ class Directory:
         try:
             self.path = Path(tempfile.mkdtemp(prefix="trawl-")) if path is None else path
             self.path.mkdir(0o700, parents=True, exist_ok=True)
-            with lock_directory(self.path) as held:
-                file = held.enter_context(open_private(self.path / FLOCK_FILE))
+            with contextlib.ExitStack() as held:
+                file = held.enter_context(open(self.path / _LOCK, "r+b", buffering=0, opener=_create_private))
+                _lock(file)
                 # Writing the bytes now finds a full disk, which through the map would kill the process.
                 last_mark = file.read(_MARK.size).ljust(_MARK.size, b"\0")
                 file.seek(0)
@@ -118,7 +143,7 @@ class Directory:
         self.discard()
         self._held.close()  # Windows cannot delete a file that is open.
         with contextlib.suppress(OSError):
-            for name in LOCK_FILES:
+            for name in (_LOCK, *OBSOLETE_FILES):
                 (self.path / name).unlink(missing_ok=True)
             self.path.rmdir()
             self.path.parent.rmdir()

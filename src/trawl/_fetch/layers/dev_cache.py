@@ -1,0 +1,120 @@
+"""The dev cache: which answers it keeps, and to which requests it gives them again."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import weakref
+from collections import Counter
+from pathlib import Path
+
+import attrs
+
+from ..._browser.session import BrowserSession
+from ..._core.records.details import fingerprint
+from ..._core.records.queued import QueuedRequest, Role
+from ..._http.client import Client
+from ..._http.messages import HttpRequest, HttpResponse, Send
+from ..._http.session import Session
+from ..policy import is_transient
+from .cache_files import CacheFiles, Visitor
+from .exchange import Layer
+
+
+class DevCache(Layer):
+    """Replays the good answers of earlier runs, so that a spider under development needs no network.
+
+    Only a request's first attempt is replayed. A second one is made because the answer would not do.
+    """
+
+    def __init__(self, folder: Path, client: Client, *, logs_in: bool) -> None:
+        self._files = CacheFiles(folder)
+        self._client = client
+        self._logs_in = logs_in
+        self._keys_on_disk: set[str] = set()
+        self._keys: weakref.WeakKeyDictionary[QueuedRequest, str | None] = weakref.WeakKeyDictionary()
+        self._repeats: Counter[str] = Counter()
+        self._attempted: weakref.WeakSet[QueuedRequest] = weakref.WeakSet()
+
+    async def open(self) -> None:
+        self._keys_on_disk = await self._files.keys()
+
+    def can_answer(self, request: QueuedRequest) -> bool:
+        key = self._key(request)
+        # After a lapsed login, what was cached may be the very redirect to the login form.
+        return key in self._keys_on_disk and not (request in self._attempted or request.details.replayed)
+
+    async def send(self, request: HttpRequest, send: Send) -> HttpResponse:
+        queued = request.queued
+        if queued is None or (key := self._key(queued)) is None:
+            return await send(request)
+        self._attempted.add(queued)
+        if not request.has_turn and (response := await self._files.get(key, self._visitor(request))):
+            self._client.take_cookies(request, response.headers, replace=False)
+            return response
+        if queued.role is not Role.ROBOTS_TXT:
+            # A later run may want the body, even if this one does not.
+            request = attrs.evolve(request, conditions={}, wants_body=None)
+        return await send(request)
+
+    async def accepted(self, request: HttpRequest, response: HttpResponse) -> None:
+        queued = request.queued
+        if response.cached or queued is None or (key := self._key(queued)) is None:
+            return
+        if queued.role is not Role.ROBOTS_TXT or not is_transient(response.status):
+            await self._files.put(key, response, self._visitor(request))
+
+    def _visitor(self, request: HttpRequest) -> Visitor:
+        assert request.queued is not None
+        if request.queued.role is Role.ROBOTS_TXT:
+            return Visitor(uses_browser=False, is_member=False)
+        session = self._client.sessions[request.session].session
+        has_password = request.queued.details.credentials is not None
+        return Visitor(
+            uses_browser=request.render and isinstance(session, BrowserSession),
+            is_member=self._logs_in or request.trusted or has_password,
+        )
+
+    def _key(self, request: QueuedRequest) -> str | None:
+        """The same in every run, and different for requests whose answers differ. None is never cached."""
+        if request not in self._keys:
+            self._keys[request] = self._new_key(request)
+        return self._keys[request]
+
+    def _new_key(self, request: QueuedRequest) -> str | None:
+        details = request.details
+        session = self._client.sessions.get(details.session)
+        # A replay would not write the file.
+        writes_file = details.save_to is not None or any(
+            each.name == "screenshot" for each in details.actions
+        )
+        if request.role in (Role.LOGIN, Role.PROBE) or writes_file or session is None:
+            return None
+        # A page that sets a cookie and redirects to itself has two answers.
+        visits = details.redirected_from.count(request.url)
+        visit = f"-{visits}" if visits else ""
+        if request.role is Role.ROBOTS_TXT:
+            return f"robots-{fingerprint(request.url)}{visit}"
+        key = details.key(request.url) + visit
+        # So may a URL that is requested again. Its repeats are told apart by their order.
+        if request.role is Role.FETCH:
+            key = self._numbered(f"{key}-fetch")
+        elif details.dont_filter:
+            key = self._numbered(f"{key}-depth{request.depth}").removesuffix("-depth0-0")
+        return key + _browser_settings(session.session)
+
+    def _numbered(self, key: str) -> str:
+        number = self._repeats[key]
+        self._repeats[key] += 1
+        return f"{key}-{number}"
+
+
+def _browser_settings(session: Session) -> str:
+    """What a browser's settings add to a key, so that no entry which was made without them is replayed."""
+    if not isinstance(session, BrowserSession):
+        return ""
+    if not (session.capture or session.actions or session.if_needed):
+        return ""
+    capture = session.capture and (session.capture.pattern, session.capture.flags)
+    settings = [capture, [(each.name, each.arguments) for each in session.actions], session.if_needed]
+    return "-" + hashlib.blake2b(json.dumps(settings).encode(), digest_size=8).hexdigest()

@@ -1,0 +1,1 @@
+"""What there is to say about a crawl, as plain data. Printing it is the command line's job."""
