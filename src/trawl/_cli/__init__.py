@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from .._core.errors import TrawlError
-from .._core.logs import NOTICE
+from .._core.messages import NOTICE
 from .._core.version import __version__
 from . import accept, demo, export, links, query, retry, run, shell, site, status, why
 from .running import PAUSED, UNUSABLE

@@ -6,9 +6,9 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from .._core.messages import counted
 from .._core.serialise import Record
 from .._core.urls import shown
-from .._core.words import counted
 
 # A link that is on more pages than this usually comes from a template, and is fixed in one place.
 _MOST_PAGES = 10

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from .._core.errors import StateError
-from .._core.words import counted
+from .._core.messages import counted
 from .._links.handler import LinkCheckHandler
 from .._store import lifecycle
 from .._store.reader import CrawlReader

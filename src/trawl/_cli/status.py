@@ -9,8 +9,8 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 
+from .._core.messages import counted
 from .._core.urls import mask_secrets
-from .._core.words import counted
 from .._reports.status import HOST_COLUMNS, Status, filled_shares, read_status
 from .._store.history.runs import PastRun
 from .crawls import add_crawl, directory_of, reading

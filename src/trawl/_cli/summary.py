@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from .._core.messages import counted
 from .._core.urls import shown
-from .._core.words import counted
 from .._reports.failures import FailureGroup
 from .._reports.summary import Summary
 

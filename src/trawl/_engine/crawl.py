@@ -10,7 +10,7 @@ import trio
 
 from .._browser.browsers import Browsers
 from .._core.errors import StateError, TrawlError
-from .._core.logs import NOTICE
+from .._core.messages import NOTICE
 from .._core.results import CrawlResult, Reason, Stats
 from .._handler.extension import call_hook
 from .._handler.handler import Handler

@@ -7,7 +7,7 @@ import logging
 
 import trio
 
-from .._core.logs import NOTICE
+from .._core.messages import NOTICE
 
 log = logging.getLogger("trawl")
 

@@ -76,13 +76,13 @@ class PageBuilder:
             self._records or self.counts.files or self.counts.dropped
         )
 
-    async def clean_item(self, item: Any, counts: Counts | None = None) -> Any:
+    async def clean_item(self, item: Any, counts: Counts) -> Any:
         """Pass a scraped item through the hooks, in order. The result is None if one has dropped it."""
         for step in self._item_steps:
             if item is not None:
                 item = await call_hook(step, item)
         if item is None:
-            (counts or self.counts).add(Count.DROPPED)
+            counts.add(Count.DROPPED)
         return item
 
     def add_item(self, item: Any, record: Record | None = None) -> None:
@@ -201,9 +201,12 @@ class PageBuilder:
     ) -> list[tuple[Sequence[str], _Options]]:
         """Bar what the link filters say, and give the links that they watch options with their meta."""
         groups: list[tuple[Sequence[str], _Options]] = []
-        for link_filter in self._factory.spec.link_filters:
-            response = self._attempt.response
-            watched = link_filter.watched_links(response, links) if response and response.body else None
+        filters = self._factory.spec.link_filters
+        response = self._attempt.response if filters else None
+        if response is None or not response.body:
+            return [(links, options)]
+        for link_filter in filters:
+            watched = link_filter.watched_links(response, links)
             if watched is None:
                 continue
             if watched.are_barred:

@@ -20,7 +20,7 @@ from types import ModuleType
 
 # Settings and sessions may change between the runs of one crawl. An extension counts by its own class.
 _NOT_CODE = frozenset({"config", "sessions", "extensions"})
-# Before Python 3.11.8, `ast.parse` can raise SystemError when two threads are in it at once.
+# In Python 3.11, `ast.parse` can raise SystemError when two threads are in it at once.
 _PARSING = threading.Lock()
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 

@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Callable
 
 from .._core.errors import FetchError
-from .._core.logs import NOTICE
+from .._core.messages import NOTICE
 from .._core.records.queued import QueuedRequest
 from .health import HeldRequest, Phase
 from .host import Host

@@ -154,7 +154,8 @@ class SiteHandler(Handler):
             await self._archive(response, page)
             products = self._maker.given(with_remembered_body(response, new), change, new)
             if products.page is not None and self.extensions:
-                products = self._maker.with_page(products, await page.clean_item(products.page))
+                cleaned = await page.clean_item(products.page, page.counts)
+                products = self._maker.with_page(products, cleaned)
             if self._options.dedupe and (key := duplicates.content_key(new)):
                 duplicates.claim(page, key, old, products, self._maker.withdrawn(response.status, old, new))
         elif page.rules.noindex and gives_results(page.request.url, self.config):

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from typing import get_args
 
 from .._core import urls
+from .._core.messages import counted
 from .._core.scope import CrawlScope, Territory
 from .._core.serialise import Record
-from .._core.words import counted
 from .._handler.spec import CrawlSpec
 from .._store.reader import CrawlReader
 from .page import Change

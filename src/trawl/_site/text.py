@@ -12,13 +12,12 @@ from .._core import urls
 from .._core.errors import FetchError
 from .._core.threads import Threads
 from .._page.response import Response
-from .._page.text import CONVERTERS, Section, can_read_pdfs, joined, page_sections, plain_text
+from .._page.text import Section, can_read_pdfs, joined, page_sections, plain_text
 from .history import PageHistory, sections_of
 from .options import SiteOptions
 
 # Raise this when a release extracts other text from the same page. Stored text is then read again.
 EXTRACTOR_VERSION = 2
-TEXT_KINDS = tuple(CONVERTERS)
 _WORD = re.compile(r"\w+")
 _LINK_TARGET = re.compile(r"(?<=\]\()https?://[^\s)]+")
 _LONGEST_NOTICE = 200

@@ -7,13 +7,15 @@ The others only earn a warning, because a spider may use them for a purpose of i
 from __future__ import annotations
 
 import inspect
+import logging
+import secrets
+import weakref
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from .._core.config import checked_config
 from .._core.errors import ConfigError
 from .spider import Spider
-from .warn_once import WarnOnce
 
 _REFUSED_ATTRIBUTES = {
     "custom_settings": "config = trawl.CrawlConfig(...)",
@@ -132,3 +134,33 @@ def _looks_like_a_callback(method: Callable[..., Any]) -> bool:
 
 def _yields(method: object) -> bool:
     return inspect.isgeneratorfunction(method) or inspect.isasyncgenfunction(method)
+
+
+log = logging.getLogger("trawl")
+
+
+class WarnOnce:
+    """Logs each different message once. Child processes get copies of this object."""
+
+    def __init__(self) -> None:
+        self._run = secrets.token_hex(8)
+        self._given: set[str] = set()
+
+    def __call__(self, message: str) -> None:
+        if message not in self._given:
+            self._given.add(message)
+            log.warning("%s", message, extra={"trawl_run": self._run})
+
+    def drop_repeats_from_children(self) -> None:
+        """Call this in the parent, through whose logger the warnings of all the copies pass."""
+        run, seen = self._run, set[str]()
+
+        def is_new(record: logging.LogRecord) -> bool:
+            if getattr(record, "trawl_run", None) != run:
+                return True
+            is_repeat = record.getMessage() in seen
+            seen.add(record.getMessage())
+            return not is_repeat
+
+        log.addFilter(is_new)
+        weakref.finalize(self, log.removeFilter, is_new)

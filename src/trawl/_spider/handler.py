@@ -25,7 +25,7 @@ from .._store.history.jobs import Job
 from .callbacks import method_name, produced
 from .crawlers import SITEMAP_CALLBACK, LinkSpider, SitemapSpider
 from .data_guard import DataGuard
-from .habits import check_meta, refuse_habits, warn_of_habits
+from .habits import WarnOnce, check_meta, refuse_habits, warn_of_habits
 from .pages import PageReader
 from .rules import Route
 from .spider import (
@@ -37,7 +37,6 @@ from .spider import (
     name_of,
     overrides,
 )
-from .warn_once import WarnOnce
 
 _NO_MORE = object()
 _SECRET_NAME = re.compile("passw|passphrase|secret|token|api_?key", re.I)

@@ -21,11 +21,10 @@ from .callbacks import flattened, produced
 from .crawlers import SITEMAP_CALLBACK, LinkSpider
 from .current_page import CurrentPage
 from .data_guard import DataGuard
-from .habits import check_meta
+from .habits import WarnOnce, check_meta
 from .rules import Route
 from .snapshots import snapshot
 from .spider import Spider
-from .warn_once import WarnOnce
 
 # Something that a callback has given: requests, or an item with its stored form.
 _Output: TypeAlias = Request | Links | tuple[Any, Record]

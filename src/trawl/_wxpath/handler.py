@@ -176,7 +176,7 @@ class ExpressionHandler(Handler):
 
     async def _give(self, values: list[Any], response: Response, builder: PageBuilder) -> None:
         for found in values:
-            value = await builder.clean_item(placed(found, response.url, response.depth))
+            value = await builder.clean_item(placed(found, response.url, response.depth), builder.counts)
             if value is not None:
                 builder.add_item(value, record_of(value))
 

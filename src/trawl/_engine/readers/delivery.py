@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable
 
-from ..._core.logs import NOTICE
+from ..._core.messages import NOTICE
 from ..._core.records.queued import PageResult
 from ..pause import PauseControl
 from ..storage.base import CrawlStorage

@@ -6,7 +6,7 @@ import json
 import logging
 from collections.abc import Callable, Iterator
 
-from ..._core.logs import NOTICE
+from ..._core.messages import NOTICE
 from ..._core.serialise import ITEMS, REMOVED, Record
 from ..._core.wakeup import Wakeup
 from ..._handler.extension import call_hook

@@ -11,7 +11,7 @@ from typing import Any
 import attrs
 
 from ..._core.errors import StateError
-from ..._core.logs import NOTICE
+from ..._core.messages import NOTICE
 from ..._store.commits import STORE_PATIENCE
 from ..._store.history.jobs import Job, find_job, same_arguments
 from ..._store.lifecycle import flags_digest

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import logging
 
-from ..._core.logs import NOTICE
+from ..._core.messages import NOTICE
 from ..._core.results import Reason
 from ..._core.urls import mask_secrets
 from ..._handler.handler import Handler

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 
 from ..._core import urls
 from ..._core.config import Expect
+from ..._core.messages import counted
 from ..._core.records.counts import Counts
 from ..._core.results import GONE, Failure
-from ..._core.words import counted
 from ..._handler.spec import CrawlSpec
 from .figures import CALLBACK_CAUSES, Figures, Standard, Tally
 
