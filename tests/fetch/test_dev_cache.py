@@ -46,12 +46,25 @@ class LogsIn(Text):
         session.headers["Authorization"] = "Bearer 1"
 
 
+class AddsToken(trawl.Extension):
+    async def send(self, request, send):
+        request.headers["Authorization"] = "Bearer 1"
+        return await send(request)
+
+
+class OwnHeader(Text):
+    def start_requests(self):
+        yield trawl.Request(A, headers={"Authorization": "Bearer 1"})
+
+
 @pytest.mark.parametrize(
     "member",
     [
         LogsIn(name="text"),
         Text(sessions=trawl.SessionManager(default=trawl.Session(auth=("ada", "tea")))),
         Text(start_urls="https://ada:tea@a.example"),
+        Text(extensions=[AddsToken()]),
+        OwnHeader(name="text"),
     ],
 )
 def test_a_guest_and_a_member_never_get_each_others_page(member):
@@ -90,3 +103,34 @@ async def test_a_plain_page_and_a_rendered_one_never_stand_in_for_each_other(ser
     assert await title(trawl.BrowserSession()) == ("rendered", 0)
     assert await title(trawl.BrowserSession()) == ("rendered", 1)
     assert await title(trawl.Session()) == ("plain", 0)
+
+
+class Batches(Text):
+    start_urls = tuple(f"{A}/{number}" for number in range(4))
+    config = trawl.CrawlConfig(dev_cache=True)
+
+    async def parse(self, response):
+        yield {"text": response.url[-1] + (await self.fetch("/next")).text}
+
+
+def test_a_fetch_is_replayed_to_the_page_that_made_it():
+    pages = dict.fromkeys(Batches.start_urls, "page") | {f"{A}/next": list("abcd")}
+    # The pages come in the opposite order to the one in which the cache gives them.
+    first = texts(FakeWeb(pages, latency=lambda url: 5 - int(url[-1]) if url[-1].isdigit() else 0), Batches())
+    assert first == ["3a", "2b", "1c", "0d"]
+    assert sorted(texts(FakeWeb({}), Batches())) == sorted(first)
+
+
+def test_a_page_that_is_retried_fetches_anew():
+    class Waiting(Text):
+        async def parse(self, response):
+            text = (await self.fetch("/job")).text
+            if text != Path("wanted").read_text():
+                raise trawl.Retry
+            yield {"text": text}
+
+    web = FakeWeb({A: "home", f"{A}/job": list("abc")})
+    for wanted in "bbc":
+        Path("wanted").write_text(wanted)
+        assert texts(web, Waiting()) == [wanted]
+    assert web.fetched.count(f"{A}/job") == 3

@@ -165,6 +165,85 @@ def test_a_download_and_max_bytes_apply_to_what_send_returns():
     assert [(each.url, each.cause) for each in result.failures] == [(f"{A}/50", "too_large")]
 
 
+async def peek(request, send):
+    response = await send(request)
+    async for _ in response.stream:
+        break
+    return response
+
+
+async def pass_on(request, send):
+    response = await send(request)
+    return httpx.Response(response.status_code, content=response.aiter_bytes())
+
+
+async def rewrap(request, send):
+    response = await send(request)
+    return httpx.Response(response.status_code, headers=response.headers, stream=response.stream)
+
+
+async def in_pieces(request, send):
+    response = await send(request)
+    return httpx.Response(response.status_code, content=iter([await response.aread()]))
+
+
+@pytest.mark.parametrize("send", [peek, pass_on, rewrap, in_pieces])
+async def test_no_way_of_handling_a_stream_loses_any_of_it(serve, send):
+    class Sizes(trawl.Spider):
+        def parse(self, response):
+            yield {"size": len(response.body)}
+
+    server = serve({"/": "x" * 300_000})
+    result = await trawl.CrawlerEngine(Sizes(start_urls=server.url), extensions=[sending(send)]).crawl()
+    assert (result.items, result.stats.retries) == ([{"size": 300_000}], 0)
+
+
+def test_send_may_replace_the_body_and_put_a_password_in_the_url():
+    async def change(request, send):
+        request.method, request.stream = "POST", httpx.ByteStream(b"new")
+        request.url = request.url.copy_with(username="ada", password="tea")
+        return await send(request)
+
+    web = FakeWeb({A: page("home")})
+    web.crawl(Titles(), extensions=[sending(change)])
+    assert (web.hits[-1].body, web.hits[-1].headers["authorization"]) == (b"new", "Basic YWRhOnRlYQ==")
+
+
+def test_the_delay_counts_from_when_send_has_sent_the_request():
+    async def slow_at_first(request, send):
+        if request.url.path == "/1":
+            await trio.sleep(7)
+        request.method = "POST"
+        return await send(request)
+
+    web = FakeWeb(SITE)
+    web.crawl(Titles(config=CrawlConfig(host_delay=5)), extensions=[sending(slow_at_first)])
+    assert [hit.start for hit in web.hits] == [0, 5, 17, 22]
+
+
+def test_the_cookies_of_an_answer_that_send_discards_are_kept():
+    async def twice(request, send):
+        response = await send(request)
+        return await send(request) if response.status_code == 401 else response
+
+    web = FakeWeb(SITE, faults={A: [Reply(status=401, headers={"Set-Cookie": "server=2"})]})
+    web.crawl(Titles(), extensions=[sending(twice)])
+    assert web.hits[-1].headers["cookie"] == "server=2"
+
+
+def test_a_fault_in_send_for_robots_txt_shows_where_it_is(caplog):
+    assert FakeWeb(SITE).crawl(Titles(), extensions=[sending(divide)]).unmet
+    assert "return 1 / 0" in caplog.text
+
+
+async def break_later(request, send):
+    async def pieces():
+        yield b"<title>"
+        raise KeyError("token")
+
+    return httpx.Response(200, content=pieces())
+
+
 async def hang(request, send):
     await trio.sleep_forever()
 
@@ -188,6 +267,7 @@ async def inject(request, send):
         (divide, "callback", "ZeroDivisionError"),
         (forget_to_return, "callback", "must return an httpx.Response"),
         (inject, "callback", "X-Text"),
+        (break_later, "callback", "KeyError"),
         (hang, "timeout", "No whole answer"),
     ],
 )
@@ -352,8 +432,18 @@ def test_a_resume_with_another_item_cleaner_is_refused():
     assert len(web.crawl(Titles(), crawl_dir="state", extensions=[Meter()]).items) == 3
 
 
+class Pipeline(Extension):
+    def process_item(self, item, spider):
+        return item
+
+
 @pytest.mark.parametrize(
-    ("given", "words"), [([Stamp], r"Write Stamp\(\)"), ([object()], "instances of trawl.Extension")]
+    ("given", "words"),
+    [
+        ([Stamp], r"Write Stamp\(\)"),
+        ([Pipeline()], "Use on_scraped_item"),
+        ([object()], "instances of trawl.Extension"),
+    ],
 )
 def test_what_is_no_extension_is_refused_at_once(given, words):
     for make in (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -77,3 +78,8 @@ class Headers(Mapping[str, str]):
     def __repr__(self) -> str:
         visible = {name: "..." if name == "set-cookie" else value for name, value in self._values.items()}
         return f"Headers({visible})"
+
+
+def basic_header(credentials: bytes) -> str:
+    """The Authorization value for `user:password`."""
+    return "Basic " + base64.b64encode(credentials).decode()

@@ -47,7 +47,8 @@ class Fetching:
         guard = Guard(client, self.origins, UrlFilter(spec).refusal)
         layers: list[Layer] = [guard]
         if config.dev_cache:
-            layers.append(DevCache(storage.cache_folder, client, logs_in=login_hooks.log_in is not None))
+            may_log_in = bool(login_hooks.log_in or handler.hooks("send"))
+            layers.append(DevCache(storage.cache_folder, client, may_log_in=may_log_in))
         self.exchange = Exchange(layers, client, browsers)
 
         self.logins = Logins(login_hooks, config, client, self.origins, give_up_login)

@@ -8,11 +8,10 @@ import attrs
 
 from .._core import urls
 from .._core.action import Navigation
-from .._core.headers import HARMLESS
+from .._core.headers import HARMLESS, basic_header
 from .._core.records.details import RequestDetails
 from .._core.records.queued import QueuedRequest
 from .._http.messages import HttpRequest
-from .._http.session.session_client import basic_header
 
 _MAY_CROSS_ORIGINS = HARMLESS | {"content-type"}
 

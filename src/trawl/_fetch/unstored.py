@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Awaitable, Callable
 
 import attrs
@@ -17,6 +18,8 @@ from .attempt import Attempt
 from .outgoing import after_new_login, after_redirect
 from .policy import Deliver, Fail, LogInAgain, Redirect, TryAgain
 from .purpose import Purpose
+
+log = logging.getLogger("trawl")
 
 
 @attrs.define
@@ -63,7 +66,9 @@ class UnstoredFetches:
             match attempt.decision:
                 case Deliver():
                     return attempt
-                case Fail(cause, message, _, gave_up):
+                case Fail(cause, message, trace, gave_up):
+                    if trace is not None:  # A hook has raised, and no page's failure will show where.
+                        log.error("%s failed. %s\n%s", urls.shown(request.url), message, trace)
                     raise FetchError(cause, message, gave_up=gave_up)
                 case TryAgain() as retry:
                     wait = retry.wait

@@ -19,6 +19,7 @@ from .._page.response import Response
 from .extension import Hook, call_hook
 from .page_rules import NO_RULES, PageRules
 from .requests import RequestFactory
+from .spec import digest
 from .url_filter import gives_results
 
 # Fetches a URL with these details for a callback. It gives the delivered attempt, or raises FetchError.
@@ -65,6 +66,7 @@ class PageBuilder:
         self._children: list[QueuedRequest] = []
         self._skips: list[Skip] = []
         self._new_links: list[str] = []
+        self._fetches: dict[str, int] = {}
         self._has_links = False  # Those that were seen before count too.
 
     @property
@@ -158,9 +160,23 @@ class PageBuilder:
     async def fetch(self, request: Request) -> Response:
         """Fetch another page now. It is as polite as any other, but is neither deduplicated nor stored."""
         details = self._factory.details(request, self.request.details)
-        attempt = await self._fetch(urls.bare(request.url), details)
+        url = urls.bare(request.url)
+        attempt = await self._fetch(url, attrs.evolve(details, fetch_id=self._new_fetch_id(url, details)))
         self.count_files(details)
         return attempt.response_to(request, self.request.depth)
+
+    def _new_fetch_id(self, url: str, details: RequestDetails) -> str:
+        """The same in every run, in whatever order the callbacks run, and different for every fetch."""
+        page, own = self.request, self.request.details
+        of_page = [
+            own.key(page.url),
+            own.meta,
+            own.cb_kwargs,
+            page.depth if own.dont_filter else 0,
+        ]
+        name = digest([of_page, details.key(url), sorted(details.headers.items())])
+        self._fetches[name] = self._fetches.get(name, 0) + 1
+        return f"{name[:16]}-{self._fetches[name]}"
 
     def count_files(self, details: RequestDetails) -> None:
         """Count what a request that has succeeded has saved."""

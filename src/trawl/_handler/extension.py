@@ -17,6 +17,16 @@ HookName: TypeAlias = Literal["send", "on_scraped_item", "on_commit", "on_remove
 Hook: TypeAlias = Callable[..., Any]
 
 
+# A Scrapy user writes these by habit, and the extension would then silently do nothing.
+_NEVER_CALLED = {
+    "process_request": "send(request, send)",
+    "process_response": "send(request, send)",
+    "process_item": "on_scraped_item(item)",
+    "on_start": "__init__, or the spider's on_start",
+    "on_error": "the spider's on_error, or result.failures in on_close",
+}
+
+
 class Extension:
     """Code that many crawls can share. Override any of the methods. All but `send` may be sync or async.
 
@@ -55,6 +65,9 @@ def checked_extensions(given: Extension | Iterable[Extension] | None) -> tuple[E
             raise ConfigError(f"An extension must be an instance. Write {each.__name__}().")
         if not isinstance(each, Extension):
             raise ConfigError(f"extensions must hold instances of trawl.Extension, not {each!r:.80}.")
+        for name, instead in _NEVER_CALLED.items():
+            if callable(getattr(each, name, None)):
+                raise ConfigError(f"trawl does not call {name}() on {type(each).__name__}. Use {instead}.")
     return extensions
 
 

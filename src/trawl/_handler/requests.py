@@ -11,6 +11,7 @@ import attrs
 from .._core import urls
 from .._core.action import Navigation
 from .._core.errors import ConfigError
+from .._core.headers import basic_header
 from .._core.records.details import RequestDetails, fingerprint, pack, unique_key
 from .._core.records.queued import Admission, QueuedRequest, Skip, State
 from .._core.request import SAFE_METHODS, Callback, Request
@@ -19,7 +20,6 @@ from .._core.serialise import check_json
 from .._core.typed_json import encode_kwargs
 from .._fetch.layers.guard import TrustedOrigins
 from .._fetch.outgoing import after_new_login, after_redirect
-from .._http.session.session_client import basic_header
 from .spec import CrawlSpec
 from .url_filter import UrlFilter
 

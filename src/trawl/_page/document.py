@@ -11,7 +11,7 @@ import turbohtml
 from .._core import urls
 from .._core.errors import ConfigError
 from .decoding import decode_html, decode_json, decode_text
-from .kinds import XHTML, is_binary, kind_of, media_type
+from .kinds import BINARY_KINDS, XHTML, is_binary, kind_of, media_type
 from .links import page_route, refresh_target
 
 # Inside these, a base element is not the document's.
@@ -72,7 +72,7 @@ class Document:
 
     def as_markup(self) -> tuple[str, str]:
         """The codec and the text for a parser that reads any kind of document as HTML or XML."""
-        if self.kind in ("pdf", "other") and is_binary(self.body):
+        if self.kind in (*BINARY_KINDS, "other") and is_binary(self.body):
             return "utf-8", ""
         encoding, text = self._decode()
         if self.media_type == XHTML:

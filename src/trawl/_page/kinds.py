@@ -9,6 +9,9 @@ from .._core import urls
 
 Kind: TypeAlias = Literal["html", "markdown", "text", "json", "pdf", "other"]
 
+# Reading one of these takes long, so it is done in a thread.
+BINARY_KINDS: frozenset[Kind] = frozenset({"pdf"})
+
 XHTML = "application/xhtml+xml"
 _BY_TYPE: dict[str, Kind] = {
     "text/html": "html",

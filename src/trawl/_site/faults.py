@@ -58,14 +58,16 @@ def _stand_in_pages(reader: CrawlReader, pages: int) -> Iterator[str]:
                 group.size += 1
                 group.differed_before |= before != group.first_before
 
-    if _are_many(emptied.size, pages):
+    if emptied.size > pages / 2:
         yield (
             f"{emptied.size:,} of {pages:,} pages have lost their text, such as {urls.shown(emptied.url)}. "
             f"If scripts write it now, pass --render. {_LOOK}"
         )
         return
     for (aspect, _), group in groups.items():
-        if group.differed_before and _are_many(group.size, pages):
+        # Pages whose text a template hides all have one content, so it takes more of those to tell.
+        are_many = _are_many(group.size, pages) if aspect == "title" else group.size > pages / 2
+        if group.differed_before and are_many:
             yield (
                 f"{group.size:,} of {pages:,} pages now have the same {aspect}, as a notice or a login form "
                 f"would, such as {urls.shown(group.url)}. {_LOOK}"

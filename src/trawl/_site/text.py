@@ -11,6 +11,7 @@ from typing import Any
 from .._core import urls
 from .._core.errors import FetchError
 from .._core.threads import Threads
+from .._page.kinds import BINARY_KINDS
 from .._page.response import Response
 from .._page.text import Section, can_read_pdfs, joined, page_sections, plain_text
 from .history import PageHistory, sections_of
@@ -38,7 +39,7 @@ def has_current_text(history: PageHistory, options: SiteOptions) -> bool:
 async def extract(response: Response, options: SiteOptions) -> list[Any]:
     """The value of a page history's `text`."""
     sections: list[Section] = []
-    if response.kind == "pdf":
+    if response.kind in BINARY_KINDS:
         try:
             sections = await Threads(1).run(page_sections, response.document)
         except FetchError as error:

@@ -38,6 +38,8 @@ class RequestDetails:
     once: bool = False
     actions: tuple[Action, ...] = ()
     route: str = ""  # a fragment such as "#/prices", which makes a different page in a browser
+    # For a callback's own fetch, which page made it and which of that page's it is. It is never stored.
+    fetch_id: str = ""
 
     # A request inherits the next four from the page that it was found on.
     # The origin that may have the session's secrets. None stands for the origins of the start URLs.

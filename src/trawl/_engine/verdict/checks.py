@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Iterable, Iterator
 
 from ..._core import urls
@@ -16,11 +17,12 @@ _MOST_LOST = 0.05
 _MOST_DROP = 0.5
 # A shop may shrink by a fifth and leave its old links in place. Beyond this, a listing was likely cut.
 _MOST_DROP_WITH_DEAD_ENDS = 0.25
+_LEAST_DROP_TO_TELL = 5  # items
 _REDIRECTS = (301, 302, 303, 307, 308)
 _LEAST_FILLED = 0.5
 # A night with few new pages is a small sample, in which one or two odd items prove nothing.
 _FEWEST_TO_TELL = 3
-_LONGEST_MESSAGE = 200
+_LONGEST_MESSAGE = 400
 
 _RETRY = "When the site is back, run trawl retry."
 _LOOK = "Look at the site, and mend the crawl or run trawl accept."
@@ -182,7 +184,8 @@ def _about_size(figures: Figures, standard: Standard, expect: Expect) -> Iterato
 
 def _new_dead_ends(figures: Figures, before: Counts | None) -> str | None:
     """A clause about links that lead to nothing more often than they did in the last good crawl."""
-    assert before is not None
+    if before is None or before.found - figures.counts.found < _LEAST_DROP_TO_TELL:
+        return None
     now, gone = figures.counts, figures.failures.gone.first
 
     def rise(statuses: Iterable[int]) -> int:
@@ -238,7 +241,9 @@ def _pages(figures: Figures) -> int:
 def _example(failures: Tally | Failure) -> str:
     failure = failures.first if isinstance(failures, Tally) else failures
     assert failure is not None
-    message = " ".join(failure.message.split())[:_LONGEST_MESSAGE].rstrip(".")
+    message = textwrap.shorten(
+        failure.message[: 10 * _LONGEST_MESSAGE], _LONGEST_MESSAGE, placeholder=" [...]"
+    ).rstrip(".")
     return f"At {urls.shown(failure.url)}: {message}."
 
 

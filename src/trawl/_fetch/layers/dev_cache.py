@@ -27,13 +27,14 @@ class DevCache(Layer):
     Only a request's first attempt is replayed. A second one is made because the answer would not do.
     """
 
-    def __init__(self, folder: Path, client: Client, *, logs_in: bool) -> None:
+    def __init__(self, folder: Path, client: Client, *, may_log_in: bool) -> None:
+        """`may_log_in` says that the crawl has a login, or an extension that could add a token."""
         self._files = CacheFiles(folder)
         self._client = client
-        self._logs_in = logs_in
+        self._may_log_in = may_log_in
         self._keys_on_disk: set[str] = set()
         self._keys: weakref.WeakKeyDictionary[QueuedRequest, str | None] = weakref.WeakKeyDictionary()
-        self._repeats: Counter[str] = Counter()
+        self._repeats: Counter[tuple[str, int]] = Counter()
         self._attempted: weakref.WeakSet[QueuedRequest] = weakref.WeakSet()
 
     async def open(self) -> None:
@@ -49,6 +50,9 @@ class DevCache(Layer):
         if queued is None or (key := self._key(queued)) is None:
             return await send(request)
         self._attempted.add(queued)
+        if queued.role is Role.FETCH:
+            # If its page is retried, the callback makes this fetch anew, and wants a new answer.
+            self._keys_on_disk.discard(key)
         if not request.has_turn and (response := await self._files.get(key, self._visitor(request))):
             self._client.take_cookies(request, response.headers, replace=False)
             return response
@@ -69,10 +73,10 @@ class DevCache(Layer):
         if request.queued.role is Role.ROBOTS_TXT:
             return Visitor(uses_browser=False, is_member=False)
         session = self._client.sessions[request.session].session
-        has_password = request.queued.details.credentials is not None
+        has_own_secret = any(name.lower() in ("authorization", "cookie") for name in request.headers)
         return Visitor(
             uses_browser=request.render and isinstance(session, BrowserSession),
-            is_member=self._logs_in or request.trusted or has_password,
+            is_member=self._may_log_in or request.trusted or has_own_secret,
         )
 
     def _key(self, request: QueuedRequest) -> str | None:
@@ -96,17 +100,18 @@ class DevCache(Layer):
         if request.role is Role.ROBOTS_TXT:
             return f"robots-{fingerprint(request.url)}{visit}"
         key = details.key(request.url) + visit
-        # So may a URL that is requested again. Its repeats are told apart by their order.
+        # So may a URL that is requested again.
         if request.role is Role.FETCH:
-            key = self._numbered(f"{key}-fetch")
+            key += f"-{details.fetch_id}"
         elif details.dont_filter:
-            key = self._numbered(f"{key}-depth{request.depth}").removesuffix("-depth0-0")
+            key += self._repeat_of(key, request.depth)
         return key + _browser_settings(session.session)
 
-    def _numbered(self, key: str) -> str:
-        number = self._repeats[key]
-        self._repeats[key] += 1
-        return f"{key}-{number}"
+    def _repeat_of(self, key: str, depth: int) -> str:
+        """Repeats of a page differ in depth, or else in their order."""
+        number = self._repeats[key, depth]
+        self._repeats[key, depth] += 1
+        return f"-depth{depth}-{number}" if depth or number else ""
 
 
 def _browser_settings(session: Session) -> str:

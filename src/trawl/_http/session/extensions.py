@@ -6,21 +6,22 @@ request that is sent. The limits on a body and the deadline apply to whatever th
 
 from __future__ import annotations
 
+import contextlib
 import inspect
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Any
 
 import httpx
 
 from ..._core import urls
 from ..._core.errors import FetchError, TrawlError
-from ..._core.headers import WIRE_ONLY
+from ..._core.headers import WIRE_ONLY, basic_header
 from ..bodies import BodyReader
 from ..messages import HttpRequest
 from ..transport.faults import network_fault
-from ..transport.httpx_transport import body_of, head_of, to_httpx
+from ..transport.httpx_transport import head_of, to_httpx
 from ..transport.wire import Body, Fields, Head
-from .httpx_messages import ReadableResponse, SendFields, from_httpx_request
+from .httpx_messages import KeptStream, ReadableResponse, SendFields, from_httpx_request
 
 
 async def send_with_extensions(
@@ -32,17 +33,15 @@ async def send_with_extensions(
 ) -> tuple[Head, Body]:
     """`hooks` are the extensions' `send` methods, with the outermost first."""
     chain = _Chain(hooks, request, send, bodies)
-    kept: httpx.Response | None = None
     try:
         response = await chain.call(0, to_httpx(request, fields, {}))
-        head, body = _answer_of(response, request.url)
-        kept = response
-        return head, body
-    finally:
-        for each in chain.received:
-            # An extension may have put our body into a response of its own.
-            if kept is None or not (each is kept or each.body is kept.stream):
-                await each.body.aclose()
+        if not chain.received and request.on_sent is not None:
+            request.on_sent()  # An extension may have asked the host by other means.
+        head, body = _answer_of(response)
+    except BaseException:
+        await _close([each.body for each in chain.received])
+        raise
+    return head, _AnswerBody(body, chain.received)
 
 
 class _Chain:
@@ -74,13 +73,16 @@ class _Chain:
         except FetchError:
             raise
         except Exception as error:
-            name = type(getattr(hook, "__self__", hook)).__name__
-            message = f"The extension {name} failed with {type(error).__name__}: {error}"
-            raise FetchError("callback", message) from error
+            raise _fault(f"The extension {type(getattr(hook, '__self__', hook)).__name__}", error) from error
         return response
 
     async def _to_network(self, made: httpx.Request) -> httpx.Response:
         request, fields = await from_httpx_request(made, self._request)
+        # Wherever the request now goes, it stands for the page, and so starts the delay of the page's host.
+        request.on_sent, request.first_bytes = self._request.on_sent, self._request.first_bytes
+        password = urls.credentials_of(str(made.url))
+        if password is not None and "authorization" not in made.headers:
+            fields.append((b"Authorization", basic_header(password).encode()))
         try:
             head, body = await self._send(request, self._with_host(fields, request.url))
         except FetchError as error:
@@ -103,13 +105,70 @@ class _Chain:
         return [(b"Host", urls.host_of(url).encode()), *others]
 
 
-def _answer_of(response: httpx.Response, url: str) -> tuple[Head, Body]:
-    if isinstance(response, ReadableResponse):
-        return head_of(response), response.body
-    if response.is_stream_consumed:
-        # httpx has read and decoded the body, so the headers about its transfer are no longer true.
-        headers = [field for field in response.headers.raw if field[0].decode().lower() not in WIRE_ONLY]
-        response = httpx.Response(
-            response.status_code, headers=headers, stream=httpx.ByteStream(response.content)
-        )
-    return head_of(response), body_of(response, url)
+def _answer_of(response: httpx.Response) -> tuple[Head, Body]:
+    stream = response.stream
+    if isinstance(stream, KeptStream):
+        return head_of(response), stream.body
+    is_unread = isinstance(response, ReadableResponse) or not response.is_stream_consumed
+    if is_unread and isinstance(stream, httpx.AsyncByteStream):
+        return head_of(response), _UsersBody(stream)
+    try:
+        content = response.read()
+    except Exception as error:
+        raise _fault("An extension's response", error) from error
+    # httpx has decoded the body, so the headers about its transfer are no longer true.
+    headers = [field for field in response.headers.raw if field[0].decode().lower() not in WIRE_ONLY]
+    return head_of(httpx.Response(response.status_code, headers=headers)), _UsersBody(
+        httpx.ByteStream(content)
+    )
+
+
+class _UsersBody:
+    """A body that an extension has made. An error in it is the extension's, unless a network has failed."""
+
+    def __init__(self, stream: httpx.AsyncByteStream) -> None:
+        self._stream = stream
+        self._pieces = aiter(stream)
+
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return self
+
+    async def __anext__(self) -> bytes:
+        try:
+            return await anext(self._pieces)
+        except (StopAsyncIteration, FetchError, httpx.TransportError):
+            raise
+        except Exception as error:
+            raise _fault("An extension's response", error) from error
+
+    async def aclose(self) -> None:
+        try:
+            if inspect.isasyncgen(self._pieces):
+                await self._pieces.aclose()
+        finally:
+            await self._stream.aclose()
+
+
+class _AnswerBody:
+    """The body that the crawl reads. It may draw on any received response, so they are all closed with it."""
+
+    def __init__(self, body: Body, received: Sequence[ReadableResponse]) -> None:
+        self._body = body
+        self._received = received
+
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return aiter(self._body)
+
+    async def aclose(self) -> None:
+        await _close([*(each.body for each in self._received), self._body])
+
+
+async def _close(bodies: Sequence[Body]) -> None:
+    """Each is closed, even if closing another raises."""
+    async with contextlib.AsyncExitStack() as closing:
+        for body in bodies:
+            closing.push_async_callback(body.aclose)
+
+
+def _fault(culprit: str, error: Exception) -> FetchError:
+    return FetchError("callback", f"{culprit} failed with {type(error).__name__}: {error}")

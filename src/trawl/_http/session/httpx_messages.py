@@ -24,7 +24,7 @@ async def from_httpx_request(made: httpx.Request, page: HttpRequest) -> tuple[Ht
     """Our form of a request that users' code has made, or changed, in order to fetch `page`."""
     if not isinstance(made, httpx.Request):
         raise TypeError(f"it must give an httpx.Request, not {type(made).__name__}")
-    body = await made.aread() if isinstance(made.stream, httpx.AsyncByteStream) else made.read()
+    body = await _body_of(made)
     fields = [field for field in made.headers.raw if field[0].decode().lower() not in FRAMING]
     for name, value in fields:
         checked_headers({name.decode(): value.decode("latin-1")})
@@ -37,7 +37,16 @@ async def from_httpx_request(made: httpx.Request, page: HttpRequest) -> tuple[Ht
     return HttpRequest(url, method, body=body, idempotent=idempotent, cookies=page.cookies), fields
 
 
-class _RereadableBody(httpx.AsyncByteStream):
+async def _body_of(request: httpx.Request) -> bytes:
+    # Reading makes the stream repeatable. `content` would not do, since it misses a stream that was replaced.
+    if isinstance(request.stream, httpx.AsyncByteStream):
+        await request.aread()
+        return b"".join([piece async for piece in request.stream])
+    request.read()
+    return b"".join(request.stream)
+
+
+class _RereadableBody:
     """A body that is kept in memory if users' code reads it, so that the crawl can read it afterwards."""
 
     def __init__(self, request: HttpRequest, head: Head, body: Body, bodies: BodyReader) -> None:
@@ -79,6 +88,16 @@ class _RereadableBody(httpx.AsyncByteStream):
             await self._body.aclose()
 
 
+class KeptStream(httpx.AsyncByteStream):
+    """A body as users' code sees it. It comes in one piece, so that nothing is lost to the crawl."""
+
+    def __init__(self, body: _RereadableBody) -> None:
+        self.body = body
+
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return _Once(lambda: self.body.read(decoded=False))
+
+
 class _Once:
     """An async iterator over the one result of `read`. Unlike a generator, it needs no closing."""
 
@@ -106,7 +125,9 @@ class ReadableResponse(httpx.Response):
         self.body = _RereadableBody(request, head, body, bodies)
         headers = [(name.encode("latin-1"), value.encode("latin-1")) for name, value in head.headers.fields]
         extensions = {"http_version": head.version.encode(), "reason_phrase": head.reason.encode("latin-1")}
-        super().__init__(head.status, headers=headers, stream=self.body, request=made, extensions=extensions)
+        super().__init__(
+            head.status, headers=headers, stream=KeptStream(self.body), request=made, extensions=extensions
+        )
 
     def aiter_bytes(self, chunk_size: int | None = None) -> AsyncIterator[bytes]:
         return _Once(lambda: self.body.read(decoded=True))

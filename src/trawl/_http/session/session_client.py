@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ..._core import urls
 from ..._core.compression import ACCEPTED
 from ..._core.config import CrawlConfig
-from ..._core.headers import HARMLESS, Headers
+from ..._core.headers import HARMLESS, Headers, basic_header
 from ..._core.suffixes import suffix_list
 from ..._core.threads import Threads
 from ..bodies import BodyReader
@@ -33,11 +32,6 @@ if TYPE_CHECKING:
 _ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 # Header fields, encoded for sending, by their lower-case names.
 _FieldsByName = dict[str, tuple[bytes, bytes]]
-
-
-def basic_header(credentials: bytes) -> str:
-    """The Authorization value for `user:password`."""
-    return "Basic " + base64.b64encode(credentials).decode()
 
 
 def _encode(headers: Mapping[str, str]) -> _FieldsByName:
@@ -173,18 +167,21 @@ class SessionClient:
         self, request: HttpRequest, fields: Fields, proxy: Proxy | None
     ) -> tuple[Head, Body]:
         if self._send_hooks:
-            head, body = await self._send_with_extensions(request, fields, proxy)
+            answer = await self._send_with_extensions(request, fields, proxy)
         else:
-            head, body = await self._transmit(request, fields, proxy)
-        try:
-            if request.cookies and (cookies := head.headers.get("set-cookie")):
+            answer = await self._transmit(request, fields, proxy)
+        return await self._keeping_cookies(request, *answer)
+
+    async def _keeping_cookies(self, request: HttpRequest, head: Head, body: Body) -> tuple[Head, Body]:
+        if request.cookies and (cookies := head.headers.get("set-cookie")):
+            try:
                 if not self._suffixes_loaded and "domain" in cookies.lower():
                     await Threads(1).run(suffix_list)
                     self._suffixes_loaded = True
                 self.take_cookies(request.url, head.headers)
-        except BaseException:
-            await body.aclose()
-            raise
+            except BaseException:
+                await body.aclose()
+                raise
         return head, body
 
     async def _send_with_extensions(
@@ -193,7 +190,9 @@ class SessionClient:
         from .extensions import send_with_extensions  # It imports httpx, which is slow.
 
         async def send(request: HttpRequest, fields: Fields) -> tuple[Head, Body]:
-            return await self._transmit(request, fields, self.proxies.choose_beside(proxy, request.url))
+            answer = await self._transmit(request, fields, self.proxies.choose_beside(proxy, request.url))
+            # The extension may not return this answer, as with a 401, but its cookies still count.
+            return await self._keeping_cookies(request, *answer)
 
         return await send_with_extensions(self._send_hooks, page, page_fields, send, self._bodies)
 

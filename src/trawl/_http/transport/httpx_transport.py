@@ -34,7 +34,8 @@ class HttpxTransport:
             raise
         except Exception as error:
             raise _translate(error, request.url) from None
-        return head_of(response), body_of(response, request.url)
+        assert isinstance(response.stream, httpx.AsyncByteStream)
+        return head_of(response), _Body(response.stream, request.url)
 
 
 def head_of(response: httpx.Response) -> Head:
@@ -43,11 +44,6 @@ def head_of(response: httpx.Response) -> Head:
         (name.decode("latin-1"), value.decode("latin-1")) for name, value in response.headers.raw
     )
     return Head(version, response.status_code, response.reason_phrase, headers)
-
-
-def body_of(response: httpx.Response, url: str) -> Body:
-    assert isinstance(response.stream, httpx.AsyncByteStream)
-    return _Body(response.stream, url)
 
 
 class _Body:
