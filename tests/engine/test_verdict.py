@@ -448,3 +448,18 @@ def test_a_notice_in_place_of_a_part_of_a_site_is_noticed():
 def test_a_change_of_bounds_does_not_excuse_a_crawl_that_found_no_link():
     assert verdicts(shop(10), kind=Everything) == [""]
     assert "fell from 11 to 1" in verdicts({"/": "Back soon"}, kind=Everything, max_depth=20)[0]
+
+
+@pytest.mark.parametrize("name", ["items.jsonl", "items.csv"])
+def test_an_empty_file_is_kept_only_if_an_earlier_crawl_may_have_left_it(name):
+    def night(pages):
+        return web(pages).crawl(Shop(config=CrawlConfig(item_key="name")), **options).unmet
+
+    options = {"output": name, "crawl_dir": "state", "changes": True}
+    Path(name).touch()
+    assert night(shop(3) | {"/0": 500})
+    assert "Tea 1" in Path(name).read_text()
+    assert not (night(shop(3)) or night(shop(3)))
+    assert night(shop(4) | {"/0": 500})
+    assert Path(name).read_text() == ""
+    assert list(Path().glob(".items*")) == []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import contextlib
 import secrets
 from typing import BinaryIO
 
@@ -21,6 +22,12 @@ class FileSink(LocalSink):
 
     def exists(self) -> bool:
         return self.path.exists() or self._previous.is_saved()
+
+    def disregard_if_empty(self) -> None:
+        # Where the folder is read-only this cannot be noted, and the file is then kept like any other.
+        with contextlib.suppress(OSError):
+            if self.path.stat().st_size == 0:
+                self._previous.note_none()
 
     def check(self) -> None:
         super().check()

@@ -49,6 +49,11 @@ class PreviousFile:
                 shutil.copyfileobj(original, copy)
             shutil.copystat(self._path, self._backup)
 
+    def note_none(self) -> None:
+        """The file at the output's path is no earlier result."""
+        if not self._backup.exists():
+            self._first.touch()
+
     def restore_by_rename(self) -> None:
         """Put the previous file back in one step."""
         if self._path.exists():

@@ -53,6 +53,9 @@ class Sink(abc.ABC):
     def exists(self) -> bool:
         """Whether there is an output already, which this one would replace."""
 
+    def disregard_if_empty(self) -> None:
+        """No crawl has come before this one, so an empty file is only a placeholder, as from `mktemp`."""
+
     @abc.abstractmethod
     def check(self) -> None:
         """Fail now, with nothing changed, if the output could not be written later."""

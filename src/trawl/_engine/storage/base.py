@@ -295,6 +295,12 @@ class CrawlStorage(abc.ABC):
     @abc.abstractmethod
     def _conclude(self, ending: Ending) -> CrawlResult[Any]: ...
 
+    def _disregard_placeholders(self) -> None:
+        """Call this before the outputs are written. After an earlier crawl, an empty one is a result."""
+        if not (self.notes.holds_items or self.notes.outputs):
+            for sink in self._sinks:
+                sink.disregard_if_empty()
+
     def _has_begun(self) -> bool:
         """Until the crawl has begun, the last crawl's outputs stay, so that a typo does not empty them."""
         totals = self.store.totals()

@@ -92,6 +92,7 @@ class LocalStorage(CrawlStorage):
 
     def _open_outputs(self) -> Outputs:
         if self._outputs is None:
+            self._disregard_placeholders()
             outputs = Outputs(self._sinks, self.store.reader.records, self.store.note_outputs)
             self._exits.callback(outputs.close)
             outputs.open(self.notes.outputs)

@@ -78,6 +78,7 @@ class PostgresStorage(CrawlStorage):
         with store.db.snapshot():
             store.check_not_discarded()
             if ending.is_good or self._has_begun():
+                self._disregard_placeholders()
                 export_all(self._sinks, store.reader.records, keep_existing=not ending.is_good)
             result = self._gather_result(ending)
         if ending.is_final:
