@@ -1,6 +1,8 @@
 """A structured-concurrency crawl framework on trio."""
 
+import importlib
 import logging
+from typing import TYPE_CHECKING
 
 from . import actions
 from ._browser.session import BrowserSession
@@ -17,17 +19,42 @@ from ._handler.extension import Extension
 from ._http.session import Session, SessionManager
 from ._page.forms import Form
 from ._page.response import Response
-from ._site.page import Page, SiteResult
-from ._site.source import CrawlSource
 from ._spider.crawlers import LinkSpider, SitemapSpider
 from ._spider.engine import CrawlerEngine
 from ._spider.rules import Rule
 from ._spider.spider import Spider
-from ._wxpath.crawler import Crawler
-from ._wxpath.engine import WXPathEngine
-from ._wxpath.errors import ExpressionError
-from ._wxpath.hooks import CrawlTask, HookedEngineBase
-from ._wxpath.values import WxStr
+
+# These front ends are imported when one of their names is first used, so that a spider starts sooner.
+_LATE = {
+    "Page": "._site.page",
+    "SiteResult": "._site.page",
+    "CrawlSource": "._site.source",
+    "Crawler": "._wxpath.crawler",
+    "WXPathEngine": "._wxpath.engine",
+    "ExpressionError": "._wxpath.errors",
+    "CrawlTask": "._wxpath.hooks",
+    "HookedEngineBase": "._wxpath.hooks",
+    "WxStr": "._wxpath.values",
+}
+
+if TYPE_CHECKING:
+    from ._site.page import Page, SiteResult
+    from ._site.source import CrawlSource
+    from ._wxpath.crawler import Crawler
+    from ._wxpath.engine import WXPathEngine
+    from ._wxpath.errors import ExpressionError
+    from ._wxpath.hooks import CrawlTask, HookedEngineBase
+    from ._wxpath.values import WxStr
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LATE:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(_LATE[name], __name__), name)
+
+    def __dir__() -> list[str]:
+        return [*globals(), *_LATE]
+
 
 __all__ = [
     "AutoThrottle",

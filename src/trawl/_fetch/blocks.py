@@ -27,6 +27,17 @@ _CHALLENGE_CODE = re.compile(
     | id=["']anubis_challenge  # Anubis""",
     re.VERBOSE,
 )
+# Each match of that pattern holds one of these, and looking for them is many times quicker.
+_CHALLENGE_HINTS = (
+    b"_cf_chl",
+    b"captcha",
+    b"challenge",
+    b"awsWaf",
+    b"gokuProps",
+    b"Incapsula",
+    b"-cpt-",
+    b"sucuri_",
+)
 # A challenge has little to read and few links, unlike an article about challenges.
 _LONGEST_CHALLENGE = 200_000
 _MOST_LINKS = 10
@@ -55,12 +66,23 @@ def has_challenge_header(status: int, headers: Headers) -> bool:
 def _has_challenge_page(response: Response) -> bool:
     body = response.body
     # These tests come in order of cost, since every page meets them.
-    if len(body) > _LONGEST_CHALLENGE or body.count(b"<a ") > _MOST_LINKS:
+    if len(body) > _LONGEST_CHALLENGE or _has_many_links(body):
         return False
-    if response.kind != "html" or not _CHALLENGE_CODE.search(body):
+    if response.kind != "html" or not _has_challenge_code(body):
         return False
-    if any(
-        _CHALLENGE_CODE.search(each.text.encode()) for each in response.document.tree.select(_QUOTED_CODE)
-    ):
+    if any(_has_challenge_code(each.text.encode()) for each in response.document.tree.select(_QUOTED_CODE)):
         return False
     return len(" ".join(response.xpath(_SHOWN_TEXT).getall()).split()) <= _MOST_WORDS
+
+
+def _has_many_links(body: bytes) -> bool:
+    position = -1
+    for _ in range(_MOST_LINKS + 1):
+        position = body.find(b"<a ", position + 1)
+        if position < 0:
+            return False
+    return True
+
+
+def _has_challenge_code(text: bytes) -> bool:
+    return any(hint in text for hint in _CHALLENGE_HINTS) and _CHALLENGE_CODE.search(text) is not None
