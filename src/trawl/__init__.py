@@ -25,7 +25,7 @@ from ._spider.rules import Rule
 from ._spider.spider import Spider
 
 # These front ends are imported when one of their names is first used, so that a spider starts sooner.
-_LATE = {
+_LAZY_NAMES = {
     "Page": "._site.page",
     "SiteResult": "._site.page",
     "CrawlSource": "._site.source",
@@ -48,12 +48,12 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        if name not in _LATE:
+        if name not in _LAZY_NAMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(_LATE[name], __name__), name)
+        return getattr(importlib.import_module(_LAZY_NAMES[name], __name__), name)
 
     def __dir__() -> list[str]:
-        return [*globals(), *_LATE]
+        return [*globals(), *_LAZY_NAMES]
 
 
 __all__ = [

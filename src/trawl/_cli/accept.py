@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 
-from .._core.errors import StateError
 from .._store import lifecycle
 from .._store.notes import read_notes
 from .crawls import add_crawl, run_again, writing
@@ -18,8 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(options: argparse.Namespace) -> int:
     with writing(options) as db:
         notes = read_notes(db)
-        if notes.finished is None and notes.approved is None:
-            raise StateError(f"The crawl in {db.name} has not ended, so it cannot be accepted. Resume it.")
+        lifecycle.check_has_ended(db, notes)
         if notes.unmet:
             lifecycle.accept(db)
     if notes.finished is not None and not notes.unmet:

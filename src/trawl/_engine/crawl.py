@@ -229,7 +229,7 @@ class Crawl:
         self._unmet = await self.storage.judge(reason, patience)
         return self._unmet is not None
 
-    async def _is_published(self, reason: Reason) -> bool:
+    async def _is_ready_to_finish(self, reason: Reason) -> bool:
         """Whether the crawl has its verdict, and every reader has had what that allows."""
         if self._unmet is None and self._delivery.is_complete and not self._pause.times_asked:
             await self._judge(reason, patience=0)  # The stream's reader has left just at the end.
@@ -245,7 +245,7 @@ class Crawl:
 
     async def _ending(self, wanted: bool) -> Ending:
         reason, error = await self._end_fetching(), self._pause.login_error
-        if reason != "login" and not (wanted and is_final(reason) and await self._is_published(reason)):
+        if reason != "login" and not (wanted and is_final(reason) and await self._is_ready_to_finish(reason)):
             # The next run must give the other items, or the result, so the crawl is not finished.
             reason = "paused" if self._pause.times_asked else "stopped"
         if reason == "robots":

@@ -59,7 +59,7 @@ class Fetching:
             needs_turn=self.exchange.needs_turn,
             waits_for=_is_waited_for(spec),
             notify=on_change,
-            shares_min_delay=storage.is_shared,
+            shares_min_delay=storage.store.db.shared,
         )
         self.unstored = UnstoredFetches(self.scheduler)
         self.fetcher = Fetcher(

@@ -207,23 +207,24 @@ class Logins:
         assert self._hooks.log_in is not None
         client = self._client.sessions[name]
 
-        answers: list[Response] = []
+        last_answer: Response | None = None
 
         async def fetch(request: Request, session: LoginSession) -> Response:
+            nonlocal last_answer
             client.add_headers(checked_headers(session.headers))
-            answers[:] = [await self._fetch(request, name, unstored)]
-            return answers[0]
+            last_answer = await self._fetch(request, name, unstored)
+            return last_answer
 
         for attempt in range(_ATTEMPTS):
             if attempt:
                 await trio.sleep(back_off(attempt - 1, name))
                 client.jar.clear()  # A site may not show its form to a visitor who is half logged in.
             session = LoginSession(fetch)
-            answers.clear()
+            last_answer = None
             try:
                 await self._hooks.log_in(session)
-                for last in answers:
-                    _check_not_refused(last)
+                if last_answer is not None:
+                    _check_not_refused(last_answer)
                 client.add_headers(checked_headers(session.headers))
             except Exception as error:
                 log.warning("login failed.", exc_info=not isinstance(error, FetchError))

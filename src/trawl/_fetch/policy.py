@@ -23,7 +23,7 @@ from .._http.session.cookies import parse_date
 
 MAX_REDIRECTS = 20
 LONGEST_WAIT = 300.0
-_REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
+REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
 
 
 @attrs.frozen
@@ -100,7 +100,7 @@ class FetchRules:
 
     def is_redirect(self, status: int, headers: Headers) -> bool:
         """Whether a response is a redirect that these rules follow."""
-        return status in _REDIRECT_STATUSES and self.follows_redirects and any(headers.get_list("location"))
+        return status in REDIRECT_STATUSES and self.follows_redirects and any(headers.get_list("location"))
 
 
 class HookVerdicts(NamedTuple):

@@ -71,8 +71,13 @@ def checked_extensions(given: Extension | Iterable[Extension] | None) -> tuple[E
     return extensions
 
 
+def is_overridden(instance: object, name: str, base: type) -> bool:
+    """Whether an object has its own version of one of the methods of `base`."""
+    return getattr(getattr(instance, name), "__func__", None) is not getattr(base, name)
+
+
 def has_hook(extension: Extension, name: HookName) -> bool:
-    return getattr(getattr(extension, name), "__func__", None) is not getattr(Extension, name)
+    return is_overridden(extension, name, Extension)
 
 
 def hooks_of(extensions: Iterable[Extension], name: HookName) -> list[Hook]:

@@ -41,7 +41,7 @@ class PageProcessor:
             self._seen.add(result.seen_links)
 
     async def process(self, attempt: Attempt) -> PageResult:
-        if self._is_no_alias(attempt):
+        if self._has_stayed_out_of_scope(attempt):
             return PageResult(attempt.request, State.SKIPPED, "offsite", counts=Counts({Count.OFFSITE: 1}))
         match attempt.decision:
             case Deliver() | Redirect() as decision:
@@ -64,7 +64,7 @@ class PageProcessor:
                 return PageResult(request, State.REDIRECTED, redirect=self._requests.restart(request))
         raise AssertionError(f"{attempt.decision} gives no result")
 
-    def _is_no_alias(self, attempt: Attempt) -> bool:
+    def _has_stayed_out_of_scope(self, attempt: Attempt) -> bool:
         """Whether a URL out of scope was tried because it might redirect into the scope, and has not."""
         request, spec = attempt.request, self._requests.spec
         return (

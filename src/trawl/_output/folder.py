@@ -6,7 +6,7 @@ import json
 import os
 import re
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -14,6 +14,7 @@ from .._core import urls
 from .._core.errors import StateError
 from .._core.files import replacing
 from .._core.serialise import Record
+from .migrations import former_names
 from .names import names_for
 from .previous import PreviousFolder, remove_empty_folders
 from .sink import LocalSink, Outcome, SaveNote, Source
@@ -79,35 +80,43 @@ class MarkdownFolder(LocalSink):
         set_aside = previous.set_aside if previous.is_saved() else lambda path: None
         for record in records:
             url, text = json.loads(record.text)
-            files = [self._inside(root, name) for name in names_for(url)]
-            own = [each for each in files if _was_written_for(url, each)]
-            path = next((each for each in files[:2] if each in own or not os.path.lexists(each)), None)
-            if path is None and text is not None:
-                raise StateError(f"{files[0]} is in the way of {urls.shown(url)}. Move it away.")
-            # A page must not be left under two names.
-            obsolete = [each for each in own if text is None or each != path]
-            if (
-                path is not None
-                and text is not None
-                and not (path.exists() and path.read_bytes() == _encoded(text))
-            ):
-                path.parent.mkdir(parents=True, exist_ok=True)
-                with replacing(path, tag=tag, sync=False) as file:
-                    file.write(_encoded(text))
-                    set_aside(path)  # This comes last, since `replacing` reads the old file's permissions.
-            for each in obsolete:
-                set_aside(each)
-                each.unlink(missing_ok=True)
-            if text is None or obsolete:
-                for each in files:
-                    remove_empty_folders(each, root)
+            self._apply_one(root, url, text, set_aside, tag)
             self._count += 1
+
+    def _apply_one(
+        self, root: Path, url: str, text: str | None, set_aside: Callable[[Path], None], tag: str
+    ) -> None:
+        usable = [self._inside(root, name) for name in names_for(url)]
+        files = usable + [self._inside(root, name) for name in former_names(url)]
+        own = [each for each in files if _was_written_for(url, each)]
+        if text is not None:
+            path = next((each for each in usable if each in own or not os.path.lexists(each)), None)
+            if path is None:
+                raise StateError(f"{usable[0]} is in the way of {urls.shown(url)}. Move it away.")
+            _write_if_changed(path, _encoded(text), set_aside, tag)
+            # A page must not be left under two names.
+            own = [each for each in own if each != path]
+        for each in own:
+            set_aside(each)
+            each.unlink(missing_ok=True)
+        if text is None or own:
+            for each in files:
+                remove_empty_folders(each, root)
 
     def _inside(self, root: Path, name: PurePosixPath) -> Path:
         path = root / name
         if not path.parent.resolve().is_relative_to(root):
             raise StateError(f"{path.parent} is a link that leads out of {self.path}. Remove it.")
         return path
+
+
+def _write_if_changed(path: Path, content: bytes, set_aside: Callable[[Path], None], tag: str) -> None:
+    if path.exists() and path.read_bytes() == content:
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path, tag=tag, sync=False) as file:
+        file.write(content)
+        set_aside(path)  # This comes last, since `replacing` reads the old file's permissions.
 
 
 def _was_written_for(url: str, path: Path) -> bool:

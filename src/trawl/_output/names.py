@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import os
 import re
 from pathlib import PurePosixPath
 from urllib.parse import unquote
@@ -18,10 +17,9 @@ _DEVICE = re.compile(r"\A(con|prn|aux|nul|(?:com|lpt)[1-9¹²³])(?=\.|\Z)", re.
 
 
 def names_for(url: str) -> list[PurePosixPath]:
-    """The page's file, the one to use if that is somebody else's, and any that an earlier release used."""
-    usual, posix = file_for(url), posix_file_for(url)
-    spare = usual.with_name(f"{usual.stem}~{_digest(urls.key_of(url))}.md")
-    return [usual, spare, posix] if posix != usual and os.name == "posix" else [usual, spare]
+    """The page's file, and the one to use if that is somebody else's."""
+    usual = file_for(url)
+    return [usual, usual.with_name(f"{usual.stem}~{_digest(urls.key_of(url))}.md")]
 
 
 def file_for(url: str) -> PurePosixPath:
@@ -39,7 +37,7 @@ def file_for(url: str) -> PurePosixPath:
 
 
 def posix_file_for(url: str) -> PurePosixPath:
-    """The path before Windows's rules are applied. A folder that trawl 0.1 wrote uses these names."""
+    """The path before Windows's rules are applied."""
     key = urls.key_of(url)
     host = urls.host_of(key)
     *segments, name = urls.path_of(key).split("/")[1:]

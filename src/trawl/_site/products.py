@@ -13,6 +13,7 @@ from .._output.folder import MarkdownFolder
 from .._output.sink import Sink
 from .._page.response import Response
 from .._page.text import Section, joined, plain_text
+from .._store.migrations import lacks_chunk_digests
 from .chunks import chunks
 from .history import PageHistory, sections_of
 from .options import SiteOptions
@@ -101,8 +102,7 @@ class ProductMaker:
         """The digests of the chunks that earlier crawls wrote for a page."""
         if "chunks" in old:
             return old["chunks"]
-        # trawl 0.1 stored no digests, and stored only the content selector beside the text.
-        if self._lists_chunk_changes and "text" in old and not isinstance(old["text"][0], list):
+        if self._lists_chunk_changes and lacks_chunk_digests(old):
             return {piece["id"]: _digest(piece) for piece in self._chunks(old, sections_of(old))}
         return {}
 

@@ -73,6 +73,8 @@ _IGNORED_META_KEYS = {
 }
 _IF_YOUR_OWN = "If the name is your own, choose another."
 
+log = logging.getLogger("trawl")
+
 
 def refuse_habits(spider: Spider) -> None:
     """Raise ConfigError if the spider relies on something that trawl would pass over."""
@@ -134,9 +136,6 @@ def _looks_like_a_callback(method: Callable[..., Any]) -> bool:
 
 def _yields(method: object) -> bool:
     return inspect.isgeneratorfunction(method) or inspect.isasyncgenfunction(method)
-
-
-log = logging.getLogger("trawl")
 
 
 class WarnOnce:

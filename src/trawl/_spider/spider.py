@@ -14,7 +14,7 @@ from .._core.request import Request
 from .._core.results import CrawlResult, Failure
 from .._fetch.blocks import is_blocked
 from .._fetch.login import LoginSession
-from .._handler.extension import Extension
+from .._handler.extension import Extension, is_overridden
 from .._http.session import SessionManager
 from .._page.response import Response
 from .attributes import argument_digests, digests, instance_attributes
@@ -147,8 +147,7 @@ def name_of(spider: Spider) -> str:
 
 
 def overrides(spider: Spider, name: str, base: type[Spider] = Spider) -> bool:
-    """Whether the spider has its own version of one of the methods of `base`."""
-    return getattr(getattr(spider, name), "__func__", None) is not getattr(base, name)
+    return is_overridden(spider, name, base)
 
 
 def given_arguments(spider: Spider) -> dict[str, str]:

@@ -6,6 +6,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from .._core.errors import StateError
 from .._core.records.counts import Count, Counts
 from .._core.records.queued import State
 from .._core.results import Reason
@@ -109,6 +110,12 @@ def _advance_history(db: Database, limits: Limits, notes: Notes, complete: bool)
 
 def _has_disallowed_pages(db: Database) -> bool:
     return bool(db.rows(f"SELECT 1 FROM requests WHERE state = {State.SKIPPED} AND cause = 'robots' LIMIT 1"))
+
+
+def check_has_ended(db: Database, notes: Notes) -> None:
+    """Only a crawl that has ended can be accepted."""
+    if notes.finished is None and notes.approved is None:
+        raise StateError(f"The crawl in {db.name} has not ended, so it cannot be accepted. Resume it.")
 
 
 def accept(db: Database) -> None:

@@ -17,8 +17,8 @@ import attrs
 from .._core.errors import StateError
 from .._core.records.counts import Counts
 from .._core.records.queued import State
-from .._core.serialise import ITEMS
-from .commits import Limits
+from .._core.serialise import ITEMS, dumps
+from .commits import Limits, SpiderData
 from .database import Database, run_over
 from .history.items import ItemFilter, read_item
 from .history.jobs import Job
@@ -215,6 +215,24 @@ def upgrade_items(db: Database, limits: Limits) -> Counts:
                 [(item.key, item.key_fields) for item in items if item.key is not None],
             )
     return counts
+
+
+def upgrade_state(saved: SpiderData, in_checkpoint: Mapping[str, Any]) -> SpiderData | None:
+    """Formats 1 and 2 kept a paused spider's state only in checkpoint.json. None means nothing to do.
+
+    This waits for a run that resumes, so that a damaged checkpoint can still be restored from a copy.
+    """
+    if saved.state is not None or not in_checkpoint:
+        return None
+    return saved._replace(state=dumps(in_checkpoint))
+
+
+def lacks_chunk_digests(page_history: Mapping[str, Any]) -> bool:
+    """Format 1 kept a page's text without them, and with only the content selector beside it.
+
+    A site crawl works them out when it meets the page, since only it knows the size of a chunk.
+    """
+    return "text" in page_history and not isinstance(page_history["text"][0], list)
 
 
 def _run_script(db: Database, script: str, types: Mapping[str, str]) -> None:

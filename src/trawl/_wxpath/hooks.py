@@ -9,7 +9,7 @@ from typing import Any, Self
 import attrs
 
 from .._core.errors import ConfigError
-from .._handler.extension import call_hook
+from .._handler.extension import call_hook, is_overridden
 
 _NAMES = ("post_fetch", "post_parse", "post_extract")
 _PARENT_ONLY = ("_crawler", "_runner", "_block", "_nursery", "seen_urls")  # attributes of WXPathEngine
@@ -60,7 +60,7 @@ class HookedEngineBase:
     @property
     def _sees_trees(self) -> bool:
         """Whether a hook, or a subclass, is given each page's lxml tree."""
-        overridden = getattr(self.post_parse_hooks, "__func__", None) is not HookedEngineBase.post_parse_hooks
+        overridden = is_overridden(self, "post_parse_hooks", HookedEngineBase)
         return overridden or any(getattr(hook, "post_parse", None) is not None for hook in self._hooks)
 
     def _for_child_process(self) -> Self:

@@ -84,7 +84,6 @@ class CrawlStorage(abc.ABC):
     store: Store
     resume_verb: str  # for the message "... the crawl in .trawl/name"
     fresh_forgets_history: bool
-    is_shared: bool  # Other workers may take part in the crawl.
     hook_worker = ""  # the worker whose items a live hook is given, or empty for all
     _wanted: WantedCrawl
 

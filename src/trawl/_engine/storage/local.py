@@ -10,11 +10,11 @@ from typing import Any
 from ..._core import urls
 from ..._core.errors import StateError
 from ..._core.results import CrawlResult
-from ..._core.serialise import Record, dumps
+from ..._core.serialise import Record
 from ..._output.outputs import Outputs
 from ..._store.commits import Commit, CommitResult, DamagedError
 from ..._store.crashes import MOST_CRASHES
-from ..._store.migrations import FORMAT, NewerFormatError
+from ..._store.migrations import FORMAT, NewerFormatError, upgrade_state
 from ..._store.sqlite.directory import CHECKPOINT, Directory, is_unfinished
 from ..._store.store import Store
 from .base import CrawlStorage, Ending
@@ -33,7 +33,6 @@ class LocalStorage(CrawlStorage):
 
     resume_verb = "Resuming"
     fresh_forgets_history = True
-    is_shared = False
     _directory: Directory
     _outputs: Outputs | None = None
     _checkpoint: Checkpoint | None = None
@@ -78,10 +77,11 @@ class LocalStorage(CrawlStorage):
             raise
 
     def _after_joining(self) -> None:
-        if self.saved_data.state is None and self._checkpoint is not None and self._checkpoint.state:
-            # Earlier formats kept the state only in that file.
-            self.saved_data = self.saved_data._replace(state=dumps(self._checkpoint.state))
-            self.store.note_progress({}, self.saved_data)
+        if self._checkpoint is not None and (
+            upgraded := upgrade_state(self.saved_data, self._checkpoint.state)
+        ):
+            self.saved_data = upgraded
+            self.store.note_progress({}, upgraded)
         if self._directory.scratch:
             self.store.note(scratch=True)
         if self._has_begun() or not any(sink.exists() for sink in self._sinks):

@@ -27,7 +27,6 @@ class PostgresStorage(CrawlStorage):
     store: SharedStore
     resume_verb = "Joining"
     fresh_forgets_history = False
-    is_shared = True
     _inherited_items = 0  # those of earlier workers, with which the stream begins
 
     def coordinator(self) -> PostgresCoordinator:

@@ -14,7 +14,7 @@ from ..._core.errors import StateError
 from ..._core.messages import NOTICE
 from ..._store.commits import STORE_PATIENCE
 from ..._store.history.jobs import Job, find_job, same_arguments
-from ..._store.lifecycle import flags_digest
+from ..._store.lifecycle import check_has_ended, flags_digest
 from ..._store.reader import CrawlReader
 from ..options import RunOptions
 
@@ -72,10 +72,7 @@ class StartChooser:
         notes = self._notes
         if notes.identity is None:
             raise StateError("There is no crawl to accept. Only a crawl with a crawl_dir or a store is kept.")
-        if notes.finished is None and notes.approved is None:
-            raise StateError(
-                f"The crawl in {self._place} has not ended, so it cannot be accepted. Resume it."
-            )
+        check_has_ended(self._reader.db, notes)
         if self._difference(ignores_arguments=False) or self._job != notes.job:
             raise StateError(f"The last crawl in {self._place} is another job's. Accept it with that job.")
         return Start.REPORT if notes.finished is not None and not notes.unmet else Start.RESUME
@@ -91,8 +88,9 @@ class StartChooser:
             raise StateError(f"Workers are still ending the last crawl in {self._place}. Wait for them.")
         if self._options.fresh:
             return Start.FRESH
-        if (difference := self._difference(ignores_arguments=True) or "").startswith("of "):
-            raise self._other_crawl_error(difference)
+        stored_kind = (self._notes.identity or {})["kind"]
+        if stored_kind != self._wanted.identity["kind"]:
+            raise self._other_crawl_error(f"of {stored_kind}")
         return Start.NEW
 
     def _after_unfinished(self) -> Start:

@@ -10,6 +10,7 @@ from ..._core.config import Expect
 from ..._core.messages import counted
 from ..._core.records.counts import Counts
 from ..._core.results import GONE, Failure
+from ..._fetch.policy import REDIRECT_STATUSES
 from ..._handler.spec import CrawlSpec
 from .figures import CALLBACK_CAUSES, Figures, Standard, Tally
 
@@ -18,7 +19,6 @@ _MOST_DROP = 0.5
 # A shop may shrink by a fifth and leave its old links in place. Beyond this, a listing was likely cut.
 _MOST_DROP_WITH_DEAD_ENDS = 0.25
 _LEAST_DROP_TO_TELL = 5  # items
-_REDIRECTS = (301, 302, 303, 307, 308)
 _LEAST_FILLED = 0.5
 # A night with few new pages is a small sample, in which one or two odd items prove nothing.
 _FEWEST_TO_TELL = 3
@@ -194,7 +194,7 @@ def _new_dead_ends(figures: Figures, before: Counts | None) -> str | None:
     signs = [
         (rise(GONE), "are not found", None if gone is None else gone.url),
         (now.dead_ends - before.dead_ends, "give nothing", figures.a_dead_end),
-        (rise(_REDIRECTS), "redirect", figures.a_redirect),
+        (rise(REDIRECT_STATUSES), "redirect", figures.a_redirect),
     ]
     count, what, url = max(signs, key=lambda sign: sign[0])
     if count <= 0 or url is None:

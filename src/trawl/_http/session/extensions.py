@@ -9,7 +9,7 @@ from __future__ import annotations
 import contextlib
 import inspect
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import httpx
 
@@ -19,7 +19,7 @@ from ..._core.headers import WIRE_ONLY, basic_header
 from ..bodies import BodyReader
 from ..messages import HttpRequest
 from ..transport.faults import network_fault
-from ..transport.httpx_transport import head_of, to_httpx
+from ..transport.httpx_transport import HttpxBody, head_of, to_httpx
 from ..transport.wire import Body, Fields, Head
 from .httpx_messages import KeptStream, ReadableResponse, SendFields, from_httpx_request
 
@@ -118,35 +118,17 @@ def _answer_of(response: httpx.Response) -> tuple[Head, Body]:
         raise _fault("An extension's response", error) from error
     # httpx has decoded the body, so the headers about its transfer are no longer true.
     headers = [field for field in response.headers.raw if field[0].decode().lower() not in WIRE_ONLY]
-    return head_of(httpx.Response(response.status_code, headers=headers)), _UsersBody(
-        httpx.ByteStream(content)
-    )
+    head = head_of(httpx.Response(response.status_code, headers=headers))
+    return head, _UsersBody(httpx.ByteStream(content))
 
 
-class _UsersBody:
+class _UsersBody(HttpxBody):
     """A body that an extension has made. An error in it is the extension's, unless a network has failed."""
 
-    def __init__(self, stream: httpx.AsyncByteStream) -> None:
-        self._stream = stream
-        self._pieces = aiter(stream)
-
-    def __aiter__(self) -> AsyncIterator[bytes]:
-        return self
-
-    async def __anext__(self) -> bytes:
-        try:
-            return await anext(self._pieces)
-        except (StopAsyncIteration, FetchError, httpx.TransportError):
-            raise
-        except Exception as error:
-            raise _fault("An extension's response", error) from error
-
-    async def aclose(self) -> None:
-        try:
-            if inspect.isasyncgen(self._pieces):
-                await self._pieces.aclose()
-        finally:
-            await self._stream.aclose()
+    def _raise_for(self, error: Exception) -> NoReturn:
+        if isinstance(error, httpx.TransportError):
+            raise error
+        raise _fault("An extension's response", error) from error
 
 
 class _AnswerBody:

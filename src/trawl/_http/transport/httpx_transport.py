@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import abc
 from collections.abc import AsyncGenerator, AsyncIterator
-from typing import Any
+from typing import Any, NoReturn
 
 import httpx
 
@@ -35,7 +36,7 @@ class HttpxTransport:
         except Exception as error:
             raise _translate(error, request.url) from None
         assert isinstance(response.stream, httpx.AsyncByteStream)
-        return head_of(response), _Body(response.stream, request.url)
+        return head_of(response), _TransportBody(response.stream, request.url)
 
 
 def head_of(response: httpx.Response) -> Head:
@@ -46,13 +47,16 @@ def head_of(response: httpx.Response) -> Head:
     return Head(version, response.status_code, response.reason_phrase, headers)
 
 
-class _Body:
-    """The body of a response from a user's transport, with its errors translated."""
+class HttpxBody(abc.ABC):
+    """An httpx stream that a user's code has made, as a `Body`."""
 
-    def __init__(self, stream: httpx.AsyncByteStream, url: str) -> None:
+    def __init__(self, stream: httpx.AsyncByteStream) -> None:
         self._stream = stream
         self._pieces = aiter(stream)
-        self._url = url
+
+    @abc.abstractmethod
+    def _raise_for(self, error: Exception) -> NoReturn:
+        """Raise what the crawl should see of an error in the stream."""
 
     def __aiter__(self) -> AsyncIterator[bytes]:
         return self
@@ -60,10 +64,10 @@ class _Body:
     async def __anext__(self) -> bytes:
         try:
             return await anext(self._pieces)
-        except (StopAsyncIteration, FetchError, ConfigError):
+        except (StopAsyncIteration, FetchError):
             raise
         except Exception as error:
-            raise _translate(error, self._url) from None
+            self._raise_for(error)
 
     async def aclose(self) -> None:
         try:
@@ -72,6 +76,19 @@ class _Body:
                 await self._pieces.aclose()
         finally:
             await self._stream.aclose()
+
+
+class _TransportBody(HttpxBody):
+    """The body of a response from a user's transport, with its errors translated."""
+
+    def __init__(self, stream: httpx.AsyncByteStream, url: str) -> None:
+        super().__init__(stream)
+        self._url = url
+
+    def _raise_for(self, error: Exception) -> NoReturn:
+        if isinstance(error, ConfigError):
+            raise error
+        raise _translate(error, self._url) from None
 
 
 def to_httpx(request: HttpRequest, fields: Fields, extensions: dict[str, Any]) -> httpx.Request:

@@ -1,6 +1,7 @@
 """The converter to Markdown for each kind of document.
 
-A new kind of document gets a name in `_page/kinds.py`, and a row in `CONVERTERS`.
+A new kind of document gets a name in `_page/kinds.py`, and a row in `CONVERTERS`. The architecture page
+has the other steps.
 """
 
 from __future__ import annotations
