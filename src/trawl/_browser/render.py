@@ -108,6 +108,8 @@ class Render:
             log.info("%s has not settled in time, and is read as it is.", urls.shown(request.url))
         if session.wait_for is not None:
             await self._wait_for(session.wait_for)
+            await self._settling.until_styled()
+            self._deadline = trio.current_time() + self._timeout
         with self._in_time(_BUSY):
             body = await thread.call(tab.html, request.url)
         return attrs.evolve(

@@ -13,6 +13,7 @@ _QUIET_SECONDS = 0.5
 _BRIEF_QUIET_SECONDS = 0.1
 _LIMIT_SECONDS = 10.0
 _RESTLESS_LIMIT_SECONDS = 1.0
+_STYLE_LIMIT_SECONDS = 5.0
 
 
 class Settling:
@@ -43,6 +44,11 @@ class Settling:
         """Wait for the immediate effects of an action."""
         with trio.move_on_after(self._limit):
             await self._quiet_for(_BRIEF_QUIET_SECONDS)
+
+    async def until_styled(self) -> None:
+        """Wait for the style sheets, since they decide which text is shown."""
+        with trio.move_on_after(min(self._limit, _STYLE_LIMIT_SECONDS)):
+            await self._thread.call(self._tab.evaluate, scripts.UNTIL_STYLED)
 
     async def _quiet_for(self, seconds: float) -> None:
         while True:
