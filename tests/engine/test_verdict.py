@@ -1,7 +1,6 @@
 """With no setting, a crawl that went wrong is called bad, and no other is."""
 
 import json
-import sys
 from pathlib import Path
 
 import pytest
@@ -334,16 +333,6 @@ def test_a_sitemap_that_was_asked_for_must_be_read(option, files, is_bad):
 
 def test_a_sitemap_that_was_there_last_night_is_missed():
     assert "sitemap" in site_verdicts(titled(3) | {"/sitemap.xml": sitemap("/1")}, titled(3), sitemap=True)[1]
-
-
-def test_text_that_needs_a_missing_extra_is_no_success(monkeypatch):
-    monkeypatch.setitem(sys.modules, "pypdfium2", None)
-    site = {
-        "/": page("Home", "/a.pdf"),
-        "/a.pdf": Reply(b"%PDF-1.4", headers={"Content-Type": "application/pdf"}),
-    }
-    assert "pdf extra" in site_verdicts(site, markdown="text")[0]
-    assert site_verdicts(site) == [""]
 
 
 def test_a_link_check_that_was_turned_away_fails_and_still_reports(serve):

@@ -1,10 +1,7 @@
-"""The text of PDFs, through the pdf extra."""
-
-import hashlib
-import sys
-from concurrent.futures import ThreadPoolExecutor
+"""The text of PDFs."""
 
 import pytest
+from documents import TABLE, pdf, written
 from markdown_it import MarkdownIt
 
 import trawl
@@ -12,58 +9,42 @@ from trawl._page.text import page_sections
 from trawl._site.chunks import chunks
 
 URL = "https://a.example/tea.pdf"
-
-
-def pdf(*pages, trailer=b""):
-    """A PDF whose pages are lists of lines, each given as its size, its height and its text."""
-    objects = [b"<</Type/Catalog/Pages 2 0 R>>", b"", b"<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>"]
-    kids = []
-    for lines in pages:
-        stream = b"".join(
-            b"BT /F %d Tf 50 %d Td (%s) Tj ET\n" % (size, y, text.encode()) for size, y, text in lines
-        )
-        objects.append(b"<</Length %d>>stream\n%sendstream" % (len(stream), stream))
-        page = b"<</Type/Page/Parent 2 0 R/Resources<</Font<</F 3 0 R>>>>/Contents %d 0 R>>"
-        objects.append(page % len(objects))
-        kids.append(b"%d 0 R" % len(objects))
-    objects[1] = b"<</Type/Pages/Count %d/Kids[%s]>>" % (len(kids), b" ".join(kids))
-    body, table = b"%PDF-1.4\n", b"xref\n0 %d\n0000000000 65535 f \n" % (len(objects) + 1)
-    for number, content in enumerate(objects, 1):
-        table += b"%010d 00000 n \n" % len(body)
-        body += b"%d 0 obj\n%s\nendobj\n" % (number, content)
-    ending = b"trailer<</Root 1 0 R/Size %d%s>>\nstartxref\n%d\n%%%%EOF" % (
-        len(objects) + 1,
-        trailer,
-        len(body),
-    )
-    return body + table + ending
-
-
-def response(body):
-    return trawl.Response(URL, headers={"Content-Type": "application/pdf"}, body=body)
-
-
 FIRST, SECOND = "Warm the pot first, then add one spoon of leaves", "for each cup and wait."
 GUIDE = pdf(
     [(20, 750, "Brewing"), (10, 700, FIRST), (10, 688, SECOND), (10, 650, "Pour it.")],
     [],
     [(10, 750, "Drink it."), (14, 700, "Water"), (10, 670, "Boil it.")],
 )
-KEY = hashlib.sha256().hexdigest().encode()
-UNREADABLE = {
-    "empty": b"",
-    "not a PDF": b"<html>Not found",
-    "cut short": GUIDE[:60],
-    "encrypted": pdf(
-        [(10, 700, "Secret")],
-        trailer=b"/ID[<00><00>]/Encrypt<</Filter/Standard/V 1/R 2/P -1/O<%s>/U<%s>>>" % (KEY, KEY),
-    ),
-}
+TEAS = ["Sencha", "Assam", "Oolong", "Ceylon", "Keemun", "Matcha"]
+
+
+def response(body):
+    return trawl.Response(URL, headers={"Content-Type": "application/pdf"}, body=body)
+
+
+def body_of(page):
+    return [
+        (10, 700 - 12 * at, f"{TEAS[page - 1]} is best {how}.") for at, how in enumerate(["hot", "fresh"])
+    ]
+
+
+def words(body):
+    return response(body).markdown().split()
 
 
 def test_a_pdf_gives_its_headings_and_paragraphs():
     wanted = f"# Brewing\n\n{FIRST} {SECOND}\n\nPour it.\n\nDrink it.\n\n## Water\n\nBoil it.\n"
     assert response(GUIDE).markdown() == wanted
+
+
+def test_a_pdf_from_a_word_processor_keeps_its_table_and_lists_and_loses_its_header_and_footer():
+    assert response(written("guide.pdf")).markdown() == (
+        "# Tea guide\n\nWarm the pot before you add the leaves. The shop sells pots too.\n\n"
+        f"## Prices\n\nEach price is for a tin of 100 grams.\n\n{TABLE}\n"
+        "## Brewing\n\nYou will need these things.\n\n- A kettle\n- A strainer\n\n"
+        "Then take these steps.\n\n1. Boil the water.\n2. Steep for three minutes.\n\n"
+        "Never write \\<script> or \\*stars\\* on a label.\n"
+    )
 
 
 def test_a_chunk_leads_to_its_page_and_has_the_headings_of_earlier_pages():
@@ -75,30 +56,59 @@ def test_a_chunk_leads_to_its_page_and_has_the_headings_of_earlier_pages():
     ]
 
 
-@pytest.mark.parametrize("text", ["<b>a</b>", "# a", "[a](b)", "*a* _b_ max_size", "> a"])
-def test_the_text_of_a_pdf_stays_text(text):
-    html = MarkdownIt().render(response(pdf([(10, 700, text)])).markdown())
-    assert html == "<p>" + text.replace("<", "&lt;").replace(">", "&gt;") + "</p>\n"
+def test_the_text_of_a_pdf_stays_text():
+    texts = ["<b>a</b>", "# a", "[a](b)", "*a* _b_ max_size", "> a", "a &amp; b\\c", "$5 or $6"]
+    html = MarkdownIt().render(response(pdf(*([(10, 400, text)] for text in texts))).markdown())
+    escaped = (text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;") for text in texts)
+    assert html == "".join(f"<p>{text}</p>\n" for text in escaped)
 
 
-@pytest.mark.parametrize("body", UNREADABLE.values(), ids=UNREADABLE)
-def test_an_unreadable_pdf_has_no_markdown(body):
-    assert response(body).markdown() == ""
+RUNNING = {
+    "two lines and a count": lambda n: [
+        (9, 765, "Tea Board"),
+        (9, 754, "Report"),
+        (9, 30, f"Seite {n} von 6"),
+    ],
+    "numbers of an excerpt": lambda n: [(9, 30, f"- {n + 210} -", 300)],
+    "left and right pages": lambda n: [(9, 760, "Tea Board" if n % 2 else "Annual report")],
+    "a book's chapters": lambda n: [(9, 760, f"On {'abcdef'[n - 1] * 4}"), (9, 760, str(n + 8), 540)],
+    "a preface": lambda n: [(9, 30, ["i", "ii", "1", "2", "3", "4"][n - 1], 300)],
+}
 
 
-@pytest.mark.parametrize("body", UNREADABLE.values(), ids=UNREADABLE)
-def test_an_unreadable_pdf_is_a_fault_for_a_site_crawl(body):
-    with pytest.raises(trawl.FetchError, match="damaged or encrypted") as raised:
-        page_sections(response(body).document)
-    assert raised.value.cause == "decode"
+@pytest.mark.parametrize("margins", RUNNING.values(), ids=RUNNING)
+def test_running_headers_and_page_numbers_are_left_out(margins):
+    found = words(pdf(*(body_of(n) + margins(n) for n in range(1, 7))))
+    assert found == [word for n in range(1, 7) for *_, line in body_of(n) for word in line.split()]
 
 
-def test_without_the_extra_a_pdf_has_no_markdown(monkeypatch):
-    monkeypatch.setitem(sys.modules, "pypdfium2", None)
-    assert response(GUIDE).markdown() == ""
+def test_the_number_of_a_single_page_is_left_out():
+    assert words(pdf([(10, 700, "Pour it."), (9, 30, "Page 1 of 1")])) == ["Pour", "it."]
 
 
-def test_threads_can_read_pdfs_at_the_same_time():
-    with ThreadPoolExecutor(8) as threads:
-        found = set(threads.map(lambda _: response(GUIDE).markdown(), range(64)))
-    assert found == {response(GUIDE).markdown()}
+CONTENT = {
+    "rows that differ in numbers": lambda n: [(10, 760 - 14 * at, f"Kept {n * 9 + at}") for at in range(4)],
+    "one invoice on each page": lambda n: [(10, 760, f"Kept invoice {1000 + n}")],
+    "an address": lambda n: [(10, 760, f"Kept at https://a.example/{TEAS[n]}")],
+    "footnotes": lambda n: [(8, 60, f"{n} Kept from {TEAS[n]}")],
+    "one title on several slides": lambda n: [(20, 750, "Kept")],
+}
+
+
+@pytest.mark.parametrize("margins", CONTENT.values(), ids=CONTENT)
+def test_content_near_the_edge_of_each_page_stays(margins):
+    found = words(pdf(*(body_of(n) + margins(n) for n in range(1, 4))))
+    assert found.count("Kept") == 3 * len(margins(1))
+
+
+def test_a_long_pdf_is_read_to_its_end():
+    assert words(pdf(*[[]] * 1000, [(10, 400, "The end.")])) == ["The", "end."]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [b"<b>Warning</b>: no cache<br>\n" + GUIDE, GUIDE + b"\n%AIPrivateData\n"],
+    ids=["PHP", "Illustrator"],
+)
+def test_a_pdf_is_read_whatever_its_maker_added(body):
+    assert FIRST in response(body).markdown()

@@ -1,11 +1,9 @@
-"""What a site crawl makes of its pages' content: fields, changes by text, copies, PDFs, assets and routes."""
+"""What a site crawl makes of its pages' content: fields, changes by text, copies, assets and routes."""
 
 import gzip
 import json
 import shutil
 import sqlite3
-import subprocess
-import sys
 import zlib
 from pathlib import Path
 
@@ -13,7 +11,7 @@ import pytest
 import trio
 from fastwarc.warc import ArchiveIterator as FastIterator
 from warcio.archiveiterator import ArchiveIterator
-from web import Answer, Raw, cli, page
+from web import Raw, cli, page
 
 import trawl
 from trawl.testing import FakeWeb, Reply, run
@@ -241,41 +239,10 @@ def test_copies_are_given_once_in_a_shared_store(serve, postgres):
     assert sorted(each.markdown() for each in result.items) == ["# Green\n", "C\n", "Home\n"]
 
 
-PDF = b"""%PDF-1.4
-1 0 obj <</Type /Catalog /Pages 2 0 R>> endobj
-2 0 obj <</Type /Pages /Kids [3 0 R] /Count 1>> endobj
-3 0 obj <</Type /Page /Parent 2 0 R /MediaBox [0 0 300 100] /Contents 4 0 R
-/Resources <</Font <</F <</Type /Font /Subtype /Type1 /BaseFont /Helvetica>> >> >> >> endobj
-4 0 obj <</Length 42>> stream
-BT /F 12 Tf 20 50 Td (Warm the pot.) Tj ET
-endstream endobj
-trailer <</Root 1 0 R>>
-%%EOF"""
-
-
-@pytest.fixture
-def library(serve):
-    files = {"/a.pdf": PDF, "/damaged.pdf": PDF[:30]}
-    pdfs = {path: Answer(body, content_type="application/pdf") for path, body in files.items()}
-    return serve({"/": article("Library", *pdfs, "/app"), "/app": "<div id=app></div>", **pdfs})
-
-
-def test_pdfs_give_chunks_and_the_summary_counts_what_has_no_text(library):
-    pytest.importorskip("pypdfium2")
-    done = cli("site", library.url, "--chunks", "chunks.jsonl", "--dedupe")
-    texts = {each["url"].removeprefix(library.url): each["text"] for each in lines("chunks.jsonl")}
-    assert texts == {"/": "Library", "/a.pdf#page=1": "Warm the pot."}
-    assert "1 PDF had no text" in done.stderr
+def test_the_summary_counts_the_pages_without_text(serve):
+    site = serve({"/": article("Library", "/app"), "/app": "<div id=app></div>"})
+    done = cli("site", site.url, "--chunks", "chunks.jsonl", "--dedupe")
     assert "1 page had no text. If scripts write their text, pass --render." in done.stderr
-
-
-def test_without_the_extra_the_summary_counts_the_pdfs_left_out(library):
-    program = (
-        "import sys, runpy; sys.modules['pypdfium2'] = None; runpy.run_module('trawl', run_name='__main__')"
-    )
-    arguments = ["site", library.url, "--markdown", "text", "--processes", "1"]
-    done = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, text=True)
-    assert "The text of 2 PDFs was left out" in done.stderr
 
 
 def archived(name):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import turbohtml
 
@@ -13,11 +13,12 @@ from .._core import urls
 from .._core.errors import ConfigError
 from .decoding import decode_html, decode_json, decode_text
 from .kinds import BINARY_KINDS, XHTML, is_binary, kind_of, media_type
-from .links import page_route, refresh_target
+from .links import may_embed_document, page_route, refresh_target
 
 # Inside these, a base element is not the document's.
 HIDE_BASE = ("template", "svg", "math")
 LINK_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
+_EMBEDS = {"embed": "src", "object": "data"}
 _ANCHOR_HREFS = turbohtml.XPath("//a/@href")
 _SELF_CLOSED = re.compile(
     r"""<!--.*?(?:-->|\Z) | <!\[CDATA\[.*?(?:]]>|\Z)
@@ -77,7 +78,7 @@ class Document:
 
     def as_markup(self) -> tuple[str, str]:
         """The codec and the text for a parser that reads any kind of document as HTML or XML."""
-        if self.kind in (*BINARY_KINDS, "other") and is_binary(self.body):
+        if self.kind in BINARY_KINDS or (self.kind == "other" and is_binary(self.body)):
             return "utf-8", ""
         encoding, text = self._decode()
         if self.media_type == XHTML:
@@ -117,8 +118,8 @@ class Document:
                 return collapsed(element.text)
         return None
 
-    def hrefs(self) -> list[str]:
-        """As written, from a, area, frame, iframe and meta refresh."""
+    def hrefs(self, *, with_embedded: bool = True) -> list[str]:
+        """As written, from a, area, frame, iframe and meta refresh, and the documents in embed and object."""
         tree = self.tree
         found: list[str]
         if tree.find("area") or tree.find("frame") or tree.find("iframe"):
@@ -132,7 +133,16 @@ class Document:
             is_refresh = (meta.attr("http-equiv") or "").strip().lower() == "refresh"
             if is_refresh and (target := refresh_target(meta.attr("content") or "")):
                 found.append(target)
+        if with_embedded and (tree.find("embed") or tree.find("object")):
+            found.extend(self._embedded_documents())
         return found
+
+    def _embedded_documents(self) -> Iterator[str]:
+        for element in self.tree.iter_elements(_EMBEDS):
+            href = element.attr(_EMBEDS[element.tag])
+            url = href and self.resolve(href)
+            if href and url and may_embed_document(urls.bare(url), element.attr("type")):
+                yield href
 
     def resolve(self, href: str) -> str | None:
         return urls.resolve(href, self.base, self.encoding)

@@ -1,4 +1,4 @@
-"""Links as pages write them: in a refresh, in a `srcset`, to media, and with a route."""
+"""Links as pages write them: in a refresh, in a `srcset`, to media, in an `embed`, and with a route."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from .._core import urls
+from .kinds import media_type, promised_document
 
 _REFRESH = re.compile(r"\s*[\d.]+(?:\s*[;,]|\s)\s*(?:url\s*=\s*)?(?:'([^']*)|\"([^\"]*)|(.+))", re.I | re.S)
 # An address runs to the next space. Unless it ends in a comma, a descriptor follows, up to the next comma.
@@ -25,6 +26,16 @@ _MEDIA = frozenset(
 def is_media(url: str) -> bool:
     """Whether a URL names an image, sound, video, font or archive."""
     return urls.extension_of(url) in _MEDIA
+
+
+def may_embed_document(url: str, declared_type: str | None) -> bool:
+    """Whether an `embed` or an `object` may show a document, and not a film, an image or a plug-in."""
+    media = media_type(declared_type)
+    if promised_document(media, url):
+        return True
+    # An address such as /download?id=7 says nothing, so only its bytes can tell.
+    says_nothing = media in ("", "application/octet-stream")
+    return says_nothing and not is_media(url) and urls.extension_of(url) != "swf"
 
 
 def refresh_target(content: str) -> str | None:

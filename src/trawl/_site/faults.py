@@ -10,10 +10,10 @@ import attrs
 from .._core import urls
 from .._store.history.pages import rewritten_pages
 from .._store.reader import CrawlReader
+from . import unread_documents
 from .duplicates import content_key
 from .history import PageHistory, sections_of
 from .options import SiteOptions
-from .summary import PDF_LEFT_OUT
 from .text import is_blank
 
 _FEWEST_TO_TELL = 5
@@ -32,11 +32,8 @@ class _Group:
 
 def site_faults(reader: CrawlReader, options: SiteOptions) -> Iterator[str]:
     counts = reader.counts()
-    if options.gives_text and (left_out := counts.events.get(PDF_LEFT_OUT)):
-        yield (
-            f"The text of {left_out:,} of the site's PDFs is missing, since the pdf extra is not installed. "
-            r"Install it, or leave them out with --deny '\.pdf$'."
-        )
+    if options.gives_text:
+        yield from unread_documents.faults(reader)
     if _are_many(counts.changes.get("changed", 0), counts.found):
         yield from _stand_in_pages(reader, counts.found)
 

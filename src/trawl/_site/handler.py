@@ -27,12 +27,12 @@ from .._handler.spec import CrawlSpec, digest
 from .._handler.url_filter import gives_results, ignored_params
 from .._http.session import SessionManager
 from .._output.sink import Sink
+from .._page.kinds import BINARY_KINDS
 from .._page.links import is_media
 from .._page.response import Response
-from .._page.text import can_read_pdfs
 from .._store.history.pages import all_pages
 from .._store.reader import CrawlReader
-from . import duplicates, summary
+from . import duplicates, summary, unread_documents
 from .assets import ASSET, excuse_wrong_guess, follow_assets
 from .conditions import Conditions
 from .faults import site_faults
@@ -52,7 +52,7 @@ from .products import ProductMaker, Products, text_sinks
 from .reading import is_llms_txt, may_hold_links, read_history, validator
 from .removals import gone_pages, gone_record, has_gaps, out_of_reach, redirect_record, unread_record
 from .sitemaps import SITEMAP, listed_pages
-from .text import has_same_text, is_blank, stable_text
+from .text import has_gained_text, has_same_text, is_blank, stable_text
 from .warc import Archiver, warc_sinks
 
 # Failures that would be the same in any crawl. To wait for them to pass would stop removals for good.
@@ -202,6 +202,8 @@ class SiteHandler(Handler):
     def _change(self, response: Response, old: PageHistory | None, new: PageHistory) -> Change:
         if old is None or not old["reported"]:
             return "new"
+        if has_gained_text(old, new):
+            return "changed"
         is_same = (
             response.status == 304
             or (old["digest"] == new["digest"] if old["digest"] else old["etag"] == new["etag"])
@@ -212,11 +214,10 @@ class SiteHandler(Handler):
     def _count_missing_text(self, history: PageHistory, page: PageBuilder) -> None:
         if not (self._options.needs_text and "text" in history) or page.rules.refresh:
             return
-        sections = sections_of(history)
-        if history["kind"] == "html" and is_blank(sections):
+        if history["kind"] == "html" and is_blank(sections_of(history)):
             page.counts.add_event(summary.NO_TEXT)
-        elif history["kind"] == "pdf" and not sections:
-            page.counts.add_event(summary.PDF_WITHOUT_TEXT if can_read_pdfs() else summary.PDF_LEFT_OUT)
+        elif history["kind"] in BINARY_KINDS:
+            unread_documents.note(history, page)
 
     async def _archive(self, response: Response, page: PageBuilder) -> None:
         await self._archiver.add(page)
@@ -294,7 +295,11 @@ class SiteHandler(Handler):
 
     def summary_lines(self, reader: CrawlReader, finished: bool) -> list[str]:
         lines = summary.page_lines(reader, finished=finished, renders=self._renders)
-        return [*lines, *summary.crawl_shape_lines(reader, self.spec)]
+        return [
+            *lines,
+            *unread_documents.summary_lines(reader),
+            *summary.crawl_shape_lines(reader, self.spec),
+        ]
 
     def read_item(self, record: Record) -> Page:
         return read_page(record)

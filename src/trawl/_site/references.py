@@ -69,7 +69,7 @@ _CHARSET_RULE = re.compile(rb'@charset "([\w.:-]{1,40})";')
 
 def page_references(document: Document) -> list[Reference]:
     """What an HTML page refers to on the web, without repeats. One URL may come with several kinds."""
-    written: list[_Written] = [(href, "link", False) for href in document.hrefs()]
+    written: list[_Written] = [(href, "link", False) for href in document.hrefs(with_embedded=False)]
     for element in document.tree.iter_elements((*_RESOURCES, *_OTHER_TAGS)):
         written += _of_element(element)
     for element in document.tree.select("[style]"):

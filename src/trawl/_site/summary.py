@@ -19,8 +19,7 @@ from .._store.reader import CrawlReader
 from .page import Change
 
 # The names of a site crawl's events.
-DUPLICATE, NO_TEXT, PDF_WITHOUT_TEXT, PDF_LEFT_OUT = "duplicate", "no_text", "pdf_no_text", "pdf_left_out"
-ASSETS = "assets"
+ASSETS, DUPLICATE, NO_TEXT = "assets", "duplicate", "no_text"
 _TALLY = "tally"
 _FEW_PAGES = 5
 _MANY_PAGES = 50
@@ -51,10 +50,6 @@ def page_lines(reader: CrawlReader, *, finished: bool, renders: bool) -> Iterato
     if count := total[NO_TEXT]:
         advice = "" if renders else " If scripts write their text, pass --render."
         yield f"{counted(count, 'page')} had no text.{advice}"
-    if count := total[PDF_WITHOUT_TEXT]:
-        yield f"{counted(count, 'PDF')} had no text, for being scanned, encrypted or damaged."
-    if count := total[PDF_LEFT_OUT]:
-        yield f"The text of {counted(count, 'PDF')} was left out, because the pdf extra is not installed."
 
 
 def crawl_shape_lines(reader: CrawlReader, spec: CrawlSpec) -> list[str]:

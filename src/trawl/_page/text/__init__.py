@@ -1,7 +1,6 @@
 """A page's text as Markdown, in sections that start at its headings."""
 
 from .converters import CONVERTERS, page_markdown, page_sections
-from .pdf import can_read_pdfs
 from .section import LONGEST_HEADING, Section, anchored, joined
 from .written import blocks, plain_sections, plain_text, written_sections
 
@@ -11,7 +10,6 @@ __all__ = [
     "Section",
     "anchored",
     "blocks",
-    "can_read_pdfs",
     "joined",
     "page_markdown",
     "page_sections",

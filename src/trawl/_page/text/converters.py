@@ -6,19 +6,22 @@ has the other steps.
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from ..._core import urls
 from ..._core.errors import FetchError
 from ..document import Document
 from ..kinds import Kind
-from .pdf import can_read_pdfs, pdf_sections
 from .section import Section, joined
 from .written import plain_sections, written_sections
 
+log = logging.getLogger("trawl")
+
 
 class Wanted(NamedTuple):
-    """The arguments of `Response.markdown`. Only HTML has a use for them."""
+    """The arguments of `Response.markdown`. Only HTML has a use for the selectors."""
 
     css: str | None
     exclude: str | None
@@ -40,15 +43,20 @@ def _text(document: Document, wanted: Wanted) -> list[Section]:
     return plain_sections(document.text)
 
 
-def _pdf(document: Document, wanted: Wanted) -> list[Section]:
-    return pdf_sections(document.body) if can_read_pdfs() else []
+def _binary(document: Document, wanted: Wanted) -> list[Section]:
+    # The converter's own process imports this module too, and would start later if that brought in trio.
+    from .documents.process import convert
+
+    return convert(document, links=wanted.links)
 
 
 CONVERTERS: Mapping[Kind, Callable[[Document, Wanted], list[Section]]] = {
     "html": _html,
     "markdown": _markdown,
     "text": _text,
-    "pdf": _pdf,
+    "pdf": _binary,
+    "office": _binary,
+    "epub": _binary,
 }
 
 
@@ -70,5 +78,6 @@ def page_markdown(document: Document, css: str | None, *, exclude: str | None, l
         return document.text
     try:
         return joined(page_sections(document, css, exclude=exclude, links=links))
-    except FetchError:
+    except FetchError as error:
+        log.warning("%s gives no text. %s", urls.shown(document.url), error)
         return ""
