@@ -22,6 +22,7 @@ def click(css: str, repeat: bool = False) -> Action:
     """Wait for a visible, enabled element that `css` matches, and click it.
 
     With `repeat`, click until no such element is left or the page stops changing. That may be no click.
+    The rows that the clicks replace are kept.
     """
     if not isinstance(repeat, bool):
         raise ConfigError(f"click's repeat must be True or False, not {repeat!r}.")
@@ -29,7 +30,7 @@ def click(css: str, repeat: bool = False) -> Action:
 
 
 def scroll() -> Action:
-    """Scroll to the end, again and again, until the page stops growing."""
+    """Scroll to the end, again and again, until the page stops growing. Rows that it removes are kept."""
     return Action("scroll")
 
 

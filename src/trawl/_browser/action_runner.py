@@ -5,9 +5,9 @@ from __future__ import annotations
 import contextlib
 import logging
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import trio
 
@@ -17,6 +17,7 @@ from .._core.errors import FetchError
 from .._core.files import replacing
 from .._core.threads import Threads
 from . import scripts
+from .frames import Frame
 from .settling import Settling
 from .tab import Tab
 from .thread import BrowserThread
@@ -24,11 +25,17 @@ from .thread import BrowserThread
 _MAX_ROUNDS = 400  # of one scroll or repeated click
 _BUSY = "the page did not respond"
 
+_Repeating: TypeAlias = Callable[[Action, Frame], Awaitable[None]]
+
 log = logging.getLogger("trawl")
 
 
 class _ActionError(Exception):
     """An action cannot be carried out. The message completes "The action ... failed: "."""
+
+
+class _FrameEndedError(Exception):
+    """The frame that an action was running in has been removed, or shows another document."""
 
 
 class ActionRunner:
@@ -50,6 +57,7 @@ class ActionRunner:
         self.running = False
         self.latest: Action | None = None  # the last action that has touched the page
         self.taken = 0  # how many actions must not run again if the page leaves now
+        self.may_have_had_effects = False  # on the site, which paging and scrolling have not
         self._thread = thread
         self._tab = tab
         self._settling = settling
@@ -57,6 +65,7 @@ class ActionRunner:
         self._timeout = timeout
         self._optional_clicks = optional_clicks
         self._position = 0
+        self._repeat_deadline = 0.0
 
     async def run(self, actions: Sequence[Action]) -> None:
         """Returns when the page has settled after the last action."""
@@ -80,11 +89,11 @@ class ActionRunner:
                     raise _ActionError("Chromium does not accept the selector")
         match action.name:
             case "click" if arguments["repeat"]:
-                await self._click_repeatedly(action, arguments["css"])
+                await self._repeat(action, self._click_repeatedly)
             case "click":
                 await self._click_once(action, arguments["css"])
             case "scroll":
-                await self._scroll(action)
+                await self._repeat(action, self._scroll)
             case "fill":
                 await self._fill(action, arguments["css"], arguments["text"])
             case "wait_for":
@@ -105,54 +114,91 @@ class ActionRunner:
             while not clicked:  # The page may replace the element between these two calls.
                 await self._evaluate(scripts.UNTIL_USABLE, css)
                 self._touch(action)
-                clicked = await self._thread.call(self._tab.click, css)
+                clicked = await self._thread.call(self._tab.click, self._tab.frames.page, css)
         await self._settling.briefly()
 
-    async def _click_repeatedly(self, action: Action, css: str) -> None:
-        states = [await self._ask(scripts.CONTENT)]
+    async def _repeat(self, action: Action, rounds_in: _Repeating) -> None:
+        """Run a repeating action in the page and in each of its frames, and keep the rows that they show."""
+        self._repeat_deadline = trio.current_time() + self._timeout
+        with self._in_time(_BUSY):
+            frames = await self._thread.call(self._tab.frames.with_content)
+        for frame in frames:
+            with contextlib.suppress(_FrameEndedError):
+                await rounds_in(action, frame)
+
+    async def _click_repeatedly(self, action: Action, frame: Frame) -> None:
+        css = action.arguments["css"]
+        # The page has settled since its frames were loaded, so a frame need not be waited for again.
+        if frame.parent is not None and not await self._ask_in(frame, scripts.IS_USABLE, css):
+            return
+        states = [await self._ask_in(frame, scripts.CONTENT)]
         for _ in self._rounds(action):
-            if not await self._ask(scripts.IS_USABLE, css):
+            if not await self._ask_in(frame, scripts.IS_USABLE, css):
                 await self._settling.fully()  # A button is often hidden or disabled while more is loaded.
-                if not await self._ask(scripts.IS_USABLE, css):
-                    return
-            await self._click(action, css)
-            if (state := await self._state_after(scripts.CONTENT, states[-1])) in states:
+                if not await self._ask_in(frame, scripts.IS_USABLE, css):
+                    break
+            await self._click(action, frame, css)
+            if (state := await self._state_after(frame, scripts.CONTENT, states[-1])) in states:
                 if len(states) == 2 and state == states[0]:
                     # The second click undid the first, so this is a switch. Leave it switched on.
-                    await self._click(action, css)
+                    await self._click(action, frame, css)
                     await self._settling.fully()
-                return
+                break
             states.append(state)
+        await self._tell(frame, scripts.STOP_KEEPING)
 
-    async def _click(self, action: Action, css: str) -> None:
+    async def _click(self, action: Action, frame: Frame, css: str) -> None:
+        await self._tell(frame, scripts.BEFORE_CLICK, css)
         self._touch(action)
         with self._in_time(_BUSY):
-            await self._thread.call(self._tab.click, css)
+            await self._thread.call(self._tab.click, frame, css)
 
-    async def _scroll(self, action: Action) -> None:
-        states = [await self._ask(scripts.HEIGHT)]
+    async def _scroll(self, action: Action, frame: Frame) -> None:
+        states = [await self._ask_in(frame, scripts.HEIGHT)]
         for _ in self._rounds(action):
-            await self._ask(scripts.SCROLL)
-            if (state := await self._state_after(scripts.HEIGHT, states[-1])) in states:
-                return
+            await self._tell(frame, scripts.START_SWEEP)
+            if not await self._sweep(frame):
+                continue
+            state = await self._state_after(frame, scripts.HEIGHT, states[-1])
+            # A list that waits for the scrolling to stop shows only now that it removes rows.
+            if await self._ask_in(frame, scripts.LOOK_FOR_LOSS):
+                if not await self._sweep(frame):
+                    continue
+                state = await self._state_after(frame, scripts.HEIGHT, state)
+            if state in states and not await self._ask_in(frame, scripts.HAS_KEPT_MORE):
+                break
             states.append(state)
+        await self._tell(frame, scripts.STOP_KEEPING)
+
+    async def _sweep(self, frame: Frame) -> bool:
+        """Scroll to the end. Returns whether there was time for that."""
+        while await self._ask_in(frame, scripts.CONTINUE_SWEEP) == "moved":
+            # This is a virtual list, whose rows must have come before it moves on.
+            await self._settling.until_idle()
+            for wait in (self._settling.briefly, self._settling.fully):
+                if await self._ask_in(frame, scripts.IS_VIEW_FILLED):
+                    break
+                await wait()
+            if trio.current_time() >= self._repeat_deadline:
+                return False
+        return True
 
     def _rounds(self, action: Action) -> Iterator[None]:
         """The rounds that a repeating action may have. An endless page is read as it is after the last."""
-        deadline, rounds = trio.current_time() + self._timeout, 0
-        while rounds < _MAX_ROUNDS and trio.current_time() < deadline:
+        rounds = 0
+        while rounds < _MAX_ROUNDS and trio.current_time() < self._repeat_deadline:
             yield
             rounds += 1
         limit = f"{rounds} rounds" if rounds == _MAX_ROUNDS else f"the timeout of {self._timeout:g} s"
         log.warning("%r stopped after %s, while %s was still changing.", action, limit, urls.shown(self._url))
 
-    async def _state_after(self, script: str, before: list[int]) -> list[int]:
+    async def _state_after(self, frame: Frame, script: str, before: list[int]) -> list[int]:
         """The page's state after a round. Once it has gained elements, there is no need to wait longer."""
         await self._settling.briefly()
-        state: list[int] = await self._ask(script)
+        state: list[int] = await self._ask_in(frame, script)
         if state[0] <= before[0]:
             await self._settling.fully()
-            state = await self._ask(script)
+            state = await self._ask_in(frame, script)
         return state
 
     async def _fill(self, action: Action, css: str, text: str) -> None:
@@ -184,6 +230,8 @@ class ActionRunner:
     def _touch(self, action: Action) -> None:
         """Note that an action is about to take effect. The page may leave before the action returns."""
         self.latest, self.taken = action, self._position
+        if not action.arguments.get("repeat"):
+            self.may_have_had_effects = True
 
     @contextlib.contextmanager
     def _in_time(self, otherwise: str) -> Iterator[None]:
@@ -196,6 +244,15 @@ class ActionRunner:
         """Run a script that has nothing to wait for."""
         with self._in_time(_BUSY):
             return await self._evaluate(script, *arguments)
+
+    async def _ask_in(self, frame: Frame, script: str, *arguments: object) -> Any:
+        if (answer := await self._tell(frame, script, *arguments)) is None:
+            raise _FrameEndedError
+        return answer
+
+    async def _tell(self, frame: Frame, script: str, *arguments: object) -> Any:
+        with self._in_time(_BUSY):
+            return await self._thread.call(self._tab.frames.evaluate, frame, script, *arguments)
 
     async def _evaluate(self, script: str, *arguments: object) -> Any:
         return await self._thread.call(self._tab.evaluate, script, *arguments)

@@ -27,6 +27,9 @@ _NO_NETWORK = (
     "--disable-component-update",
     "--disable-sync",
 )
+# A frame with a process of its own would be out of its tab's reach. A tab loads frames of one site only,
+# and has a profile to itself, so different sites still never share a process.
+_ONE_PROCESS_FOR_A_TAB = "--disable-site-isolation-trials"
 _LAUNCH_SECONDS = 60
 # Playwright's error quotes what the browser has printed, or sums it up if it knows the message.
 _PRINTED = re.compile(r"\[pid=\d+\]\[err\] (.+)")
@@ -117,7 +120,7 @@ class Chromium:
         playwright: Playwright = await self._resources.enter_async_context(async_playwright())
         browser = await playwright.chromium.launch(
             executable_path=launch.executable,
-            args=[*_NO_NETWORK, "--disable-gpu"],
+            args=[*_NO_NETWORK, _ONE_PROCESS_FOR_A_TAB, "--disable-gpu"],
             ignore_default_args=["--disable-popup-blocking"],
             env={**launch.environment},
             chromium_sandbox=self._sandbox,

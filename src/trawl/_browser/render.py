@@ -20,6 +20,7 @@ from .._page.links import page_route
 from . import scripts
 from .action_runner import ActionRunner, failure
 from .cookies import SharedCookies
+from .faults import Fault
 from .requests import document_fields, redirect_headers, rendered_headers, same_site
 from .session import BrowserSession
 from .settling import Settling
@@ -29,6 +30,8 @@ from .traffic import Network, Traffic
 
 _FORM_HEADERS = ("content-type", "origin", "referer")
 _BUSY = "A script in the page did not end"
+_READ_SECONDS = 5.0  # This much is left for reading a page, even if waiting for it took the whole timeout.
+_MEND_SECONDS = 3.0  # A page has this long to repeat a request that failed.
 
 log = logging.getLogger("trawl")
 
@@ -56,7 +59,7 @@ class Render:
         given_cookies = session.cookies if request.trusted else {}
         self._cookies = SharedCookies(thread, tab, jar, request.url, given_cookies)
         self._traffic = Traffic(thread, tab, session, network, self._cookies, request, send)
-        self._settling = Settling(thread, tab, self._traffic, timeout)
+        self._settling = Settling(thread, tab, self._traffic, request.url, timeout)
         runner = functools.partial(ActionRunner, thread, tab, self._settling, request.url, timeout)
         self._session_runner = runner(optional_clicks=True)
         self._request_runner = runner(optional_clicks=False)
@@ -77,6 +80,8 @@ class Render:
         assert self._result is not None
         if isinstance(self._result, TrawlError):
             raise self._result
+        if fault := self._traffic.faults.certain:
+            raise self._error_for(fault)
         self._deadline = trio.current_time() + self._timeout
         with self._in_time(_BUSY):
             await self._cookies.to_jar()
@@ -108,8 +113,10 @@ class Render:
             log.info("%s has not settled in time, and is read as it is.", urls.shown(request.url))
         if session.wait_for is not None:
             await self._wait_for(session.wait_for)
-            await self._settling.until_styled()
-            self._deadline = trio.current_time() + self._timeout
+            await self._settling.until_readable()
+        elif self._settling.progress.lacks_content and (fault := self._traffic.faults.likeliest):
+            raise self._error_for(fault)
+        self._deadline = max(self._deadline, trio.current_time() + min(_READ_SECONDS, self._timeout / 2))
         with self._in_time(_BUSY):
             body = await thread.call(tab.html, request.url)
         return attrs.evolve(
@@ -145,7 +152,7 @@ class Render:
     async def _answer(self, paused: PausedRequest) -> None:
         try:
             if not paused.navigates:
-                await self._traffic.serve(paused)
+                await self._serve(paused)
             elif not self._document_given:
                 self._document_given = True
                 fields = document_fields(self._request, self._fetched)
@@ -158,6 +165,17 @@ class Render:
                     self._running.cancel()
         except TrawlError as error:
             self._end(error)
+
+    async def _serve(self, paused: PausedRequest) -> None:
+        await self._traffic.serve(paused)
+        # A page whose data has failed would otherwise be waited for until the timeout.
+        if fault := self._traffic.faults.certain:
+            await trio.sleep(_MEND_SECONDS)
+            if self._traffic.faults.certain is fault:
+                raise self._error_for(fault)
+
+    def _error_for(self, fault: Fault) -> FetchError:
+        return fault.as_error(may_retry=not self._request_runner.may_have_had_effects)
 
     def _leaving(self, paused: PausedRequest) -> HttpResponse | FetchError | None:
         """The result if the page asks for another document. It is None if the page must stay as it is."""

@@ -1,4 +1,4 @@
-"""The JavaScript that trawl runs in a page.
+"""The JavaScript that trawl runs in a page. The longer functions are in the folder `js`.
 
 It runs in an isolated world, which shares the page's DOM but not its variables. So the page cannot have
 replaced the functions that these scripts call. Arguments reach them as JSON, and never as source text.
@@ -6,7 +6,10 @@ replaced the functions that these scripts call. Arguments reach them as JSON, an
 
 from importlib import resources
 
-_FILES = ("page.js", "styles.js", "snapshot.js")
+_FILES = (
+    *("page.js", "styles.js", "loading.js", "snapshot.js", "html.js"),
+    *("keeping.js", "summaries.js", "rows.js", "paging.js", "windows.js", "scrolling.js"),
+)
 
 # This runs before each document's own scripts, and defines what the functions below share.
 PRELUDE = "\n".join((resources.files(__package__) / "js" / name).read_text("utf-8") for name in _FILES)
@@ -22,6 +25,7 @@ QUIET = """milliseconds => new Promise(resolve => {
     let timer;
     const watched = new Set();
     const watchNewRoots = () => {
+        loadLazyFrames();
         const added = roots().filter(root => !watched.has(root));
         for (const root of added) {
             watched.add(root);
@@ -32,7 +36,8 @@ QUIET = """milliseconds => new Promise(resolve => {
     };
     const restart = () => {
         clearTimeout(timer);
-        if (document.readyState !== "complete") return;
+        // A frame that a script has written and never closed is loading for ever.
+        if (document.readyState !== "complete" && self === top) return;
         timer = setTimeout(() => {
             if (watchNewRoots()) return restart();
             observer.disconnect();
@@ -53,11 +58,16 @@ IS_USABLE = "selector => usable(selector) !== undefined"
 UNTIL_MATCHED = "selector => until(() => all(selector).length > 0)"
 UNTIL_USABLE = "selector => until(() => usable(selector))"
 UNTIL_STYLED = "() => until(stylesAreLoaded)"
+HAS_OWN_FRAMES = "hasOwnFrames"
+PROGRESS = "progress"
+UNTIL_LOADING_ENDS = "untilLoadingEnds"
+GIVE_UP_LOADING = "giveUpLoading"
 
 # Actions
 
 # Gives the point at which the mouse must click. If another element covers that point, as a cookie banner
-# may, the script clicks the element itself and gives true. It gives false if there is nothing to click.
+# may, or if it is in a frame, the script clicks the element itself and gives true. It gives false if there
+# is nothing to click.
 AIM = """selector => {
     const element = usable(selector);
     if (!element) return false;
@@ -66,7 +76,7 @@ AIM = """selector => {
     element.scrollIntoView({block: "center", inline: "center", behavior: "instant"});
     const box = element.getClientRects()[0] ?? element.getBoundingClientRect();
     const x = box.left + box.width / 2, y = box.top + box.height / 2;
-    if (element.contains(element.getRootNode().elementFromPoint(x, y))) return {x, y};
+    if (self === top && element.contains(element.getRootNode().elementFromPoint(x, y))) return {x, y};
     element.dispatchEvent(new MouseEvent("click", {bubbles: true, cancelable: true, composed: true}));
     return true;
 }"""
@@ -101,39 +111,29 @@ FILL = """(selector, text) => {
     return null;
 }"""
 
-# The element that loads more may lie above a tall footer. So this goes down a screen at a time, and
-# always passes over the last five screens.
-SCROLL = """async () => {
-    // This resolves after the next frame has been drawn, which is when the page notices a new position.
-    const frame = () => new Promise(resolve => requestAnimationFrame(() => setTimeout(resolve)));
-    for (const scroller of scrollers()) {
-        const screen = Math.min(scroller.clientHeight, innerHeight);
-        const end = scroller.scrollHeight - scroller.clientHeight;
-        const start = Math.max(0, Math.min(scroller.scrollTop, end - 5 * screen));
-        const step = Math.max(screen, (end - start) / 100, 1);
-        for (let top = start; top < end + step; top += step) {
-            scroller.scrollTo({top, behavior: "instant"});
-            await frame();
-        }
-        // A page that does not fill the window yet cannot move, but may be waiting for the event.
-        if (scroller === document.scrollingElement && end <= 0)
-            document.dispatchEvent(new Event("scroll", {bubbles: true}));
-    }
-}"""
+STOP_KEEPING = "stopKeeping"
+BEFORE_CLICK = "beforeClick"
+START_SWEEP = "startSweep"
+CONTINUE_SWEEP = "continueSweep"
+IS_VIEW_FILLED = "isViewFilled"
+HAS_KEPT_MORE = "hasKeptMore"
+LOOK_FOR_LOSS = "lookForLoss"
 
 # Each of these two gives the number of elements, and a number that changes with the page.
 HEIGHT = """() => [
     all("*").length, scrollers().reduce((sum, scroller) => sum + scroller.scrollHeight, 0),
 ]"""
 CONTENT = """() => {
-    const text = roots().map(root => (root.documentElement ?? root).textContent).join("");
-    let hash = 0;
-    for (let at = 0; at < text.length; at++) hash = (hash * 31 + text.charCodeAt(at)) | 0;
-    return [all("*").length, hash];
+    const elements = all("*"), texts = roots().map(root => (root.documentElement ?? root).textContent);
+    // A pager may only hide some rows and show others, and rows may differ only in their links.
+    const shown = elements.map(element => isVisible(element) ? element.getAttribute("href") ?? "+" : "-");
+    return [elements.length, hashOf(texts.join("") + shown.join(""))];
 }"""
 
 LOAD_LAZY_IMAGES = """() => { for (const image of all("img[loading]")) image.loading = "eager"; }"""
 
 # Reading
 
-SERIALISE = "pageHtml"
+PAGE_HTML = "pageHtml"
+FRAME_HTML = "frameHtml"
+ADOPT_FRAME = "function (id) { return adoptFrame(this, id); }"

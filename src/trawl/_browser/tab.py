@@ -9,7 +9,6 @@ from __future__ import annotations
 import asyncio
 import base64
 import contextlib
-import json
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -19,12 +18,12 @@ from .._core import urls
 from .._core.errors import FetchError
 from .._core.headers import TOKEN
 from . import scripts
+from .frames import Frame, Frames, thrown_by
 from .process import Chromium
 
 if TYPE_CHECKING:
     from playwright.async_api import BrowserContext, CDPSession, Page
 
-_WORLD = "trawl"
 _MAX_PIXELS = 16_383  # on each side of a screenshot; WebP allows no more
 
 
@@ -47,6 +46,7 @@ TabEvent: TypeAlias = PausedRequest | Literal["lost"]
 class Tab:
     """Shows one page at a time, and reports each of the page's requests to a listener."""
 
+    frames: Frames
     _page: Page
     _devtools: CDPSession
 
@@ -55,8 +55,6 @@ class Tab:
         self._listener: Callable[[TabEvent], None] | None = None
         self._context: BrowserContext | None = None
         self._context_lock = asyncio.Lock()
-        self._frame = ""
-        self._world = 0
         self._origin = ""
 
     async def open(self, chromium: Chromium) -> None:
@@ -68,9 +66,10 @@ class Tab:
         self._page.on("close", self._on_lost)
         self._devtools = await self._context.new_cdp_session(self._page)
         self._devtools.on("Fetch.requestPaused", self._on_request)
-        self._frame = (await self._send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
+        page_id = (await self._send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
+        self.frames = Frames(self._devtools, page_id)
         await self._send("Page.enable")
-        await self._send("Page.addScriptToEvaluateOnNewDocument", source=scripts.PRELUDE, worldName=_WORLD)
+        await self.frames.prepare()
         await self._send("Fetch.enable")
 
     async def close(self) -> None:
@@ -97,27 +96,19 @@ class Tab:
         """Go to a URL, and return when its document has been parsed."""
         self._listener, self._origin = listener, urls.origin_of(url)
         self.pages_shown += 1
+        self.frames.leave_page()
         if problem := (await self._send("Page.navigate", url=url)).get("errorText"):
             raise FetchError("browser", f"Chromium would not show the page: {problem}.", transient=True)
-        await self._enter_world()
+        await self.frames.enter_page()
         await self.evaluate(scripts.PARSED)
 
     async def accepts_selector(self, selector: str) -> bool:
-        await self._enter_world()
+        await self.frames.enter_page()
         return bool(await self.evaluate(scripts.IS_SELECTOR, selector))
 
     async def evaluate(self, function: str, *arguments: object) -> Any:
-        """Call one of the functions in `scripts`, and wait for its result."""
-        found = await self._send(
-            "Runtime.evaluate",
-            expression=f"({function})(...{json.dumps(arguments)})",
-            contextId=self._world,
-            awaitPromise=True,
-            returnByValue=True,
-        )
-        if "exceptionDetails" in found:
-            raise RuntimeError(_thrown(found))
-        return found["result"].get("value")
+        """Call one of the functions in `scripts` in the page itself, and wait for its result."""
+        return await self.frames.evaluate(self.frames.page, function, *arguments)
 
     async def run_in_page(self, javascript: str) -> str | None:
         """Run a user's script in the page's own world. Returns what it threw, if anything."""
@@ -131,11 +122,11 @@ class Tab:
                 objectId=result["objectId"],
                 awaitPromise=True,
             )
-        return _thrown(found) if "exceptionDetails" in found else None
+        return thrown_by(found) if "exceptionDetails" in found else None
 
-    async def click(self, selector: str) -> bool:
+    async def click(self, frame: Frame, selector: str) -> bool:
         """Click the first usable match. Returns whether there was one."""
-        point = await self.evaluate(scripts.AIM, selector)
+        point = await self.frames.evaluate(frame, scripts.AIM, selector)
         if isinstance(point, dict):
             await self._page.mouse.click(point["x"], point["y"])
         return bool(point)
@@ -152,9 +143,9 @@ class Tab:
 
     async def html(self, url: str) -> bytes:
         """The DOM in UTF-8, with links that are right for a document at `url`."""
-        if (text := await self.evaluate(scripts.SERIALISE, url)) is None:
+        if (text := await self.frames.html(url)) is None:
             raise FetchError("browser", "A script left the page for an address that is not http(s).")
-        return str(text).encode(errors="replace")
+        return text.encode(errors="replace")
 
     async def answer(
         self, paused: PausedRequest, status: int, fields: Iterable[tuple[str, str]], body: bytes
@@ -190,10 +181,6 @@ class Tab:
     async def _send(self, method: str, **parameters: Any) -> dict[str, Any]:
         return await self._devtools.send(method, parameters)
 
-    async def _enter_world(self) -> None:
-        made = await self._send("Page.createIsolatedWorld", frameId=self._frame, worldName=_WORLD)
-        self._world = made["executionContextId"]
-
     def _on_lost(self, _: Page) -> None:
         if self._listener is not None:
             self._listener("lost")
@@ -209,18 +196,12 @@ class Tab:
             request["headers"],
             None if hidden else b"".join(map(base64.b64decode, pieces)),
             kind,
-            navigates=kind == "Document" and event["frameId"] == self._frame,
+            navigates=kind == "Document" and event["frameId"] == self.frames.page.id,
         )
         if self._listener is None:
             await self.refuse(paused)
         else:
             self._listener(paused)
-
-
-def _thrown(result: dict[str, Any]) -> str:
-    """The first line of the exception that a script ended with."""
-    thrown = result["exceptionDetails"].get("exception", {})
-    return str(thrown.get("description", thrown.get("value"))).partition("\n")[0][:200]
 
 
 async def _close_pop_up(page: Page) -> None:

@@ -13,13 +13,16 @@ from .._core.errors import FetchError
 from .._http.messages import HttpRequest, HttpResponse, Send
 from .assets import AssetCache
 from .cookies import SharedCookies
-from .requests import VISUAL_KINDS, http_request_for, resource_fields
+from .faults import Faults, Need, need_for, transient_fault
+from .frames import MAX_FRAMES
+from .requests import VISUAL_KINDS, frame_fields, http_request_for, resource_fields
 from .session import BrowserSession
 from .tab import PausedRequest, Tab
 from .thread import BrowserThread
 
 _MAX_REQUESTS = 500
 _AT_ONCE = 6  # as browsers do for one host
+_RETRY_SECONDS = 0.25
 
 log = logging.getLogger("trawl")
 
@@ -48,6 +51,7 @@ class Traffic:
     ) -> None:
         self.started = 0  # requests, those that the asset cache answered included
         self.sent: list[tuple[int | None, int]] = []  # the status and size of each that went to the network
+        self.faults = Faults()
         self._thread = thread
         self._tab = tab
         self._session = session
@@ -86,38 +90,64 @@ class Traffic:
             else:
                 self._capture(number, request, response)
                 await self._cookies.to_tab()
-                # Chromium follows a redirect with a new request, so each hop is checked, and CORS holds.
-                fields = resource_fields(response)
-                await self._thread.call(self._tab.answer, paused, response.status, fields, response.body)
+                await self._answer(paused, request, response)
         self._in_flight -= 1
         if not self._in_flight:
             self._idle.set()
             self._idle = trio.Event()
 
+    async def _answer(self, paused: PausedRequest, request: HttpRequest, response: HttpResponse) -> None:
+        # Chromium follows a redirect with a new request, so each hop is checked, and CORS holds.
+        if paused.kind == "Document":
+            fields = frame_fields(self._page, request.url, response)
+        else:
+            fields = resource_fields(response)
+        if fields is None:
+            await self._thread.call(self._tab.refuse, paused)
+        else:
+            await self._thread.call(self._tab.answer, paused, response.status, fields, response.body)
+
     def _allows(self, kind: str) -> bool:
-        # Images have a limit of their own, so that they cannot crowd out the page's data.
-        group = "requests for images and fonts" if kind in VISUAL_KINDS else "requests"
+        # Images and frames have limits of their own, so that they cannot crowd out the page's data.
+        group, limit = "requests", _MAX_REQUESTS
+        if kind in VISUAL_KINDS:
+            group = "requests for images and fonts"
+        elif kind == "Document":
+            group, limit = "requests for frames", MAX_FRAMES
         self._allowed[group] += 1
-        if self._allowed[group] == _MAX_REQUESTS:
+        if self._allowed[group] == limit:
             shown = urls.shown(self._page.url)
-            log.warning("%s has made %d %s, and may make no more.", shown, _MAX_REQUESTS, group)
-        return self._allowed[group] <= _MAX_REQUESTS
+            log.warning("%s has made %d %s, and may make no more.", shown, limit, group)
+        return self._allowed[group] <= limit
 
     async def _fetch(self, request: HttpRequest, kind: str) -> HttpResponse | None:
         is_asset = request.method == "GET" and kind in ("Script", "Stylesheet")
         if is_asset and (response := self._network.assets.get(request)):
             return response
+        need = need_for(request, kind, self._page.url)
+        self.faults.note_sent(request, need)
+        answer = await self._attempt(request)
+        if need is Need.POSSIBLE and request.idempotent and transient_fault(answer):
+            # The page may be given without this request, so it gets a second chance of its own.
+            await trio.sleep(_RETRY_SECONDS)
+            answer = await self._attempt(request)
+        self.faults.note_answer(request, need, answer)
+        if isinstance(answer, FetchError):
+            log.info("%s could not load %s. %s", urls.shown(self._page.url), urls.shown(request.url), answer)
+            return None
+        if is_asset:
+            self._network.assets.put(request, answer)
+        return answer
+
+    async def _attempt(self, request: HttpRequest) -> HttpResponse | FetchError:
         # It is counted now, since the page may be read before the answer comes.
         position = len(self.sent)
         self.sent.append((None, 0))
         try:
             response = await self._send(request)
         except FetchError as error:
-            log.info("%s could not load %s. %s", urls.shown(self._page.url), urls.shown(request.url), error)
-            return None
+            return error
         self.sent[position] = (response.status, response.size)
-        if is_asset:
-            self._network.assets.put(request, response)
         return response
 
     def _capture(self, number: int, request: HttpRequest, response: HttpResponse) -> None:

@@ -4,7 +4,15 @@
 // A download would be mistaken for a redirect.
 globalThis.navigation?.addEventListener("navigate", event => {
     if (!/^https?:/.test(event.destination.url) || event.downloadRequest !== null) event.preventDefault();
+    // A frame that followed a link during a repeated action would lose the rows that it has shown.
+    if (self !== top && isActing() && !event.destination.sameDocument) event.preventDefault();
 });
+
+const setOf = names => new Set(names.trim().split(/\s+/));
+
+// On a form, a field that is named "closest" or "matches" hides the method of that name.
+const closest = (element, selector) => Element.prototype.closest.call(element, selector);
+const matches = (element, selector) => Element.prototype.matches.call(element, selector);
 
 // The document and every open shadow root in it.
 function roots() {
@@ -15,8 +23,8 @@ function roots() {
     return found;
 }
 
-function all(selector) {
-    return roots().flatMap(root => [...root.querySelectorAll(selector)]);
+function all(selector, trees = roots()) {
+    return trees.flatMap(root => [...root.querySelectorAll(selector)]);
 }
 
 function isVisible(element) {
@@ -43,11 +51,28 @@ function until(holds) {
     });
 }
 
-// The page itself, and the largest element that has a scroll bar of its own.
-function scrollers() {
-    const area = element => element.clientWidth * element.clientHeight;
-    const inner = all("*").filter(element =>
-        element.scrollHeight > element.clientHeight && element !== document.scrollingElement
-        && /auto|scroll/.test(getComputedStyle(element).overflowY));
-    return [document.scrollingElement, inner.sort((a, b) => area(b) - area(a))[0]].filter(Boolean);
+// The element around a node, even if that is the host of the node's shadow root.
+function parentOf(node) {
+    return node.assignedSlot ?? node.parentElement ?? node.parentNode?.host ?? null;
+}
+
+function elementAround(text) {
+    return text.parentElement ?? text.parentNode.host;
+}
+
+// An element and those around it, from the inside out.
+function lineageOf(element) {
+    const found = [];
+    for (let each = element; each; each = parentOf(each)) found.push(each);
+    return found;
+}
+
+// The text nodes within a node, but not within its shadow roots.
+function* textsIn(root) {
+    const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
+    while (walker.nextNode()) yield walker.currentNode;
+}
+
+function collapsed(text) {
+    return text.replace(/\s+/g, " ").trim();
 }

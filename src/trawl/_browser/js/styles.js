@@ -2,7 +2,6 @@
 
 const STYLE_MARK = "data-trawl-style";
 
-const setOf = names => new Set(names.trim().split(/\s+/));
 const BLOCK_TAGS = setOf(`
     address article aside blockquote body caption center dd details dialog dir div dl dt fieldset figcaption
     figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr html legend li listing main menu nav ol optgroup
@@ -36,7 +35,8 @@ function styleOf(element, parent) {
         marks.push("display:block");
     }
     const isHidden = /hidden|collapse/.test(computed.visibility);
-    if (isHidden && !parent.isHidden && !element.matches(REVEALED_ON_SCROLL)) marks.push("visibility:hidden");
+    if (isHidden && !parent.isHidden && !matches(element, REVEALED_ON_SCROLL))
+        marks.push("visibility:hidden");
     if (!isHidden && parent.isHidden) marks.push("visibility:visible");
     const hasLine = computed.textDecorationLine.includes("line-through");
     if (hasLine && !parent.isStruck && !STRUCK_TAGS.has(tag)) marks.push("text-decoration:line-through");
