@@ -101,6 +101,22 @@ def test_content_near_the_edge_of_each_page_stays(margins):
     assert found.count("Kept") == 3 * len(margins(1))
 
 
+def test_the_rows_of_a_loosely_set_list_stay_whatever_their_numbers():
+    rows = [[(10, 760 - 20 * at, f"Kept {TEAS[at]}") for at in range(6)] for _ in range(3)]
+    assert words(pdf(*rows)).count("Kept") == 18
+
+
+def test_the_only_line_of_each_page_stays():
+    assert words(pdf(*([(10, 700, f"Kept {n}")] for n in (1, 2, 3)))).count("Kept") == 3
+
+
+def test_a_page_that_a_browser_printed_is_not_taken_for_a_table():
+    found = response(written("printed.pdf")).markdown()
+    assert "|" not in found
+    assert "## Green tea\n\nLet the water cool for a while" in found
+    assert "```\npot = Pot(litres=1)\nwith pot.warm():\n    pot.add(leaves)\n```" in found
+
+
 def test_a_long_pdf_is_read_to_its_end():
     assert words(pdf(*[[]] * 1000, [(10, 400, "The end.")])) == ["The", "end."]
 

@@ -21,7 +21,7 @@ from trawl.testing import FakeWeb, Reply, run
 
 A = "https://a.example"
 NOTE = pdf([(10, 700, "Pour it.")])
-# Each letter costs the converter some hundred bytes and a few microseconds.
+# It is 50 kB, and takes the converter seconds and hundreds of megabytes.
 HEAVY = pdf(b"BT /F 10 Tf 50 700 Td (tea) Tj ET\n" * 600_000)
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc")
 
@@ -48,7 +48,7 @@ def library(serve, files):
 
 
 def converters(parent):
-    """The ids of a process's children that convert a document, or that have ended and were not waited for."""
+    """The ids of a process's children that are converting a document."""
     children = [pid for task in Path(f"/proc/{parent}/task").glob("*/children") for pid in read(task).split()]
     commands = {int(pid): read(Path(f"/proc/{pid}/cmdline")) for pid in children}
     return [pid for pid, command in commands.items() if "documents.worker" in command]
@@ -117,6 +117,18 @@ def test_a_spider_gets_no_text_and_a_warning_for_a_document_past_a_limit(
 
     assert list(FakeWeb({A + "/big": download(body)}).crawl(Reader()).items) == [{"text": ""}]
     assert f"{A}/big gives no text. It is past the limit of {said}." in caplog.text
+
+
+def test_a_spider_whose_callbacks_run_in_child_processes_reads_a_document(serve):
+    site = library(serve, {"/a.pdf": NOTE})
+    Path("reader.py").write_text(
+        "import trawl\n"
+        "class Reader(trawl.Spider):\n"
+        f"    start_urls = ['{site.url}/a.pdf']\n"
+        "    def parse(self, response):\n"
+        "        yield {'text': response.markdown()}\n"
+    )
+    assert json.loads(cli("run", "reader.py", "--processes", "2").stdout) == {"text": "Pour it.\n"}
 
 
 def shadow(monkeypatch, code):

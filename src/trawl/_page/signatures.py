@@ -12,7 +12,7 @@ COMPOUND_FILE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 
 _PDF_MARGIN = 1024  # PDF readers look this far into a file for its header.
 _PDF_AT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,1000}%PDF-\d\.\d[ \t]*[\r\n%]")
-_PDF_HEADER = re.compile(rb"%PDF-\d\.\d[\r\n]")
+_PDF_HEADER = re.compile(rb"%PDF-\d")
 
 # OpenDocument and EPUB begin with a file that holds their media type, uncompressed.
 _DECLARED_TYPE = re.compile(

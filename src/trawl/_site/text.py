@@ -61,9 +61,10 @@ def why_unread(history: PageHistory) -> str | None:
 
 
 def has_gained_text(old: PageHistory, new: PageHistory) -> bool:
-    """Whether a document that an earlier crawl could not read has been read."""
-    was_unread = "text" in old and not old["text"][1]
-    return was_unread and new["kind"] in BINARY_KINDS and "text" in new and bool(new["text"][1])
+    """Whether a document has been read that an earlier crawl could not read, or took for something else."""
+    if "text" not in old or new["kind"] not in BINARY_KINDS or not sections_of(new):
+        return False
+    return old["kind"] != new["kind"] or not sections_of(old)
 
 
 def _sections(response: Response, css: str | None, options: SiteOptions) -> list[Section]:

@@ -32,7 +32,7 @@ def summary_lines(reader: CrawlReader) -> Iterator[str]:
         for url in found[:_MOST_NAMED]:
             yield f"{urls.shown(url)} gave no text. {why}"
         if others := found[_MOST_NAMED:]:
-            yield f"So it was with {counted(len(others), 'more document')}."
+            yield f"{counted(len(others), 'more document')} gave no text for the same reason."
 
 
 def faults(reader: CrawlReader) -> Iterator[str]:

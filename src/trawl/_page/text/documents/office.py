@@ -20,6 +20,8 @@ def office_html(body: bytes) -> str:
         raise problems.unreadable(problems.ENCRYPTED) from None
     except anydoc.ResourceLimitError:
         raise problems.unreadable(problems.TOO_MANY_PARTS) from None
+    except anydoc.ConvertError:
+        raise problems.unreadable(problems.DAMAGED) from None
     return _Writer(document.notes).document(document.blocks)
 
 

@@ -10,6 +10,7 @@ DAMAGED = "It is damaged, or is not the document that its name or type promises.
 ENCRYPTED = "It is encrypted."
 NO_TEXT = "It is empty, or has only pictures, as a scan does."
 TOO_MANY_PARTS = "It unpacks to more than the converter allows."
+STOPPED = "The converter crashed, hung or was killed."
 NEEDS_PDF_EXTRA = 'On this machine, PDFs need the pdf extra. In trawl\'s checkout: pip install ".[pdf]"'
 NO_CONVERTER = "The converter could not be run"
 

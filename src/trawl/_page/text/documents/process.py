@@ -7,7 +7,6 @@ of time and memory, and a crash costs one document.
 from __future__ import annotations
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -19,12 +18,11 @@ from ...._core.errors import FetchError
 from ...._core.threads import has_mock_clock
 from ...document import Document
 from ..section import Section
-from .problems import NO_CONVERTER, Limits, not_converted
+from .problems import NO_CONVERTER, STOPPED, Limits, not_converted
 
 LIMITS = Limits()
 # The process keeps to its limits by itself. This is for one that hangs without using the processor.
 _LONGEST_WAIT = 300  # seconds
-_STOPPED = "The converter crashed, hung or was killed."
 _MOST_AT_ONCE = 2
 _limiter = trio.lowlevel.RunVar[trio.CapacityLimiter]("document converters")
 
@@ -44,12 +42,12 @@ def convert(document: Document, *, links: bool) -> list[Section]:
         done = subprocess.run(
             _command(),
             input=_job(document, links),
-            stdout=subprocess.PIPE,
+            capture_output=True,
             timeout=_LONGEST_WAIT,
             **_options(),
         )
     except subprocess.TimeoutExpired:
-        raise not_converted(_STOPPED) from None
+        raise not_converted(STOPPED) from None
     except OSError as error:
         raise not_converted(f"{NO_CONVERTER}: {error}.") from None
     return _sections(done)
@@ -69,11 +67,12 @@ async def convert_in_task(document: Document, *, links: bool) -> list[Section]:
                     _command(),
                     stdin=_job(document, links),
                     capture_stdout=True,
+                    capture_stderr=True,
                     deliver_cancel=_kill,
                     **_options(),
                 )
         except trio.TooSlowError:
-            raise not_converted(_STOPPED) from None
+            raise not_converted(STOPPED) from None
         except OSError as error:
             raise not_converted(f"{NO_CONVERTER}: {error}.") from None
     return _sections(done)
@@ -89,7 +88,7 @@ def _command() -> list[str]:
 
 def _options() -> dict[str, Any]:
     """Ctrl-C must not reach the process, because a crawl that is pausing finishes its pages."""
-    options: dict[str, Any] = {"stderr": subprocess.DEVNULL, "check": False}
+    options: dict[str, Any] = {"check": False}
     if sys.platform == "win32":
         options["creationflags"] = subprocess.CREATE_NEW_PROCESS_GROUP
     else:
@@ -99,21 +98,19 @@ def _options() -> dict[str, Any]:
 
 def _job(document: Document, links: bool) -> bytes:
     """One line of JSON, and then the document."""
-    job = {
-        "kind": document.kind,
-        "url": document.url,
-        "links": links,
-        "limits": LIMITS,
-        "parent": os.getpid(),
-    }
+    job = {"kind": document.kind, "url": document.url, "links": links, "limits": LIMITS}
     return json.dumps(job).encode() + b"\n" + document.body
 
 
 def _sections(done: subprocess.CompletedProcess[bytes]) -> list[Section]:
+    if done.returncode == 1 and b"Traceback" in done.stderr:
+        # What goes wrong with a document is caught, so the program itself could not start.
+        last_line = done.stderr.decode(errors="replace").splitlines()[-1]
+        raise not_converted(f"{NO_CONVERTER}: {last_line}")
     # A library may have printed something, so the answer is the last line.
     line = done.stdout.rpartition(b"\n")[2]
     if done.returncode or not line:
-        raise not_converted(_STOPPED)
+        raise not_converted(STOPPED)
     answer = json.loads(line)
     if "why" in answer:
         raise FetchError(answer["cause"], answer["why"], transient=answer["transient"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import signal
@@ -11,7 +12,7 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import Any, NoReturn
 
-from ...._core.errors import FetchError, is_page_error
+from ...._core.errors import FetchError
 from ...document import Document
 from ..section import Section
 from . import problems
@@ -25,6 +26,7 @@ _MARKUP_FOR_A_CHARACTER = 4  # The HTML of a table of short cells is about this 
 def main() -> NoReturn:
     # A service manager signals every process of a service. The crawl then pauses, and still needs the text.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    parent = os.getppid()
     job = json.loads(sys.stdin.buffer.readline())
     limits = Limits(*job["limits"])
     answer: dict[str, Any] = {}
@@ -38,17 +40,17 @@ def main() -> NoReturn:
             _end(_refusal(problems.past_limit(f"{limits.megabytes:,} MB of memory")))
         if time.process_time() > limits.seconds:
             _end(_refusal(problems.past_limit(f"{limits.seconds:g} seconds")))
-        # On Windows an orphan keeps its parent's id, and a launcher may stand between the two.
-        if sys.platform != "win32" and os.getppid() != job["parent"]:
-            os._exit(1)
+        if os.getppid() != parent:
+            _end(_refusal(problems.not_converted(problems.STOPPED)))
     _end(answer)
 
 
 def _end(answer: dict[str, Any]) -> NoReturn:
-    sys.stdout.buffer.write(b"\n" + json.dumps(answer).encode())
-    sys.stdout.buffer.flush()
+    with contextlib.suppress(OSError):  # The parent may be gone.
+        sys.stdout.buffer.write(b"\n" + json.dumps(answer).encode())
+        sys.stdout.buffer.flush()
     # An orderly exit would wait for a library that is still at work.
-    os._exit(0 if answer else 1)
+    os._exit(0)
 
 
 def _refusal(error: FetchError) -> dict[str, Any]:
@@ -64,10 +66,10 @@ def _answer(job: dict[str, Any], limits: Limits) -> dict[str, Any]:
     except ImportError as error:
         why = problems.NEEDS_PDF_EXTRA if error.name == "liteparse" else f"{problems.NO_CONVERTER}: {error}."
         return _refusal(problems.not_converted(why))
-    except BaseException as error:
-        if isinstance(error, MemoryError) or not is_page_error(error):
-            raise
-        return _refusal(problems.unreadable(problems.DAMAGED))
+    except MemoryError:
+        return _refusal(problems.not_converted(problems.STOPPED))
+    except BaseException as error:  # A panic in a Rust library is no Exception.
+        return _refusal(problems.unreadable(f"The converter failed on it, with {type(error).__name__}."))
 
 
 def _parts(kind: str, body: bytes) -> Iterator[tuple[str, str]]:

@@ -6,7 +6,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from liteparse.types import AnnotationRect, LayoutBlock, ParsedPage
+from liteparse.types import AnnotationRect, LayoutBlock, ParsedPage, TextItem
 
 from .lines import Line, box_of, lies_in, lines_in, lines_of, rows_of
 
@@ -27,29 +27,31 @@ def reset_false_tables(page: ParsedPage) -> None:
     """A page's background and the boxes on it can pass for a table's lines. Prose is then cut into cells."""
     for table in [block for block in page.blocks or () if block.kind == "table"]:
         lines = lines_in(table, page)
-        # Lines are read from the left here, so text that runs the other way is better left as it is.
-        if (
-            not lines
-            or not _is_false(table, lines)
-            or any(_RIGHT_TO_LEFT.search(each.text) for each in lines)
-        ):
-            continue
-        blocks = page.blocks or []
         items = [item for line in lines for item in line.items]
-        # Some of the text may be in blocks of its own as well.
-        inner = [each for each in blocks if each is not table and any(lies_in(i, each.bbox) for i in items)]
-        for block in inner:
-            text = _squeezed(_text_of(block))
-            items = [
-                each for each in items if not (lies_in(each, block.bbox) and _squeezed(each.text) in text)
-            ]
-        in_its_place = sorted([*inner, *_blocks(lines_of(items), inner)], key=_top)
-        page.blocks = []
-        for block in blocks:
-            if block is table:
-                page.blocks += in_its_place
-            elif not any(block is each for each in inner):
-                page.blocks.append(block)
+        if items and all(map(_runs_to_the_right, items)) and _is_false(table, lines):
+            page.blocks = _with_paragraphs_for(table, items, page.blocks or [])
+
+
+def _runs_to_the_right(item: TextItem) -> bool:
+    """Lines are put together from the left here, so other text is better left as liteparse has it."""
+    return not item.rotation and not _RIGHT_TO_LEFT.search(item.text)
+
+
+def _with_paragraphs_for(
+    table: LayoutBlock, items: list[TextItem], blocks: list[LayoutBlock]
+) -> list[LayoutBlock]:
+    # Some of the table's text may be in blocks of its own as well.
+    inner = [each for each in blocks if each is not table and any(lies_in(item, each.bbox) for item in items)]
+    for block in inner:
+        text = _squeezed(_text_of(block))
+        items = [item for item in items if not (lies_in(item, block.bbox) and _squeezed(item.text) in text)]
+    mended = []
+    for block in blocks:
+        if block is table:
+            mended += sorted([*inner, *_blocks(lines_of(items), inner)], key=_top)
+        elif not any(block is each for each in inner):
+            mended.append(block)
+    return mended
 
 
 def _is_false(table: LayoutBlock, lines: list[Line]) -> bool:
@@ -106,9 +108,10 @@ def _top(block: LayoutBlock) -> float:
 def _blocks(lines: list[Line], others: list[LayoutBlock]) -> Iterator[LayoutBlock]:
     """A block for each run of lines that are set alike and close together, with none of `others` between."""
     runs: list[list[Line]] = []
-    for before, line in itertools.pairwise([None, *lines]):
-        assert line is not None
-        if before is None or _parts(before, line) or any(before.top < _top(b) < line.top for b in others):
+    tops = list(map(_top, others))
+    for line in lines:
+        before = runs[-1][-1] if runs else None
+        if before is None or _begins_block(line, before) or any(before.top < top < line.top for top in tops):
             runs.append([])
         runs[-1].append(line)
     for run in runs:
@@ -122,8 +125,7 @@ def _blocks(lines: list[Line], others: list[LayoutBlock]) -> Iterator[LayoutBloc
             yield LayoutBlock("paragraph", text=text, bbox=box_of(run))
 
 
-def _parts(before: Line, line: Line) -> bool:
-    """Whether a new block begins between two lines."""
+def _begins_block(line: Line, before: Line) -> bool:
     if abs(line.size - before.size) > 0.1 * line.size:
         return True
     pitch = (line.top - before.top) / (line.size or 1)

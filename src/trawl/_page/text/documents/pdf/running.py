@@ -17,11 +17,13 @@ from liteparse.types import ParsedPage, TextItem
 from .lines import HEADING_SIZE, Line, lies_in, lines_of, rows_of
 
 _MARGIN = 0.2  # of a page's height
+_EDGE = 0.08  # of a page's height. A page's only line is its body, unless it is this near the edge.
 _MOST_LINES = 3  # in one header or footer
 _NEIGHBOURS = (-2, -1, 1, 2)  # A book's left and right pages have different headers.
 _SAME_PLACE = 4.0  # points
 _FEWEST_PAGES = 0.3  # the share of the pages that have a running line in one place
 _SMALLEST_GAP = 0.7  # times the size of the type
+_WIDER = 1.15  # times the usual distance from one line to the next
 _FAR_APART = 3  # times the size of the type
 _NUMBER = re.compile(r"(\d{1,9})")
 _ROMAN = re.compile(r"(?=.)x{0,3}(?:ix|iv|v?i{0,3})")
@@ -59,7 +61,8 @@ def _count_near(place: int, places: Counter[int]) -> int:
 
 def _candidates(page: ParsedPage, body_size: float) -> Iterator[_Candidate]:
     lines = lines_of(page.text_items)
-    margin = _MARGIN * page.height
+    has_body = len(lines) > 1 or any(_PAGE_NUMBER.fullmatch(line.text) for line in lines)
+    margin = (_MARGIN if has_body else _EDGE) * page.height
     for line in _set_apart(lines):
         is_heading = line.size > HEADING_SIZE * body_size
         if line.bottom < margin and not is_heading and not _is_table_row(line, page):
@@ -70,19 +73,22 @@ def _candidates(page: ParsedPage, body_size: float) -> Iterator[_Candidate]:
 
 
 def _is_table_row(line: Line, page: ParsedPage) -> bool:
-    """A long table repeats its header on each page."""
-    if len(line.items) == 1 or any(_bare_numbers(line)):
+    """A long table repeats its header on each page, and its rows may end in numbers."""
+    if len(line.items) == 1:
         return False
     return any(each.kind == "table" and lies_in(line.items[0], each.bbox) for each in page.blocks or ())
 
 
 def _set_apart(lines: list[Line]) -> list[Line]:
-    """The first few lines, up to a gap of nearly a line's height."""
+    """The first few lines, up to a gap that is nearly a line high and wider than the body's own."""
     if len(lines) == 1:
         return lines
-    for count, (line, inner) in enumerate(itertools.pairwise(lines[: _MOST_LINES + 1]), 1):
-        if max(inner.top - line.bottom, line.top - inner.bottom) > _SMALLEST_GAP * line.size:
-            return lines[:count]
+    pitches = [abs(inner.top - line.top) for line, inner in itertools.pairwise(lines)]
+    usual = sorted(pitches)[len(pitches) // 4] if len(pitches) > _MOST_LINES else 0.0
+    for at, (line, inner) in enumerate(itertools.pairwise(lines[: _MOST_LINES + 1])):
+        gap = max(inner.top - line.bottom, line.top - inner.bottom)
+        if gap > _SMALLEST_GAP * line.size and pitches[at] > _WIDER * usual:
+            return lines[: at + 1]
     # A page number may be close to a full page's text.
     return lines[:1] if lines and _PAGE_NUMBER.fullmatch(lines[0].text) else []
 
@@ -151,8 +157,10 @@ def _remove(line: Line, page: ParsedPage, *, is_header: bool) -> None:
             cell.text = _without([item for item in items if lies_in(item, cell.bbox)], cell.text, is_header)
 
 
-def _without(items: list[TextItem], text: str, at_start: bool) -> str:
-    for item in items if at_start else reversed(items):
-        piece = " ".join(item.text.split())
-        text = text.strip().removeprefix(piece) if at_start else text.strip().removesuffix(piece)
-    return text
+def _without(items: list[TextItem], text: str, is_header: bool) -> str:
+    line = Line(items).text if items else ""
+    text = text.strip()
+    # A footer between two columns may have been joined to the start of the second.
+    if not is_header and text.endswith(line):
+        return text.removesuffix(line)
+    return text.removeprefix(line) if text.startswith(line) else text.removesuffix(line)
