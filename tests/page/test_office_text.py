@@ -60,6 +60,16 @@ def test_a_footnote_follows_the_text():
     )
 
 
+def test_a_word_that_was_edited_in_the_middle_is_one_word():
+    runs = (f"<w:r><w:rPr><w:b/></w:rPr><w:t>{text}</w:t></w:r>" for text in ("Sen", "cha"))
+    assert response(docx(f"<w:p>{''.join(runs)}</w:p>")).markdown() == "**Sencha**\n"
+
+
+def test_a_box_around_paragraphs_is_no_table():
+    box = f"<w:tbl><w:tr><w:tc>{paragraph('Take care.')}{paragraph('It is hot.')}</w:tc></w:tr></w:tbl>"
+    assert response(docx(box)).markdown() == "Take care.\n\nIt is hot.\n"
+
+
 def linked(*targets):
     links = (
         f'<w:hyperlink r:id="r{n}"><w:r><w:t>L{n} </w:t></w:r></w:hyperlink>' for n in range(len(targets))

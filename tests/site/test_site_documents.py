@@ -175,10 +175,12 @@ def test_a_document_opens_no_connection_and_starts_no_program(serve, monkeypatch
     listener = serve({})
     for name in ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "FIRECRAWL_API_URL"):
         monkeypatch.setenv(name, listener.url)
-    Path("soffice").write_text("#!/bin/sh\n: > started")
-    Path("soffice").chmod(0o755)
+    for program in map(Path, ("libreoffice", "soffice")):
+        program.write_text(f"#!/bin/sh\n: > '{Path.cwd()}/started'")
+        program.chmod(0o755)
     monkeypatch.setenv("PATH", f"{Path.cwd()}{os.pathsep}{os.environ['PATH']}")
-    for body in (scanned_pdf(), b"Tea,Price\n", b"\x89PNG\r\n\x1a\n" + bytes(40)):
+    # liteparse would hand the second to LibreOffice.
+    for body in (scanned_pdf(), b"{\\rtf Tea}"):
         assert trawl.Response(A, headers={"Content-Type": "application/pdf"}, body=body).markdown() == ""
     assert (listener.hits, Path("started").exists()) == ([], False)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 
 import anydoc
@@ -84,7 +85,7 @@ class _Writer:
 
     def _table(self, table: anydoc.Table) -> str:
         cells = [[slot.cell.blocks if slot.cell else [] for slot in row] for row in table.grid]
-        if table.kind == "layout":
+        if table.kind == "layout" or _is_frame(cells):
             return "".join(self._blocks(cell) for row in cells for cell in row)
         rows = [list(map(self._cell, row)) for row in cells]
         titles = 0 if table.header_rows else _title_rows(rows)
@@ -106,13 +107,19 @@ class _Writer:
         return self._cell(block.blocks or ()) or markup.text(block.text or "")
 
     def _inlines(self, inlines: Sequence[anydoc.Inline], *, styled: bool = True) -> str:
-        return "".join(self._inline(each, styled) for each in inlines)
+        # Word splits a text into runs wherever it was edited, even inside a word.
+        pieces = []
+        for tags, runs in itertools.groupby(inlines, _style_tags):
+            html = "".join(self._inline(each, styled) for each in runs)
+            for tag in tags if styled and html.strip() else ():
+                html = f"<{tag}>{html}</{tag}>"
+            pieces.append(html)
+        return "".join(pieces)
 
     def _inline(self, inline: anydoc.Inline, styled: bool) -> str:
         match inline.kind:
             case "text":
-                html = markup.text(inline.text or "")
-                return _with_style(html, inline.style) if styled and html.strip() else html
+                return markup.text(inline.text or "")
             case "link":
                 html = self._inlines(inline.content or (), styled=styled)
                 if inline.target is None or inline.target.kind == "anchor":
@@ -132,11 +139,17 @@ class _Writer:
                 return ""
 
 
-def _with_style(html: str, style: anydoc.Style | None) -> str:
-    for name, tag in _STYLE_TAGS:
-        if style is not None and getattr(style, name):
-            html = f"<{tag}>{html}</{tag}>"
-    return html
+def _style_tags(inline: anydoc.Inline) -> list[str]:
+    style = inline.style
+    return [] if style is None else [tag for name, tag in _STYLE_TAGS if getattr(style, name)]
+
+
+def _is_frame(cells: list[list[list[anydoc.Block]]]) -> bool:
+    """Whether a table only draws a box around paragraphs, or sets them side by side."""
+    if len(cells) > 1 and any(len(row) > 1 for row in cells):
+        return False
+    contents = [cell for row in cells for cell in row]
+    return len(contents) == 1 or any(len(cell) > 1 for cell in contents)
 
 
 def _label(marker: str, number: int) -> str:
