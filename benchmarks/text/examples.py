@@ -14,6 +14,7 @@ from trawl._page.text.content.layout import Block, Layout
 from trawl._page.text.content.names import Names
 from trawl._page.text.markdown.html import readable_roots
 from trawl._page.text.markdown.verbatim import Verbatim
+from trawl._page.text.style import styles_of
 
 from ..installs import DEBIAN
 from .dataset import Page, words
@@ -58,7 +59,7 @@ class Example:
 def example_of(page: Page) -> Example:
     document = trawl.Response(page.url, headers={"Content-Type": "text/html"}, body=page.body).document
     declared = declared_by(document)
-    (root,) = readable_roots(document, None, None, Verbatim())
+    (root,) = readable_roots(document, styles_of(document.tree), None, None, Verbatim())
     remove_landmarks(root)
     blocks = Layout(root, Names({})).blocks
     shares = content_shares([words(text_of(block)) for block in blocks], page.text)

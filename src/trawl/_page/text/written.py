@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
+from .controls import has_controls, without_controls
+from .harmless import fenced, harmless
 from .section import Section, joined
 
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
@@ -34,7 +36,8 @@ def blocks(text: str) -> list[str]:
 def written_sections(text: str) -> list[Section]:
     """The sections of a page that is Markdown already, with anchors as code forges make them."""
     groups: list[tuple[int, str, list[str]]] = [(0, "", [])]
-    for block in blocks(text.replace("\r\n", "\n")):
+    # Joining the blocks can change what they mean, so they are disarmed as they will be joined.
+    for block in blocks(harmless("\n\n".join(blocks(without_controls(text))))):
         if heading := _ATX.match(block):
             groups.append((len(heading[1]), heading[2].strip().rstrip("#").strip(), []))
         groups[-1][2].append(block)
@@ -47,9 +50,16 @@ def written_sections(text: str) -> list[Section]:
 
 def plain_sections(text: str) -> list[Section]:
     """Plain text is fenced, so that none of it is read as markup."""
-    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
-    text = re.sub(r"\r\n?", "\n", text).strip("\n")
-    return [Section(0, "", "", f"{fence}\n{text}\n{fence}")] if text.strip() else []
+    text = without_controls(text).strip("\n")
+    return [Section(0, "", "", fenced(text))] if text.strip() else []
+
+
+def printable(section: Section) -> Section:
+    """A converter's section without escape codes."""
+    level, heading, anchor, text = section
+    if has_controls(text):
+        text = harmless(text)
+    return Section(level, without_controls(heading), without_controls(anchor), text)
 
 
 def plain_text(sections: Iterable[Section]) -> str:

@@ -35,6 +35,8 @@ _PROSE = ("p", "li", "dt", "td", "th", "label", "summary", "code", *HEADINGS)
 
 
 def tidy_code(root: Element) -> None:
+    for block in list(root.iter_elements(("xmp", "listing", "plaintext"), include_self=True)):
+        block.tag = "pre"
     if next(root.iter_elements(("pre", "td"), include_self=True), None) is None:
         return
     for table in dict.fromkeys(cell.closest("table") for cell in root.select(_CODE_CELLS)):

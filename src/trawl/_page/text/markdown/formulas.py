@@ -7,6 +7,7 @@ from itertools import islice
 
 from turbohtml import Document, Element, Node, Text
 
+from ..controls import without_controls
 from ..elements import outermost, parents
 from .mathml import tex_of
 from .verbatim import Verbatim
@@ -116,7 +117,7 @@ def _with_tokens(text: str, parent: Element, verbatim: Verbatim) -> str:
 
 def _token(tex: str, is_displayed: bool, place: Node, verbatim: Verbatim) -> str:
     # One line fits everywhere: in a list item, a quotation or a table cell.
-    tex = " ".join(_COMMENT.sub(" ", tex).split())
+    tex = " ".join(_COMMENT.sub(" ", without_controls(tex)).split())
     if wrapped := _STYLE_WRAPPER.fullmatch(tex):
         tex = wrapped[1].strip()
     if not tex:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from turbohtml import Comment, Element, Node, Text
 
+from ..controls import without_controls
 from ..elements import HEADINGS, parents, text_length
 from ..section import DEFINITION_LEVEL, LONGEST_HEADING, Section
 
@@ -102,7 +103,12 @@ class Outline:
             starts.append(self._starts[int(number)])
             texts.append(line + text.removeprefix(" "))
         return [
-            start._replace(heading=restore(start.heading), text=restore(text.rstrip().lstrip("\n")))
+            Section(
+                start.level,
+                restore(without_controls(start.heading)),
+                without_controls(start.anchor),
+                restore(text.rstrip().lstrip("\n")),
+            )
             for start, text in zip(starts, texts, strict=True)
             if text.strip()
         ]

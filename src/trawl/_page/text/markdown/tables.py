@@ -10,6 +10,7 @@ from ..elements import HEADINGS, text_length
 
 _WIDEST_SPAN = 32
 _LONGEST_DATA_CELL = 600  # characters; a longer cell of several paragraphs is a column of prose
+_MOST_PADDING = 10  # times a table's own cells. A table that needs more becomes paragraphs.
 _PARTS = ("thead", "tbody", "tfoot", "caption")
 
 
@@ -17,10 +18,14 @@ def unwrap_layout_tables(root: Element) -> None:
     # Outer tables come first, while the tables inside them can still be seen.
     for table in list(root.iter_elements("table", include_self=True)):
         if _is_layout(table):
-            rows = _rows(table)
-            cells = [cell for row in rows for cell in _cells(row)]
-            for part in (table, *_children(table, _PARTS), *rows, *cells):
-                part.tag = "div"
+            _unwrap(table)
+
+
+def _unwrap(table: Element) -> None:
+    rows = _rows(table)
+    cells = [cell for row in rows for cell in _cells(row)]
+    for part in (table, *_children(table, _PARTS), *rows, *cells):
+        part.tag = "div"
 
 
 def _is_layout(table: Element) -> bool:
@@ -66,13 +71,27 @@ def _cells(row: Element) -> list[Element]:
 
 
 def square_tables(root: Element) -> None:
-    """A pipe table has no merged cells, and no row wider than its first. Empty cells make up for both."""
+    """A pipe table has no merged cells, and rows of one width. Empty cells make up for both."""
     for table in list(root.iter_elements("table", include_self=True)):
         rows = _rows(table)
+        _lift_caption(table)
         if table.select_one("[colspan], [rowspan]") is not None:
             _fill_spans(rows)
-        if widths := [len(_cells(row)) for row in rows]:
-            rows[0].extend(Element("td") for _ in range(max(widths) - widths[0]))
+        widths = [len(_cells(row)) for row in rows]
+        widest = max(widths, default=0)
+        if widest * len(rows) > _MOST_PADDING * sum(widths) + _WIDEST_SPAN**2:
+            _unwrap(table)
+            continue
+        for row, width in zip(rows, widths, strict=True):
+            if 0 < width < widest:
+                row.extend(Element("td") for _ in range(widest - width))
+
+
+def _lift_caption(table: Element) -> None:
+    """The converter would give a table with a caption as its HTML, so the caption goes above it."""
+    for caption in _children(table, ("caption",)):
+        caption.tag = "div"
+        table.insert_before(caption)
 
 
 def _fill_spans(rows: list[Element]) -> None:

@@ -7,16 +7,10 @@ from itertools import accumulate
 
 from turbohtml import Comment, Document, DocumentFragment, Element, Node, Text
 
-from ..elements import HEADINGS, is_blank, names_of, outermost
+from ..elements import HEADINGS, is_blank, outermost, text_length
 from .links import image_address
 
 _NEVER_SHOWN = "script, style, template, datalist, noembed, rp"
-_MAYBE_HIDDEN = "[hidden], [style*=none i], [style*=hidden i], dialog:not([open])"
-_HIDING_STYLE = re.compile(r"(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*hidden)\b", re.I)
-_PANEL = re.compile(
-    r"(?<![a-z])tab(?:s|bed)?(?![a-z])|tab-?(?:pane|content|item)|accordion|collaps|spoiler|faq|answer|toggle"
-)
-_OVERLAY = re.compile(r"menu|nav|modal|dialog|popup|popover|dropdown|tooltip|drawer|cookie|consent|search")
 _STREAMED_ID = re.compile(r"\w*S:([0-9a-f]+)")
 _LONGEST_NOTICE = 400  # characters of a request to turn JavaScript on
 _LONGEST_LABEL = 100
@@ -79,54 +73,53 @@ def _remove_placeholder(start: Comment) -> None:
         nodes.append(node)
 
 
-def visible_among(chosen: list[Element], controlled: set[str]) -> list[Element]:
+def visible_among(chosen: list[Element], hidden: set[Element]) -> list[Element]:
     """Of the elements that a selector matched, those that are shown, or all of them if none is."""
     chosen = [element for element in chosen if not element.matches(_NEVER_SHOWN)]
-    around = (element.closest("[hidden]:not([hidden=until-found])") for element in chosen)
-    shown = [
-        element
-        for element, hidden in zip(chosen, around, strict=True)
-        if hidden is None or _opens_on_click(hidden, controlled)
-    ]
+    shown = [element for element in chosen if hidden.isdisjoint((element, *element.ancestors))]
     return shown or chosen
 
 
-def remove_unseen(root: Element, controlled: set[str]) -> None:
-    """Remove what is inside `root` and is never shown. `controlled` comes from `controlled_ids`."""
+def remove_unseen(root: Element, hidden: set[Element]) -> None:
+    """Remove what is inside `root` and is never shown. `hidden` comes from `hidden_elements`."""
     root.remove(_NEVER_SHOWN)
     for noscript in outermost(list(root.iter_elements("noscript", include_self=True))):
         _open_noscript(noscript, is_chosen=noscript == root)
     titled = [title.parent for title in root.select("svg > title")]
     for svg in dict.fromkeys([*root.select("svg[aria-label]"), *titled]):
-        if isinstance(svg, Element):
+        if isinstance(svg, Element) and svg not in hidden:
             _replace_with_label(svg)
     root.remove("svg, title")
-    shown = [root]
+    shown = [root] if hidden else []
     for _ in range(_HIDDEN_LEVELS):
-        shown = [inner for outer in shown for inner in _remove_hidden(outer, controlled)]
+        shown = [inner for outer in shown for inner in _remove_hidden(outer, hidden)]
 
 
-def _remove_hidden(root: Element, controlled: set[str]) -> list[Element]:
-    """Gives the hidden elements that stay because the page hides everything until a script has run."""
-    hidden = [
-        element
-        for element in root.select(_MAYBE_HIDDEN)
-        if _is_hidden(element) and not _opens_on_click(element, controlled)
-    ]
-    places = [(element, Text("")) for element in outermost(hidden)]
+def _remove_hidden(root: Element, hidden: set[Element]) -> list[Element]:
+    """Gives the hidden elements that stay because the page hides its content until a script has run."""
+    inside = list(filter(hidden.__contains__, root.iter_elements()))
+    places = [(element, Text("")) for element in outermost(inside)]
     for element, place in places:
         element.replace_with(place)
-    if not places or _has_body_text(root):
+    places = [(element, place) for element, place in places if element.tag != "dialog"]
+    if not places:
         return []
-    shows_nothing = is_blank(root)
-    shown = []
-    for element, place in places:
-        if element.tag != "dialog" and (
-            shows_nothing or any(element.iter_elements(("main", "article", "h1"), True))
-        ):
-            place.replace_with(element)
-            shown.append(element)
-    return shown
+    if not _has_body_text(root):
+        shows_nothing = is_blank(root)
+        needed = [each for each in places if shows_nothing or _holds(each[0], "main", "article", "h1")]
+    elif not _holds(root, "h1"):
+        titled = [each for each in places if _holds(each[0], "h1")]
+        shown_length = text_length(root) if titled else 0
+        needed = [each for each in titled if text_length(each[0]) > shown_length / 2]
+    else:
+        needed = []
+    for element, place in needed:
+        place.replace_with(element)
+    return [element for element, _ in needed]
+
+
+def _holds(element: Element, *tags: str) -> bool:
+    return next(element.iter_elements(tags, include_self=True), None) is not None
 
 
 def _has_body_text(root: Element) -> bool:
@@ -134,39 +127,6 @@ def _has_body_text(root: Element) -> bool:
         return True
     lengths = accumulate(map(len, root.stripped_strings))
     return any(length > _LONGEST_NOTICE for length in lengths)
-
-
-def _is_hidden(element: Element) -> bool:
-    if element.tag == "dialog":
-        return element.attr("open") is None
-    if (hidden := element.attr("hidden")) is not None:
-        return hidden.lower() != "until-found"
-    return _HIDING_STYLE.search(element.attr("style") or "") is not None
-
-
-def controlled_ids(tree: Document) -> set[str]:
-    """The ids of the elements that a tab or a button shows and hides."""
-    return {
-        name
-        for control in tree.select("[aria-controls]")
-        if control.attr("aria-haspopup") in (None, "false")
-        for name in (control.attr("aria-controls") or "").split()
-    }
-
-
-def _opens_on_click(element: Element, controlled: set[str]) -> bool:
-    role, names = element.attr("role") or "", names_of(element)
-    if role == "tabpanel":
-        return True
-    if element.tag in ("dialog", "nav") or _OVERLAY.search(f"{role} {names}"):
-        return False
-    if element.attr("id") in controlled or (role == "region" and element.attr("aria-labelledby")):
-        return True
-    if element.tag in ("span", "a", "button"):
-        return False
-    parent = element.parent
-    in_panel = element.tag != "p" and isinstance(parent, Element) and _PANEL.search(names_of(parent))
-    return bool(in_panel or _PANEL.search(names))
 
 
 def _replace_with_label(svg: Element) -> None:
