@@ -30,15 +30,15 @@ CREDIT = "Trained on the Web Content Extraction Benchmark by Murrough Foley (CC 
 FEWEST_SITES = 8  # A word that fewer sites use gets no weight, so the model has no rule for one site.
 SHAPE_SCALE = 3.0  # The weights of shapes are regularised less than those of names.
 FOLDS = 6
-TREES = 70
+TREES = 120
 BOOSTING = {
     "objective": "cross_entropy",
-    "num_leaves": 16,
-    "learning_rate": 0.13,
+    "num_leaves": 24,
+    "learning_rate": 0.1,
     "max_bin": 31,
     "feature_fraction": 0.3,
-    "min_sum_hessian_in_leaf": 1,
-    "lambda_l2": 3,
+    "min_sum_hessian_in_leaf": 0.2,
+    "lambda_l2": 1,
     "num_threads": 1,
     "deterministic": True,
     "force_col_wise": True,

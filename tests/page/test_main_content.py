@@ -150,6 +150,92 @@ def test_a_page_that_is_one_section_loses_the_clutter_inside_it(clutter):
     assert markdown(page) == "\n\n".join(["# Tea", *paragraphs(5)]) + "\n"
 
 
+@pytest.mark.parametrize("count", [1, 3, 30])
+@pytest.mark.parametrize(
+    "post", ["<p>Closed.</p>", "<div>We open at nine.</div>", "<div class=entry-content><img src=/p></div>"]
+)
+def test_comments_stay_out_of_a_post_however_short(post, count):
+    thread = "".join(f"<li class=comment><b>Anna</b><p>{text}</p>" for text in paragraphs(count))
+    page = f"<main><h1>Hours</h1>{post}<div id=comments><h2>Replies</h2><ol>{thread}</ol></div></main>"
+    assert markdown(page) == markdown(page, css="main", exclude="#comments")
+
+
+def test_replies_that_are_marked_up_like_the_question_are_a_forum():
+    replies = "".join(f"<div class=comment><p class=message>{text}</p></div>" for text in paragraphs(4))
+    page = f"<h1>Kettles</h1><p class=message>Which one?</p><div class=comments>{replies}</div>"
+    assert markdown(page).count("Warm the pot") == 12
+
+
+@pytest.mark.parametrize("rest", ["Enjoy.", "<b>Enjoy.</b> Slowly", "<p>Enjoy.</p>"])
+@pytest.mark.parametrize("around", ["{}", "<main>{}</main>"])
+def test_loose_text_after_an_anchored_section_is_kept(rest, around):
+    section = f"<section id=tea><h1>Tea</h1>{as_html(paragraphs(5))}</section>"
+    assert "Enjoy." in markdown(around.format(section + rest))
+
+
+def news(insert="", head="", language="de"):
+    texts = paragraphs(8, language)
+    subscription = '{"@type": "NewsArticle", "isPartOf": {"@type": "Product"}}'
+    return (
+        f"<script type=application/ld+json>{subscription}</script><article><h1>Tee</h1>{head}"
+        f"<div class=text>{as_html(texts[:4])}{insert}{as_html(texts[4:])}</div></article>"
+    )
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {"head": "<div><span>Von Anna Berg</span> <span>28.04.2024, 19:25 Uhr</span></div>"},
+        {"insert": "<div><div>Anzeige</div></div>"},
+        {"insert": "<p>Реклама</p>", "language": "ru"},
+        {
+            "insert": "<p>Читайте также: <a href=/b>Как выбрать чайник для большой семьи</a></p>",
+            "language": "ru",
+        },
+        {"insert": "<div><div><a href=/b>Welche Kanne am längsten warm hält</a></div></div>"},
+        {"insert": "<div><div>Jeden Morgen neu in Ihrem Postfach</div><div><input type=email></div></div>"},
+    ],
+    ids=["byline", "advert", "advert in the text", "read also", "teaser", "newsletter"],
+)
+def test_a_news_article_loses_what_the_publisher_put_in(parts):
+    assert markdown(news(**parts)) == markdown(news(language=parts.get("language", "de")))
+
+
+@pytest.mark.parametrize(
+    "insert",
+    [
+        "<p>Quelle: <a href=/study>Die Studie der Universität</a></p>",
+        "<h2>Werbung</h2>",
+        "<div class=callout><p>Vorsicht, heiß</p></div>",
+        "<figure><img src=/p><figcaption>Abbildung 2: Die Kanne</figcaption></figure>",
+        "<figure><blockquote>Abwarten und Tee trinken.</blockquote><figcaption>Lu Yu</figcaption></figure>",
+    ],
+)
+def test_a_news_article_keeps_what_its_author_put_in(insert):
+    assert markdown(news(insert)) == markdown(news(insert), css="article")
+
+
+@pytest.mark.parametrize(
+    ("alt", "wanted"),
+    [("", f"![Die Ernte in Assam.]({A}/p)"), ("Feld", f'![Feld]({A}/p "Die Ernte in Assam.")')],
+)
+def test_the_caption_of_a_photo_goes_with_the_photo(alt, wanted):
+    figure = f"<figure><img src=/p alt='{alt}'><figcaption>Die <i>Ernte</i> in Assam.</figcaption></figure>"
+    assert f"\n\n{wanted}\n\n" in markdown(news(figure))
+
+
+def test_a_text_that_is_there_for_two_sizes_of_screen_is_given_once():
+    text = as_html(paragraphs(2))
+    page = f"<main><h1>Tea</h1><div class=wide>{text}</div><div class=narrow>{text}</div></main>"
+    assert markdown(page) == "\n\n".join(["# Tea", *paragraphs(2)]) + "\n"
+
+
+def test_entries_that_share_a_description_each_keep_it():
+    (text,) = paragraphs(1)
+    cards = "".join(f"<div><h2>Plan {n}</h2><div class=terms-{n}><p>{text}</p></div></div>" for n in range(4))
+    assert markdown(f"<main><h1>Plans</h1>{cards}</main>").count(text) == 4
+
+
 def test_footnotes_are_kept():
     notes = "<aside class=footnote-list><aside class=footnote role=note><p>See Lu Yu.</p></aside></aside>"
     assert "See Lu Yu." in markdown(

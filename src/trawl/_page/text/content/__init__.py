@@ -2,7 +2,8 @@
 
 `landmarks` removes what the page declares to be navigation, and `manual` settles a page whose markup
 leaves no doubt. For any other, `layout` reads the rest as blocks of text, `model` gives each block its
-chance of being content, `clutter` and `choice` apply rules to those chances, and `pruning` edits the tree.
+chance of being content, `choice` applies rules to those chances, with those of `clutter`, `copies` and
+`article`, and `pruning` edits the tree.
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ from .landmarks import remove_landmarks
 from .layout import Layout
 from .manual import keep_only_section
 from .model import shipped_model
-from .pruning import prune
+from .pruning import move_caption, prune
 
 __all__ = ["declared_by", "keep_main_content"]
 
@@ -35,4 +36,7 @@ def keep_main_content(body: Element, declared: Declared) -> None:
         if layout.blocks:
             is_tiny = layout.root.length < _LEAST_TEXT_FOR_THE_MODEL
             chances = chances_by_markup(layout) if is_tiny else model.chances(layout, declared)
-            prune(layout, Choice(Evidence(layout, declared, chances)).kept_blocks(), model.names)
+            choice = Choice(Evidence(layout, declared, chances))
+            prune(layout, choice.kept_blocks(), model.names)
+            for at, picture in choice.captions.items():
+                move_caption(layout.blocks[at], picture)

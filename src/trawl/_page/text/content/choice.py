@@ -7,12 +7,18 @@ whole and predictable: a document has no holes, code stays, and a heading goes w
 from __future__ import annotations
 
 import re
+from functools import partial
+from itertools import takewhile
+
+from turbohtml import Element
 
 from ..elements import HEADINGS
+from .article import article_in
 from .clutter import allowed_blocks
+from .copies import copies
 from .evidence import SHORTEST_ARTICLE, SUSPECT, Evidence
 from .layout import Box, Layout
-from .names import ASIDE, COMMENT, MAIN, NOTE, is_section
+from .names import ASIDE, BYLINE, COMMENT, MAIN, NOTE, is_section
 
 # The chances that suffice for a block inside a document, and for one beside a kept paragraph.
 _ENOUGH_INSIDE = 0.3
@@ -59,6 +65,8 @@ class Choice:
         self._blocks = evidence.layout.blocks
         self._boxes = evidence.layout.boxes
         self._allowed = allowed_blocks(evidence)
+        # The kept blocks that are captions, each with its image. `kept_blocks` finds them.
+        self.captions: dict[int, Element] = {}
         needed = _needed_chance(evidence)
         self._keep = [
             is_allowed and chance > needed
@@ -74,7 +82,11 @@ class Choice:
         self._keep_index()
         if not any(self._keep):
             return self._allowed if any(self._allowed) else [True] * len(self._blocks)
+        self._drop_copies()
+        self._trim_article()
+        self._fill_after_sections()
         self._keep_title_and_price()
+        self._keep_lead()
         self._keep_headings()
         self._drop_lone_headings()
         return self._keep
@@ -132,6 +144,8 @@ class Choice:
     def _fill_sections(self) -> None:
         """A page of a manual is a section with an anchor, and all that is in that section is content."""
         evidence = self._evidence
+        if evidence.declared.is_product:
+            return
         kept = evidence.length_of(self._keep)
         end = 0
         for box in self._boxes:
@@ -143,9 +157,29 @@ class Choice:
             )
             if (is_the_page or is_reference) and box.element.attr("id") and is_section(box.element):
                 end = box.end
+                # In a reference, a "signature" is a function's and not an author's.
+                harmless = ASIDE | BYLINE if evidence.technical.of(box) else ASIDE
                 for at in range(box.start, end):
-                    if not evidence.hints_within(box, at) & SUSPECT & ~ASIDE:
+                    if not evidence.hints_within(box, at) & SUSPECT & ~harmless:
                         self._add(at)
+
+    def _fill_after_sections(self) -> None:
+        """Keep the plain text that goes on where a section of the content ends."""
+        for box in self._boxes:
+            # Most boxes are single blocks, or the last in their parent.
+            if not box.children or box.parent is None or box.end == box.parent.end:
+                continue
+            if self._keep[box.end - 1] and is_section(box.element):
+                for at in takewhile(partial(self._is_plain_text, box.parent), range(box.end, box.parent.end)):
+                    self._add(at)
+
+    def _is_plain_text(self, parent: Box, at: int) -> bool:
+        """Whether the block stands in `parent` itself, with no name that gives it another purpose."""
+        block = self._blocks[at]
+        is_unnamed = block.box.parent is parent and block.tag in _TEXT and not any(block.box.name.written[1:])
+        return (
+            (block.box is parent or is_unnamed) and block.linked < block.length / 2 and "©" not in block.text
+        )
 
     def _fill_between_siblings(self) -> None:
         """Keep the paragraphs, lists, tables and code that stand in a row with kept paragraphs."""
@@ -179,6 +213,22 @@ class Choice:
             for at in plain:
                 self._add(at)
 
+    def _drop_copies(self) -> None:
+        for box in list(copies(self._evidence, self._keep)):
+            self._keep[box.start : box.end] = [False] * (box.end - box.start)
+
+    def _trim_article(self) -> None:
+        article = article_in(self._evidence, self._keep)
+        if article is None:
+            return
+        for at in article.others(self._keep):
+            if (picture := article.picture_of(at)) is not None:
+                self.captions[at] = picture
+            elif article.is_clutter(at):
+                self._keep[at] = False
+        for at in article.needed_captions():
+            self._add(at)
+
     def _keep_title_and_price(self) -> None:
         """Keep the headline if it is near the start of the content, and a price that follows it."""
         title = self._evidence.title
@@ -190,6 +240,18 @@ class Choice:
             if block.length < _LONGEST_PRICE and not block.linked and _PRICE.search(block.text):
                 self._add(at)
                 return
+
+    def _keep_lead(self) -> None:
+        """Keep the summary under an article's headline, which the page also gives as its description."""
+        title, declared = self._evidence.title, self._evidence.declared
+        opening = declared.description[:50]
+        if title is None or not self._keep[title] or not declared.is_article or len(opening) < 50:
+            return
+        for at, block in enumerate(self._blocks[title + 1 : title + 3], title + 1):
+            if block.text.startswith(opening) and self._evidence.is_prose[at]:
+                is_said_again = any(opening in each.text for each in self._blocks[at + 1 : at + _NEAR_TITLE])
+                if not is_said_again:
+                    self._add(at)
 
     def _keep_headings(self) -> None:
         """Keep the heading of each kept block."""

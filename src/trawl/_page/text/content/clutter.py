@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
+import re
+
 from turbohtml import Element
 
+from ..elements import names_of
 from .evidence import SHORTEST_ARTICLE, SUSPECT, Evidence
 from .layout import Box
 from .names import ARTICLE, ASIDE, CHROME, COMMENT, HEADER, MAIN, RELATED, TOC, is_section
 
 _CERTAIN = 0.7  # With this chance, the model overrules a name.
+_THREAD = re.compile(
+    r"(?:comments|kommentare|commentaires|comentarios|commenti|reacties)(?![-_]?(?:open|closed|enabled|allowed))"
+    r"|comment[-_]?(?:list|\d|body|item|thread|area|section|respond)|disqus|(?:^| )comment(?: |$)"
+)
 
 
 def allowed_blocks(evidence: Evidence) -> list[bool]:
@@ -26,7 +33,7 @@ def _is_clutter(box: Box, evidence: Evidence) -> bool:
     hints = box.name.hints
     if hints & MAIN or (evidence.title is not None and box.start <= evidence.title < box.end):
         return False
-    if hints & COMMENT and not evidence.is_forum and _follows_article(box, evidence):
+    if hints & COMMENT and not evidence.is_forum and _is_under_a_post(box, evidence):
         return True
     if _is_misnamed(box, evidence):
         return False
@@ -48,13 +55,40 @@ def links_only_to_this_page(element: Element) -> bool:
 def _is_misnamed(box: Box, evidence: Evidence) -> bool:
     """A name may describe the layout around the content, as "content-with-menu" does."""
     is_the_page = evidence.unlinked.share(box) > 0.4 and evidence.expected.share(box) > _CERTAIN
+    is_the_page |= evidence.expected.share(box) > 0.9
     return is_the_page or evidence.code.of(box) > 0 or evidence.expected.of(box) > _CERTAIN * box.length
 
 
-def _follows_article(box: Box, evidence: Evidence) -> bool:
-    """Whether most of the page's prose comes before the box."""
+def _is_under_a_post(box: Box, evidence: Evidence) -> bool:
+    """Whether most of the page's prose comes before the box, or it is a thread after a post of any length."""
     before = evidence.prose.before[box.start]
-    return before > SHORTEST_ARTICLE / 2 and before > 0.7 * evidence.prose.total
+    if before > SHORTEST_ARTICLE / 2 and before > 0.7 * evidence.prose.total:
+        return True
+    post = evidence.post_start if _is_thread(box) else None
+    return post is not None and post < box.start and not _answers_in_kind(box, post, evidence)
+
+
+def _answers_in_kind(box: Box, post: int, evidence: Evidence) -> bool:
+    """In a forum, the first post is marked up as its replies are."""
+    blocks = evidence.layout.blocks
+    if post == evidence.title:
+        return False
+    first = blocks[post].box
+    holder = first if first.name.written[1] or first.parent is None else first.parent
+    names = holder.name.written[:2]
+    if holder.end > box.start or not names[1]:
+        return False
+    replies = (block.box for block in blocks[box.start : box.end])
+    return any(
+        each is not None and each.name.written[:2] == names
+        for reply in replies
+        for each in (reply, reply.parent)
+    )
+
+
+def _is_thread(box: Box) -> bool:
+    """Whether a box is comments beyond doubt. "Comment" is also a newspaper's word for an opinion piece."""
+    return _THREAD.search(names_of(box.element)) is not None
 
 
 def _is_among_content(box: Box, evidence: Evidence) -> bool:

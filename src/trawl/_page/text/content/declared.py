@@ -48,6 +48,8 @@ def declared_by(document: Document) -> Declared:
         title=" ".join((document.title or "").split()),
         description=" ".join(description.split()),
         is_article=kind == "article" or has_type("Article", "BlogPosting"),
-        is_product=kind.startswith("product") or has_type("Product", "ProductGroup"),
+        # A newspaper declares its subscription to be a product, of which each article is a part.
+        is_product=kind.startswith("product")
+        or (has_type("Product", "ProductGroup") and not has_type("NewsArticle")),
         is_forum=has_type(*_FORUM_TYPES) or _FORUM_URL.search(place) is not None,
     )

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
+from ..elements import HEADINGS
 from .declared import Declared
 from .features import title_position
+from .guesses import SENTENCE_ENDS
 from .layout import Block, Box, Layout, Totals
-from .names import ADVERT, ASIDE, BYLINE, CHROME, COMMENT, FORM, POST, RELATED
+from .names import ADVERT, ARTICLE, ASIDE, BYLINE, CHROME, COMMENT, FORM, POST, PROSE, RELATED
 
 # The hints that make a block suspect. No rule keeps such a block merely for its neighbours' sake.
 SUSPECT = FORM | COMMENT | BYLINE | ASIDE | ADVERT | RELATED | CHROME
 SHORTEST_ARTICLE = 400  # characters of prose
 _SHORTEST_PROSE = 80  # characters
+_POST = ".entry-content, .e-content, .post-content, [itemprop=articleBody]"
 
 
 class Evidence:
@@ -18,6 +23,7 @@ class Evidence:
 
     def __init__(self, layout: Layout, declared: Declared, chances: list[float]) -> None:
         self.layout = layout
+        self.declared = declared
         self.chances = chances
         self.title = title_position(layout, declared)
         blocks = layout.blocks
@@ -35,6 +41,30 @@ class Evidence:
         self.technical = Totals(map(_is_technical, blocks))
         in_posts = self.length_of([bool(hints & POST) for hints in self.hints])
         self.is_forum = declared.is_forum or in_posts.before[-1] > layout.root.length / 2
+
+    @cached_property
+    def post_start(self) -> int | None:
+        """The first block of the page's own text, outside its comments, however short that text is."""
+        # A post may be only a title and a picture.
+        if self.title is not None and (
+            self.declared.is_article or self.layout.root.element.select_one(_POST)
+        ):
+            return self.title
+        first = 0 if self.title is None else self.title + 1
+        # The inherited hints will not do, since a thread that is nearly the whole page hands none down.
+        in_comments: dict[Box | None, bool] = {None: False}
+        for box in self.layout.boxes:
+            is_comment = bool(box.name.hints & COMMENT) and box.start >= first and box.parent is not None
+            in_comments[box] = in_comments[box.parent] or is_comment
+        for at, block in enumerate(self.layout.blocks[first:], first):
+            if in_comments[block.box] or self.hints[at] & SUSPECT or block.tag in HEADINGS:
+                continue
+            is_text = (
+                block.tag == "p" or block.text[-1] in SENTENCE_ENDS or self.hints[at] & (ARTICLE | PROSE)
+            )
+            if is_text and block.linked < block.length / 2:
+                return at
+        return None
 
     def length_of(self, chosen: list[bool]) -> Totals:
         """The length of those blocks for which `chosen` is true."""

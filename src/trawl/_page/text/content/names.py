@@ -41,18 +41,21 @@ _WORDS_BY_HINT = {
     NOTE: "footnote footnotes endnotes admonition callout",
     POST: "forum postbody postcell postbit bbcode answers",
     COMMENT: """comment comments commentlist disqus respond kommentar kommentare leserkommentare
-        commentaire commentaires comentario comentarios commenti reacties""",
-    BYLINE: "author byline bio meta tags autor auteur signature",
-    CAPTION: "<figcaption> caption credit credits bildunterschrift",
+        commentaire commentaires comentario comentarios commenti reacties kommentarii komentarze""",
+    BYLINE: "author authors byline bio meta tags autor auteur signature timestamp dateline",
+    CAPTION: "<figcaption> caption credit credits bildunterschrift bildtext legende didascalia",
     TOC: "toc tableofcontents inhaltsverzeichnis",
     ASIDE: "<aside> sidebar complementary rail seitenleiste marginalspalte",
-    ADVERT: "ad ads promo sponsor sponsored banner cta anzeige",
-    RELATED: """related relatedposts recommended recommendations similar popular trending upsell crosssell
-        outbrain taboola yarpp verwandte aehnliche empfehlungen relacionados relacionadas similaires""",
+    ADVERT: """ad ads promo sponsor sponsored banner cta anzeige adv advertising adsense dfp reklama
+        werbemittel""",
+    RELATED: """related relatedposts recommendation readalso recirc recirculation recommended
+        recommendations similar popular trending upsell crosssell outbrain taboola yarpp verwandte aehnliche
+        empfehlungen relacionados relacionadas similaires""",
     CHROME: """nav navbar navigation navi menu megamenu submenu subnav topbar footer copyright breadcrumb
         breadcrumbs pagination pager navheader navfooter cookie cookies cookiebanner cookiebar consent gdpr
         onetrust share sharing sharebar sharedaddy shariff addthis social newsletter subscribe signup login
-        modal popup advert advertisement werbung fusszeile brotkrumen teilen partage publicidad""",
+        modal popup popover facets socials subscription regwall advert advertisement werbung fusszeile
+        brotkrumen teilen partage publicidad""",
 }
 _HINT_OF_WORD = {word: hint for hint, words in _WORDS_BY_HINT.items() for word in words.split()}
 _WORD = re.compile(r"[A-Z]?[a-z]{2,}+(?![0-9])|[A-Z]{2,}+(?![a-z0-9])")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from turbohtml import Element
+from turbohtml import Element, Text
 
 from ..elements import with_parents
 from .layout import Block, Box, Layout, Totals
@@ -33,6 +33,19 @@ def prune(layout: Layout, keep: list[bool], names: Names) -> None:
     for block, is_kept in zip(layout.blocks, keep, strict=True):
         if not is_kept and not block.tag and kept.of(block.box):
             _remove_loose_text(block)
+
+
+def move_caption(caption: Block, picture: Element) -> None:
+    """Make the caption part of its picture, so that it does not interrupt the article's text."""
+    texts = [node for top in caption.nodes for node in (top, *top.descendants) if isinstance(node, Text)]
+    words = " ".join(" ".join(text.data for text in texts).split())
+    for text in texts:
+        text.data = ""
+    description = (picture.attr("alt") or "").strip()
+    if description in words:
+        picture.attrs["alt"] = words
+    elif words not in description and words not in (title := picture.attr("title") or ""):
+        picture.attrs["title"] = f"{title} {words}".strip()
 
 
 def _remove_loose_text(block: Block) -> None:
