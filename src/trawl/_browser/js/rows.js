@@ -47,9 +47,9 @@ function combined(history, onLoss = () => {}) {
     let children = [];
     for (const {snapshot, step} of distinct) {
         const {parts} = partsOf(snapshot);
-        const plan = step.by === "scroll"
-            ? planScroll(children, parts)
-            : pager.plan(children, snapshot, parts, step);
+        const planChange = () =>
+            step.by === "scroll" ? planScroll(children, parts) : pager.plan(children, snapshot, parts, step);
+        const plan = planGrowth(children, parts) ?? planChange();
         children = carriedOut(plan, children, step);
         pager.remember(snapshot, children);
     }
@@ -68,13 +68,28 @@ function withoutRepeats(history) {
     const found = [];
     for (const {snapshot, step} of history) {
         const before = found.at(-1);
+        const hasSameText = before && keyOf(before.snapshot) === keyOf(snapshot);
         // After a scroll, the same text may be that of other rows.
-        const isRepeat = before && (
-            step.by === "scroll" ? before.snapshot === snapshot : keyOf(before.snapshot) === keyOf(snapshot));
+        const isRepeat = hasSameText && (step.by !== "scroll" || hasSameLayout(before.snapshot, snapshot));
         if (isRepeat) before.snapshot = snapshot;
         else found.push({snapshot, step});
     }
     return found;
+}
+
+function hasSameLayout(one, other) {
+    const isSame = (child, at) =>
+        isAt(one.places?.[at], other.places?.[at]) && hasSameLayout(child, other.children[at]);
+    return one === other || (one.children.length === other.children.length && one.children.every(isSame));
+}
+
+// Most lists only grow, and a long one would be slow to compare in any other way. Gives null for the rest.
+function planGrowth(children, parts) {
+    const hasStayed = ({isShown, snapshot, part}, at) => isShown && at < parts.length
+        && keyOf(snapshot) === keyOf(parts[at].snapshot) && isAt(part.place, parts[at].place);
+    if (!children.every(hasStayed)) return null;
+    const matches = new Map(children.map((child, at) => [parts[at], child]));
+    return {parts, matches, keeps: () => true, precedes: () => true};
 }
 
 // A plan has the new `parts` in order, and the `matches` from a part to the child that it continues. Of

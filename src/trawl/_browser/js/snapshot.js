@@ -41,7 +41,7 @@ class Camera {
         if (style.marks.length > 0) twin.setAttribute(STYLE_MARK, style.marks.join(";"));
         else twin.removeAttribute(STYLE_MARK);
         const nodes = displayedChildren(node);
-        const inner = this.compares ? originWithin(node, origin) : origin;
+        const inner = this.compares && style.display !== "inline" ? originWithin(node, origin) : origin;
         this.#depth++;
         const children = nodes.map(child => this.#snapshotOf(child, style, inner));
         if (node.shadowRoot instanceof ShadowRoot) children.push(...this.#unusedChildren(node, inner));
@@ -52,10 +52,10 @@ class Camera {
             node,
             twin,
             children,
-            places: children.map(child => placeOf(child.node, inner)),
+            places: children.map(child => placeOf(child, inner)),
             isHidden: style.marks.includes("display:none") || style.marks.includes("visibility:hidden"),
             isInline: style.display === "inline",
-            position: getComputedStyle(node).position,
+            position: positionOf(node),
         };
     }
 
@@ -91,9 +91,15 @@ function originWithin(element, origin) {
     return {top: box.top - element.scrollTop, left: box.left - element.scrollLeft};
 }
 
-// It is null for a node that has no box of its own.
-function placeOf(node, origin) {
-    if (!(node instanceof Element)) return null;
+function positionOf(element) {
+    const {position, transform} = getComputedStyle(element);
+    return transform !== "none" && /static|relative/.test(position) ? "shifted" : position;
+}
+
+// It is null for a node that has no box of its own, or is only a piece of a line.
+function placeOf({node, isInline, children}, origin) {
+    const isPhrase = isInline && children.every(child => !(child.node instanceof Element));
+    if (!(node instanceof Element) || isPhrase) return null;
     const {top, left, width, height} = node.getBoundingClientRect();
     return width || height ? {top: top - origin.top, left: left - origin.left, width, height} : null;
 }

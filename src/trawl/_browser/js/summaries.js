@@ -79,13 +79,14 @@ function isCounter(snapshot) {
     if (label === null || !/\d/.test(label) || /^(td|th|li|tr)$/.test(tagOf(snapshot))) return false;
     const blocks = snapshot.children.filter(child => child.twin instanceof Element && !child.isInline);
     if (blocks.length > 1) return false;
-    if (snapshot.twin instanceof Element) {
-        const isLive = matches(snapshot.twin, "[role=status], [role=timer], output");
-        if (isLive || COUNTER_NAME.test(namesOf(snapshot.twin))) return true;
-    }
     const words = label.match(/\p{L}+/gu) ?? [], known = words.filter(word => COUNTER_WORD.test(word));
+    if (snapshot.twin instanceof Element) {
+        if (matches(snapshot.twin, "[role=status], [role=timer]")) return true;
+        const isNamedSo = COUNTER_NAME.test(namesOf(snapshot.twin));
+        if (isNamedSo && (known.length > 0 || words.length === 0)) return true;
+    }
     if (words.length === 0) return /\d\s*\/\s*\d|\d:\d\d:\d\d/.test(label);
-    const areRows = new Set(words).size < words.length || /^(item|result)\W*\d+$/i.test(label);
+    const areRows = words.lastIndexOf(words[0]) > 0 || /^(item|result)\W*\d+$/i.test(label);
     // One word may name what is counted, as in "Showing 4 of 12 teas".
     return !areRows && words.length - known.length <= (known.length > 1 ? 1 : 0);
 }

@@ -94,7 +94,7 @@ class Matching {
 
 // A list that reuses its nodes may position them in any order. Other children keep the order of the DOM.
 function inVisualOrder(parts) {
-    const isLoose = ({snapshot, place}) => place && snapshot.position === "absolute";
+    const isLoose = ({snapshot, place}) => place && /absolute|shifted/.test(snapshot.position ?? "");
     const loose = parts.filter(isLoose).sort((one, other) =>
         Math.round(one.place.top - other.place.top) || one.place.left - other.place.left);
     let next = 0;
