@@ -63,6 +63,7 @@ def faults(elsewhere):
         "/blip-elsewhere": fetching(f"{elsewhere}/blip"),
         "/down": PROSE + fetching("/api/down"),
         "/down-elsewhere": fetching(f"{elsewhere}/teas"),
+        "/bare": "<h1>Teas</h1><script>fetch('/api/track')</script>",
         "/ordered": "<p>Sencha</p>",
         "/extras": f"""<output>Sencha</output><script src="{elsewhere}/widget.js"></script>
             <iframe src=/ads/top></iframe>
@@ -182,7 +183,7 @@ def crawl():
     with Server({"/blip": [DOWN, shared], "*": DOWN}) as other:
         routes = STYLES | LOADING | faults(other.url) | frames(other.url) | PAGERS | VIRTUAL_LISTS
         with Server(routes) as site:
-            plain = [*LOADING, "/blip", "/blip-elsewhere", "/down", "/down-elsewhere", "/extras"]
+            plain = [*LOADING, "/blip", "/blip-elsewhere", "/down", "/down-elsewhere", "/extras", "/bare"]
             visitor = Visitor(
                 [
                     *(Request(site.url + path, actions=[scroll()]) for path in VIRTUAL_LISTS),
@@ -251,6 +252,7 @@ def test_failing_advertisements_and_trackers_cost_no_page(crawl):
     assert {"/api/track", "/e", "/ads/top"} <= set(crawl.site.fetched)
     assert crawl.said("/extras") == "Sencha"
     assert crawl.site.fetched.count("/extras") == 1
+    assert "/bare" in crawl.pages
 
 
 def test_the_text_and_links_of_the_sites_own_frames_are_in_the_page(crawl):

@@ -154,6 +154,8 @@ class ActionRunner:
             await self._thread.call(self._tab.click, frame, css)
 
     async def _scroll(self, action: Action, frame: Frame) -> None:
+        if frame.parent is not None and not await self._ask_in(frame, scripts.CAN_SCROLL):
+            return
         states = [await self._ask_in(frame, scripts.HEIGHT)]
         for _ in self._rounds(action):
             await self._tell(frame, scripts.START_SWEEP)

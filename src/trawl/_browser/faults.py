@@ -34,6 +34,7 @@ class Need(enum.Enum):
 
     CERTAIN = enum.auto()  # its own data, or one of its frames
     POSSIBLE = enum.auto()  # such as code or another site's data, which matter if the page stays empty
+    UNLIKELY = enum.auto()  # named like a tracker, which matters only if the page still says it is loading
     NONE = enum.auto()
 
 
@@ -48,7 +49,7 @@ def need_for(request: HttpRequest, kind: str, page_url: str) -> Need:
     # A site may itself be about advertisements or statistics, so such a name does not rule out its data.
     subdomain = "" if host == urls.host_of(page_url) else host.partition(domain_of(page_url))[0]
     if _ADVERTISING_OR_TRACKING.search(subdomain + path):
-        return Need.POSSIBLE
+        return Need.UNLIKELY
     asks_for_data = request.method == "GET" or _QUERY_PATH.search(path) is not None
     return Need.CERTAIN if kind in _DATA_KINDS and asks_for_data else Need.POSSIBLE
 
@@ -100,10 +101,10 @@ class Faults:
         failed = (fault for fault in self._faults.values() if fault.reason is not None)
         return next((fault for fault in failed if fault.need is Need.CERTAIN), None)
 
-    @property
-    def likeliest(self) -> Fault | None:
+    def likeliest(self, *, is_loading: bool) -> Fault | None:
         """The fault that best explains a page with no content."""
-        return min(self._faults.values(), key=lambda fault: fault.need.value, default=None)
+        faults = [fault for fault in self._faults.values() if is_loading or fault.need is not Need.UNLIKELY]
+        return min(faults, key=lambda fault: fault.need.value, default=None)
 
     @property
     def awaits_data(self) -> bool:

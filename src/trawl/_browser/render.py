@@ -114,8 +114,8 @@ class Render:
         if session.wait_for is not None:
             await self._wait_for(session.wait_for)
             await self._settling.until_readable()
-        elif self._settling.progress.lacks_content and (fault := self._traffic.faults.likeliest):
-            raise self._error_for(fault)
+        else:
+            self._check_content()
         self._deadline = max(self._deadline, trio.current_time() + min(_READ_SECONDS, self._timeout / 2))
         with self._in_time(_BUSY):
             body = await thread.call(tab.html, request.url)
@@ -127,6 +127,13 @@ class Render:
             rendered=True,
             captured=self._traffic.captured,
         )
+
+    def _check_content(self) -> None:
+        """Raise if the page has no content, and one of its requests may be the reason."""
+        progress = self._settling.progress
+        fault = self._traffic.faults.likeliest(is_loading=progress.says_loading or progress.has_spinner)
+        if fault is not None and progress.lacks_content:
+            raise self._error_for(fault)
 
     async def _wait_for(self, selector: str) -> None:
         call, evaluate, actions = self._thread.call, self._tab.evaluate, self._session.actions

@@ -113,6 +113,7 @@ FILL = """(selector, text) => {
 
 STOP_KEEPING = "stopKeeping"
 BEFORE_CLICK = "beforeClick"
+CAN_SCROLL = "() => scrollers().some(scroller => endOf(scroller) > 0)"
 START_SWEEP = "startSweep"
 CONTINUE_SWEEP = "continueSweep"
 IS_VIEW_FILLED = "isViewFilled"

@@ -127,7 +127,7 @@ class Traffic:
         need = need_for(request, kind, self._page.url)
         self.faults.note_sent(request, need)
         answer = await self._attempt(request)
-        if need is Need.POSSIBLE and request.idempotent and transient_fault(answer):
+        if need in (Need.POSSIBLE, Need.UNLIKELY) and request.idempotent and transient_fault(answer):
             # The page may be given without this request, so it gets a second chance of its own.
             await trio.sleep(_RETRY_SECONDS)
             answer = await self._attempt(request)
