@@ -128,6 +128,10 @@ PAGERS = {
         f"<ul id=list>{''.join(f'<li>#{n}' for n in range(12))}</ul>{NEXT}",
         "[...list.children].forEach((row, n) => row.hidden = n >> 2 != page)",
     ),
+    "/hiding-pages": pager(
+        f"<div id=list>{''.join(f'<div><p>#{n}<p>#{n + 1}</div>' for n in range(0, 6, 2))}</div>{NEXT}",
+        "[...list.children].forEach((block, n) => block.hidden = n != page)",
+    ),
     "/banner": "<p>#0</p><div><p>#1</p><p>#2</p><button onclick=this.parentNode.remove()>OK</button></div>",
 }
 VIRTUAL_LISTS = {
@@ -290,6 +294,7 @@ def test_rows_with_equal_text_on_different_pages_are_different_rows(crawl):
 def test_rows_that_a_pager_only_hides_are_shown(crawl):
     assert crawl.rows("/hiding") == list(range(12))
     assert not crawl.pages["/hiding"].css("li[hidden], li[data-trawl-style]")
+    assert crawl.rows("/hiding-pages") == list(range(6))
 
 
 def test_what_a_click_dismisses_is_not_kept(crawl):

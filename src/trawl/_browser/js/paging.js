@@ -11,7 +11,7 @@ class Pager {
     }
 
     plan(children, snapshot, parts, step) {
-        const change = new Change(children.filter(child => child.isShown), parts, step);
+        const change = new Change(children.filter(child => child.isShown), snapshot, parts, step);
         if (step.by === "other") return change.asUpdate();
         const plan = change.asNextPage(), earlier = this.#seen.get(keyOf(snapshot));
         if (!earlier) return plan;
@@ -30,7 +30,8 @@ class Pager {
 
 // The difference between the children that were shown and the parts that are.
 class Change {
-    constructor(shown, parts, step) {
+    constructor(shown, snapshot, parts, step) {
+        this.snapshot = snapshot;
         this.shown = shown;
         this.parts = parts;
         this.clicked = step.clicked ?? new Set();
@@ -148,7 +149,8 @@ class Change {
     #pairOnlyChange() {
         const lost = this.#contentAmong(this.lost());
         this.#pair(lost.filter(child => /^(body|main)$/.test(tagOf(child.snapshot))), () => true);
-        if (lost.length === 1 && this.#contentAmong(this.gained()).length === 1)
+        // One that was only hidden is still there, so it is kept as it is.
+        if (lost.length === 1 && this.#contentAmong(this.gained()).length === 1 && !this.#isHidden(lost[0]))
             this.#pair(lost, holdsChange);
     }
 
@@ -176,6 +178,10 @@ class Change {
         const between = lost.slice(lost.indexOf(content[0]), lost.indexOf(content.at(-1)) + 1);
         return between.filter(child => wanted.has(child) || summaryOf(child.snapshot).size === 0
             || isCounter(child.snapshot));
+    }
+
+    #isHidden(child) {
+        return this.snapshot.children.some(each => each.isHidden && each.node === child.snapshot.node);
     }
 
     #isClickedItself(snapshot) {
