@@ -347,3 +347,22 @@ def test_selectors_leave_the_links_and_the_markdown_as_they_are():
     response.xpath("//@*")
     assert response.links() == untouched.links()
     assert response.markdown() == untouched.markdown()
+
+
+@pytest.mark.parametrize("content_type", ["application/json", "text/html", "text/plain; charset=latin-1"])
+def test_jmespath_reads_a_json_body_from_the_response_and_from_its_selector(content_type):
+    body = '{"teas": [{"name": "<b>Thé</b> &amp;"}, {"name": "Assam"}]}'.encode()
+    response = fake_response(URL, body, headers={"Content-Type": content_type})
+    for root in (response, response.selector):
+        assert root.jmespath("teas").jmespath("name").getall() == ["<b>Thé</b> &amp;", "Assam"]
+    assert response.css("b")
+
+
+def test_jmespath_finds_nothing_in_a_body_that_is_not_json():
+    assert fake_response(URL, SHOP).jmespath("a").getall() == []
+
+
+def test_a_feeds_html_entities_are_decoded_outside_cdata():
+    feed = "<rss><title>Th&eacute;&nbsp;&amp;lt; &unknown; <![CDATA[&eacute;]]></title></rss>"
+    response = fake_response(URL, feed, headers={"Content-Type": "application/rss+xml"})
+    assert response.css("title::text").get() == "Thé\xa0&lt; &unknown; &eacute;"

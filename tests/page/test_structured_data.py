@@ -104,3 +104,21 @@ def test_microdata_that_multiplies_is_skipped_with_a_log_line(caplog):
     )
     assert fake_response(URL, "<p itemscope itemref=a0>" + "".join(levels)).structured_data() == []
     assert "too large" in caplog.text
+
+
+def test_type_without_its_sign_is_known_as_schema_orgs_alias():
+    assert json_ld('{"type": "Product", "name": "Sencha"}', type="Product") == [
+        {"type": "Product", "name": "Sencha"}
+    ]
+
+
+def test_a_type_that_no_top_level_item_has_is_looked_for_inside_them():
+    inner = '{"@type": "ItemList", "itemListElement": [{"item": {"@type": "Product", "name": "Assam"}}]}'
+    assert json_ld(inner, type="Product") == [{"@type": "Product", "name": "Assam"}]
+    assert json_ld(inner, '{"@type": "Product", "name": "Sencha"}', type="Product") == [TEA]
+
+
+def test_the_values_of_a_microdata_property_are_in_tree_order():
+    page = """<b id=a itemprop=n>1</b><p itemscope itemref="c a"><b itemprop=n>2</b></p>
+    <b id=c itemprop=n>3</b>"""
+    assert fake_response(URL, page).structured_data() == [{"n": ["1", "2", "3"]}]

@@ -107,6 +107,7 @@ class Response:
         self.rendered = rendered  # The body is the DOM that the page's scripts left.
         self._document: Document | None = None
         self._parsel_selector: Selector | None = None
+        self._json_selector: Selector | None = None
         self._root_selector: Selector | None = None
 
     def __repr__(self) -> str:
@@ -156,6 +157,14 @@ class Response:
     def xpath(self, query: str, **variables: Any) -> SelectorList[Selector]:
         """What an XPath 1.0 expression gives. Keyword arguments are the values of its `$variables`."""
         return self._select_root().xpath(query, **variables)
+
+    def jmespath(self, query: str, **options: Any) -> SelectorList[Selector]:
+        """What a JMESPath expression gives on a JSON body. Keyword arguments are those of parsel's."""
+        if self._json_selector is None:
+            from .selectors.results import json_selector
+
+            self._json_selector = json_selector(self.document)
+        return self._json_selector.jmespath(query, **options)
 
     def links(
         self, css: str | Iterable[str | Selector] | None = None, *, allow: Patterns = (), deny: Patterns = ()
@@ -231,12 +240,55 @@ class Response:
         return page_markdown(self.document, css, exclude=exclude, links=links)
 
     def structured_data(self, type: str | None = None) -> list[dict[str, Any]]:
-        """The page's JSON-LD and microdata items, with `@graph` flattened. `type` picks by `@type`."""
+        """The page's JSON-LD and microdata items, with `@graph` flattened. `type` picks by `@type`.
+
+        If no top-level item has that type, it is looked for inside them.
+        """
         from .data.structured import structured_data
 
         if not isinstance(type, str | None):
             raise ConfigError(f'structured_data takes the name of a type, such as "Product", not {type!r}.')
         return structured_data(self.document, type)
+
+    def metadata(self) -> dict[str, str | None]:
+        """The page's title, author, published, modified, description, lang, canonical, site_name and image.
+
+        The title is the headline without the site's name. Dates are in ISO 8601. What is unknown is None.
+        """
+        from .data.metadata import page_metadata
+
+        return page_metadata(self.document)
+
+    def product(self) -> dict[str, Any] | None:
+        """The product that the page is about, or None for any other page, such as a listing.
+
+        It has name, price, currency, availability, sku, gtin, brand and image. What is unknown is None.
+        """
+        from .data.products import page_product
+
+        return page_product(self.document)
+
+    def next_page(self) -> str | None:
+        """The absolute URL of a listing's next page, from the page or from a Link header."""
+        from .data.paging import next_page
+
+        return next_page(self.document, self.headers.get_list("link"))
+
+    def tables(self, css: str | None = None) -> list[list[dict[str, str]]]:
+        """The rows of each table of data, or of the tables that `css` matches, by their headers."""
+        from .data.tables import page_tables
+
+        if not isinstance(css, str | None):
+            raise ConfigError(f"tables takes a CSS selector, not {css!r}.")
+        return page_tables(self.document, css)
+
+    def script_data(self, name: str) -> Any:
+        """The JSON script with this id, or the literal that a script assigns to this name. Nothing is run."""
+        from .data.scripts import script_data
+
+        if not (isinstance(name, str) and name):
+            raise ConfigError(f'script_data takes an id or a name, such as "__NEXT_DATA__", not {name!r}.')
+        return script_data(self.document, name)
 
     def _select_root(self) -> Selector:
         if self._root_selector is None:

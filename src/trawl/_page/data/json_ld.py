@@ -21,6 +21,7 @@ _STRING_OR_WRAPPING = re.compile(
 )
 _STRING_OR_SPARE_COMMA = re.compile(rf"({_STRING}) | ,(?=\s*+[,\]}}])", re.S | re.X)
 _ESCAPE = re.compile(r"""(\\["\\/bfnrt] | \\u[0-9A-Fa-f]{4}) | \\(')?""", re.X)
+_SCHEMA_ORG = re.compile(r"^(?:https?://(?:www\.)?schema\.org/|schema:)")
 _BETWEEN_VALUES = re.compile(r"[\s;,\ufeff]*")
 
 
@@ -49,22 +50,37 @@ def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
+def short_name(name: str) -> str:
+    """A type or a property of schema.org, without its prefix."""
+    return _SCHEMA_ORG.sub("", name)
+
+
+def keyword(item: dict[str, Any], name: str) -> Any:
+    """The item's `@type` or `@id`. schema.org's context lets a page write these without the `@`."""
+    return item.get(f"@{name}", item.get(name))
+
+
 def types_of(item: dict[str, Any]) -> list[str]:
-    return [name for name in listed(item.get("@type")) if isinstance(name, str)]
+    return [short_name(name) for name in listed(keyword(item, "type")) if isinstance(name, str)]
+
+
+def items_within(items: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """The items and all the items inside them, each once, in the order in which they are written."""
+    waiting: list[Any] = items[::-1]
+    seen: set[int] = set()  # In microdata, one item can be the value of many properties.
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, list):
+            waiting += reversed(value)
+        elif isinstance(value, dict) and id(value) not in seen:
+            seen.add(id(value))
+            yield value
+            waiting += (inner for name, inner in reversed(value.items()) if name != "@context")
 
 
 def types_within(items: list[dict[str, Any]]) -> set[str]:
     """The types of the items, and of all the items inside them."""
-    types: set[str] = set()
-    waiting: list[Any] = list(items)
-    while waiting:
-        value = waiting.pop()
-        if isinstance(value, dict):
-            types.update(types_of(value))
-            waiting += value.values()
-        elif isinstance(value, list):
-            waiting += value
-    return types
+    return {name for item in items_within(items) for name in types_of(item)}
 
 
 def _loaded(text: str) -> list[Any]:
@@ -95,6 +111,6 @@ def _flattened(value: Any) -> Iterator[dict[str, Any]]:
     elif isinstance(value, dict):
         graph = value.pop("@graph", None)
         # An object that only wraps a graph is not an item itself.
-        if value.keys() - ({"@context"} if graph is None else {"@context", "@id"}):
+        if value.keys() - ({"@context"} if graph is None else {"@context", "@id", "id"}):
             yield value
         yield from _flattened(graph)

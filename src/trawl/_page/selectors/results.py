@@ -5,6 +5,7 @@ Each stands for a plain parsel selector, which is only built when a method here 
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -13,16 +14,19 @@ from parsel import Selector, SelectorList
 from turbohtml import Comment, Element
 
 from ..._core.errors import ConfigError
+from ..decoding import decode_json
 from ..document import Document
 from ..kinds import is_xml
 from ..lxml_trees import html_tree, xml_tree
 from .copies import markup_of
 from .css import compile_css
+from .entities import with_numeric_references
 from .tree import PageTree
 from .xpath import Query, Type, Variables, compile_xpath
 
 _VARIABLE_TYPES: dict[type, Type] = {str: "string", bool: "boolean", int: "number", float: "number"}
 _NO_VARIABLES: Mapping[str, Any] = {}
+_JSON_START = re.compile(r"\s*[\[{]")
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _LINKS_WITHIN = (
     "@href | @src | self::*[not(@href or @src)]/descendant-or-self::*/@*["
@@ -40,8 +44,38 @@ def root_selector(document: Document) -> Selector:
 def parsel_selector(document: Document) -> Selector:
     """A plain parsel selector, on the tree that lxml's own parser builds."""
     if is_xml(document.media_type):
-        return Selector(root=xml_tree(document.text, document.url), type="xml")
-    return Selector(root=html_tree(document.as_markup()[1], document.url), type="html")
+        return Selector(root=xml_tree(with_numeric_references(document.text), document.url), type="xml")
+    root = html_tree(document.as_markup()[1], document.url)
+    if not (document.kind == "json" or _JSON_START.match(document.text)):
+        return Selector(root=root, type="html")
+    selector = _JsonBodySelector(root=root, type="html")
+    selector.body_document = document
+    return selector
+
+
+def json_selector(document: Document) -> Selector:
+    """A selector on the body's JSON, whatever type the server gave it. Without JSON, it finds nothing."""
+    text = document.text if document.kind == "json" else decode_json(None, document.body)[1]
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        value = None
+    return Selector(root=value, type="json")
+
+
+class _JsonBodySelector(Selector):
+    """A selector on JSON. Unlike parsel's, it answers `css` and `xpath` too, by reading the text as HTML."""
+
+    # parsel gives each result the class of the selector that found it, but a result is not the whole body.
+    body_document: Document | None = None
+
+    def jmespath(self, query: str, **kwargs: Any) -> Any:
+        if self.body_document is None:
+            return super().jmespath(query, **kwargs)
+        return json_selector(self.body_document).jmespath(query, **kwargs)
+
+    def __repr__(self) -> str:
+        return "<Selector " + super().__repr__().partition(" ")[2]
 
 
 def hrefs_in(target: Selector) -> list[str]:
