@@ -9,7 +9,7 @@ import attrs
 
 from .._core.errors import ConfigError
 from .._site.handler import SiteHandler
-from .._site.options import CHUNK_SIZE, METADATA_FIELDS, TEXT_FIELDS, SiteOptions
+from .._site.options import CHUNK_SIZE, FIELDS, SiteOptions
 from .options import add_crawling, add_removed, crawl
 from .session_options import sessions_from
 from .settings import config_from
@@ -45,7 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="extend",
         type=lambda text: text.split(","),
         metavar="NAME,...",
-        help=f"add to each page's record: {', '.join((*TEXT_FIELDS, *METADATA_FIELDS))}",
+        help=f"add to each page's record: {', '.join(FIELDS)}",
     )
     add("--warc", metavar="FILE", help="archive the responses in a .warc or .warc.gz file")
     add("--warc-assets", action="store_true", help="also archive style sheets, scripts, images and fonts")

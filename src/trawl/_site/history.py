@@ -39,7 +39,7 @@ class PageHistory(TypedDict):
     reported: bool  # The page has been given as a result, and not as removed since.
     crawl: str  # a digest of the start URLs and bounds
     text: NotRequired[list[Any]]  # how the text was extracted, and its sections
-    metadata: NotRequired[dict[str, Any]]
+    metadata: NotRequired[dict[str, Any]]  # the fields that do not come from the text
     chunks: NotRequired[dict[str, str]]  # the digest of each chunk that was last written, by its id
     rules: NotRequired[dict[str, Any]]  # the page's `PageRules`
     referrer: NotRequired[list[Any]]  # the page's referrer `Policies`

@@ -14,7 +14,11 @@ from .._page.document import parse_html, select
 
 CHUNK_SIZE = 2000
 TEXT_FIELDS = ("markdown", "text", "words")
-METADATA_FIELDS = ("description", "lang", "canonical", "author", "published", "modified")
+METADATA_FIELDS = (
+    *("headline", "description", "lang", "canonical", "author"),
+    *("published", "modified", "site_name", "image"),
+)
+FIELDS = (*TEXT_FIELDS, *METADATA_FIELDS, "product", "tables")
 _SMALLEST_CHUNK = 50
 
 
@@ -38,13 +42,12 @@ def _warc_path(given: PathLike | None) -> Path | None:
 
 
 def _field_names(given: str | Iterable[str] | None) -> tuple[str, ...]:
-    known = (*TEXT_FIELDS, *METADATA_FIELDS)
     if isinstance(given, str):
         given = given.split(",")
     names = list(given) if isinstance(given, Iterable) else [] if given is None else [given]
     for name in names:
-        if not isinstance(name, str) or name.strip() not in known:
-            raise ConfigError(f"fields has no {name!r}. The fields to add are {', '.join(known)}.")
+        if not isinstance(name, str) or name.strip() not in FIELDS:
+            raise ConfigError(f"fields has no {name!r}. The fields to add are {', '.join(FIELDS)}.")
     return tuple(dict.fromkeys(name.strip() for name in names))
 
 
@@ -105,8 +108,18 @@ class SiteOptions:
         return self.gives_text or self.compare == "text" or self.dedupe
 
     @property
+    def data_fields(self) -> tuple[str, ...]:
+        """The fields that do not come from the page's text."""
+        return tuple(name for name in self.fields if name not in TEXT_FIELDS)
+
+    @property
     def needs_metadata(self) -> bool:
-        return self.dedupe or any(name in METADATA_FIELDS for name in self.fields)
+        return self.dedupe or bool(self.data_fields)
+
+    @property
+    def is_about_products(self) -> bool:
+        """Whether only a page's fields count, and not its text or its bytes."""
+        return "product" in self.fields and not self.gives_text and self.compare != "text"
 
     @property
     def longest_chunk(self) -> int:

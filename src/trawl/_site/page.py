@@ -24,7 +24,8 @@ class Page:
     """One page of a site crawl.
 
     `body` is empty after a 304 and for a removed page. `status` is None if the page is no longer linked to.
-    `fields` has the further values that `CrawlSource(fields=...)` asked for.
+    `fields` has the further values that `CrawlSource(fields=...)` asked for. A product's are among them,
+    each by its own name.
     """
 
     url: str

@@ -15,6 +15,7 @@ from .._page.response import Response
 from .._page.text import Section, joined, plain_text
 from .._store.migrations import lacks_chunk_digests
 from .chunks import chunks
+from .fields import columns
 from .history import PageHistory, sections_of
 from .options import SiteOptions
 from .page import Change, Page, page_record
@@ -50,7 +51,7 @@ class ProductMaker:
         options, history = self._options, new.copy()
         history["reported"] = True
         sections = sections_of(new) if options.needs_text and has_current_text(new, options) else None
-        is_left_out = options.changes and change == "unchanged"
+        is_left_out = options.changes and (change == "unchanged" or self._is_beside_the_point(new, change))
         page = None if is_left_out else self._page(new, response.status, change, sections, response)
         records = [] if page is None else [page_record(page, with_body=self._keeps_bodies)]
         if sections is None:
@@ -86,6 +87,8 @@ class ProductMaker:
         history.pop("chunks", None)
         if old is None or not old["reported"]:
             return Products(None, None, [], history)
+        if self._options.changes and self._is_beside_the_point(old, "removed"):
+            return Products("removed", None, [], history)
         page = self._page(old, status, "removed")
         records = [page_record(page, with_body=False)]
         if self._options.changes:
@@ -105,6 +108,11 @@ class ProductMaker:
         if self._lists_chunk_changes and lacks_chunk_digests(old):
             return {piece["id"]: _digest(piece) for piece in self._chunks(old, sections_of(old))}
         return {}
+
+    def _is_beside_the_point(self, history: PageHistory, change: Change) -> bool:
+        """In a list of the products that changed, a page without one does not count by coming or going."""
+        has_no_product = history.get("metadata", {}).get("product", "unknown") is None
+        return self._options.is_about_products and has_no_product and change != "changed"
 
     def _chunks(self, history: PageHistory, sections: Sequence[Section]) -> list[dict[str, Any]]:
         url = history["url"]
@@ -138,7 +146,7 @@ class ProductMaker:
             [] if response is None else history["links"],
             b"" if response is None else response.body,
             change,
-            fields={name: values.get(name) for name in names},
+            fields=columns(values, names),
             _content_type="" if response is None else response.headers.get("content-type") or "",
         )
 

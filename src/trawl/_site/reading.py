@@ -7,9 +7,9 @@ import re
 
 from .._core import urls
 from .._core.headers import Headers
-from .._page.data.metadata import page_metadata
 from .._page.kinds import kind_of, media_type
 from .._page.response import Response, all_links
+from .fields import read_fields
 from .history import PageHistory
 from .options import SiteOptions
 from .text import extract
@@ -54,7 +54,7 @@ async def read_history(
     if options is not None and options.needs_text:
         history["text"] = await extract(response, options)
     if options is not None and options.needs_metadata:
-        history["metadata"] = page_metadata(response.document) if kind == "html" else {}
+        history["metadata"] = read_fields(response, options)
     return history
 
 
