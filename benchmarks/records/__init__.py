@@ -1,0 +1,1 @@
+"""Scores `metadata()`, `product()` and `next_page()` on labelled pages, beside other libraries."""
