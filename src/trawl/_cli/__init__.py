@@ -11,23 +11,29 @@ from collections.abc import Sequence
 from .._core.errors import TrawlError
 from .._core.messages import NOTICE
 from .._core.version import __version__
+from .defaults import Defaults, check_keys, flags_of
+from .project import Project, find_project
 from .running import PAUSED, UNUSABLE
 from .terminal import LogToTerminal, discard, prepare_streams, say
 
 # Each has a module of its name, with `configure` and `main`.
 _COMMANDS = {
     "run": "run a spider",
+    "list": "show the project's spiders",
+    "parse": "run one callback of a spider on one page",
     "site": "crawl a site, or crawl it again for what changed",
     "links": "find broken links, with every page that holds each",
     "query": "run a wxpath expression",
     "shell": "try selectors on one page",
-    "status": "show a crawl's counts, hosts and failures",
+    "status": "show how every crawl stands, or one crawl's counts, hosts and failures",
     "why": "show what became of a URL",
     "retry": "fetch a crawl's failed pages again",
     "accept": "call the last crawl good after all, and publish it",
-    "export": "write a crawl's items",
+    "export": "write a crawl's items, or its recording as an archive",
     "demo": "crawl a small site that is served on loopback",
 }
+# A module named "list" would hide the built-in one in this file.
+_MODULES = {"list": "list_spiders"}
 _LEVELS = {
     "debug": logging.DEBUG,
     "info": logging.INFO,
@@ -37,37 +43,48 @@ _LEVELS = {
 }
 
 
-def _parser(chosen: str | None) -> argparse.ArgumentParser:
-    """Only the `chosen` command is given its flags, since importing all of them would slow the start."""
+def _parsers(chosen: str | None) -> tuple[argparse.ArgumentParser, argparse.ArgumentParser]:
+    """The program's parser and the `chosen` command's. Importing the other commands would slow the start."""
     # An abbreviation that works today could become ambiguous with any new flag.
-    parser = argparse.ArgumentParser(prog="trawl", description="Crawl the web.", allow_abbrev=False)
+    parser = own = argparse.ArgumentParser(prog="trawl", description="Crawl the web.", allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"trawl {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in _COMMANDS.items():
         description = f"{summary[0].upper()}{summary[1:]}."
         command = commands.add_parser(name, help=summary, description=description, allow_abbrev=False)
-        if name != chosen:
-            continue
-        module = importlib.import_module(f".{name}", __name__)
-        module.configure(command)
-        messages = command.add_argument_group("messages")
-        messages.add_argument("-v", "--verbose", action="store_true", help="log each page that fails")
-        messages.add_argument(
-            "--log-level",
-            type=str.lower,
-            choices=_LEVELS,
-            help="the least important messages to show (notice)",
-        )
-        command.set_defaults(main=module.main, refuse=command.error)
-    return parser
+        if name == chosen:
+            _configure(own := command, name)
+    return parser, own
+
+
+def _configure(command: argparse.ArgumentParser, name: str) -> None:
+    module = importlib.import_module(f".{_MODULES.get(name, name)}", __name__)
+    module.configure(command)
+    messages = command.add_argument_group("messages")
+    messages.add_argument("-v", "--verbose", action="store_true", help="log each page that fails")
+    messages.add_argument(
+        "--log-level", type=str.lower, choices=_LEVELS, help="the least important messages to show (notice)"
+    )
+    command.set_defaults(main=module.main)
+
+
+def _all_flags() -> list[str]:
+    return [flag for name in _COMMANDS for flag in flags_of(_parsers(name)[1])]
 
 
 def _dispatch(arguments: Sequence[str]) -> int:
     chosen = next((each for each in arguments if each in _COMMANDS), None)
-    options, unknown = _parser(chosen).parse_known_args(arguments)
+    parser, command = _parsers(chosen)
+    # A fault in the project's file must not keep anyone from reading the help.
+    wants_help = chosen is None or not {"-h", "--help"}.isdisjoint(arguments)
+    project = Project() if wants_help else find_project()
+    check_keys(project, flags_of(command), _all_flags)
+    defaults = Defaults(command, project)
+    options, unknown = parser.parse_known_args(arguments)
     if unknown:  # with the usage of the command, which lists its flags
-        options.refuse(f"unrecognized arguments: {' '.join(unknown)}")
-    options.arguments, options.dispatch = list(arguments), _dispatch
+        command.error(f"unrecognized arguments: {' '.join(unknown)}")
+    defaults.apply(options)
+    options.arguments, options.dispatch, options.project = list(arguments), _dispatch, project
     logging.getLogger("trawl").setLevel(
         _LEVELS[options.log_level or ("info" if options.verbose else "notice")]
     )

@@ -9,11 +9,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .._core.errors import StateError
+from .._core.files import slug
 from .._store.database import Database
 from .._store.notes import Notes
 from .._store.reader import CrawlReader
 from .._store.sqlite.connection import SqliteDatabase
-from .._store.sqlite.directory import DATABASE, HOME, Directory, home_of
+from .._store.sqlite.directory import DATABASE, Directory
 from .options import STORE_PLACEHOLDER, add_place
 from .terminal import say
 
@@ -23,13 +24,22 @@ def add_crawl(parser: argparse.ArgumentParser) -> None:
     add_place(parser)
 
 
+def crawl_names(options: argparse.Namespace) -> list[str]:
+    """Those in the store, or else the folders in .trawl."""
+    if options.store is None:
+        return sorted(found.parent.name for found in options.project.home.glob(f"*/{DATABASE}"))
+    from .._store.postgres.connection import crawl_names as names_in_store
+
+    return names_in_store(options.store)
+
+
 def directory_of(options: argparse.Namespace) -> Path:
     if options.crawl_dir is not None:
         path = Path(options.crawl_dir)
     else:
-        names = sorted(found.parent.name for found in HOME.glob(f"*/{DATABASE}"))
-        name = only(options.name, names, f"{HOME}/")
-        path = HOME / name if name in names else home_of(name)
+        home, names = options.project.home, crawl_names(options)
+        name = only(options.name, names, f"{home}/")
+        path = home / (name if name in names else slug(name))
         if names and path.name not in names:
             raise StateError(f"There is no crawl in {path}. Name one of: {', '.join(names)}.")
     if not (path / DATABASE).exists():
@@ -85,7 +95,7 @@ def run_again(options: argparse.Namespace, notes: Notes, purpose: str) -> int:
 
 
 def _shared_database(options: argparse.Namespace, *, writes: bool) -> Database:
-    from .._store.postgres.connection import PostgresDatabase, crawl_names
+    from .._store.postgres.connection import PostgresDatabase
 
-    name = options.name or only(None, crawl_names(options.store), "the store")
+    name = options.name or only(None, crawl_names(options), "the store")
     return PostgresDatabase(options.store, name, writes=writes, must_exist=True)

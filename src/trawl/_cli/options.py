@@ -10,11 +10,11 @@ import sys
 from collections.abc import Sequence
 
 from .._core.errors import ConfigError
+from .._core.files import slug
 from .._engine.options import RunOptions
 from .._handler.handler import Handler
 from .._http.session import SessionManager
-from .._store.sqlite.directory import home_of
-from .running import PrintItems, run_crawl
+from .running import Hints, PrintItems, run_crawl
 from .session_options import add_session
 from .settings import DURATION, add_settings
 
@@ -23,17 +23,27 @@ STORE_PLACEHOLDER = "--store=?"
 
 def add_place(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--crawl-dir", metavar="DIR", help="where the state is kept (.trawl/NAME)")
-    parser.add_argument("--store", metavar="URL", help="a postgresql:// database that workers share")
+    parser.add_argument(
+        "--store", metavar="URL", help="a postgresql:// database that workers share (TRAWL_STORE)"
+    )
 
 
-def add_output(parser: argparse.ArgumentParser) -> None:
+def add_replay(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--replay",
+        metavar="last|good|FILE",
+        help="send nothing, and answer from the last recording, the last good crawl's, or a WARC file",
+    )
+
+
+def add_output(parser: argparse.ArgumentParser, more_help: str = "") -> None:
     parser.add_argument(
         "-o",
         "--output",
         action="append",
         metavar="FILE",
         help="a .jsonl, .json, .csv or .xml file (or .gz of one), a .parquet or .xlsx file, or an s3:// URL; "
-        "repeatable (JSON Lines on standard output)",
+        "repeatable (JSON Lines on standard output)" + more_help,
     )
 
 
@@ -55,6 +65,9 @@ def add_crawling(parser: argparse.ArgumentParser) -> None:
     state.add_argument(
         "--resume-within", help="start over if the unfinished crawl is older than this", **DURATION
     )
+    recording = parser.add_argument_group("recording")
+    recording.add_argument("--record", action="store_true", help="keep every answer, for --replay")
+    add_replay(recording)
     add_session(parser)
     add_settings(parser)
 
@@ -67,12 +80,16 @@ def crawl(
     repeatable: bool = True,
     print_items: PrintItems | None = None,
     inputs: Sequence[str | int] = (),
+    spider: Sequence[str] | None = None,
 ) -> int:
-    """Run a crawl as the flags say, and return the exit status. `inputs` are the files that it reads."""
+    """Run a crawl as the flags say, and return the exit status.
+
+    `inputs` are the files that it reads, and `spider` the words by which `trawl parse` makes its spider.
+    """
     if (removed := getattr(options, "removed", None)) is not None and not options.changes:
         raise ConfigError("--removed has no meaning without --changes.")
     name = options.name or handler.spec.name
-    crawl_dir = options.crawl_dir or (None if options.store else home_of(name))
+    crawl_dir = options.crawl_dir or (None if options.store else options.project.home / slug(name))
     command = _command(options) if repeatable else None
     run_options = RunOptions.checked(
         crawl_dir,
@@ -82,26 +99,46 @@ def crawl(
         resume=options.resume,
         crawl_id=options.crawl_id,
         removed=removed,
-        inputs=inputs,
+        record=options.record,
+        replay=options.replay,
+        inputs=[*inputs, *filter(None, [options.replay])],
+        home=options.project.home,
+        # Others can read a shared store, and any argument may be a secret.
+        spider=spider if spider is None or options.store is None else [spider[0], "--name", name],
         name=name,
         command=command,
         resume_within=options.resume_within,
     )
-    return run_crawl(
-        handler,
-        sessions,
-        run_options,
-        quiet=options.quiet,
-        print_items=print_items,
-        place=_place(options, name),
+    hints = Hints(
+        _place(options, name), spider, replay_flags(options, name, options.replay or "last", spider)
     )
+    return run_crawl(
+        handler, sessions, run_options, quiet=options.quiet, print_items=print_items, hints=hints
+    )
+
+
+def replay_flags(
+    options: argparse.Namespace, name: str, replay: str, spider: Sequence[str] | None
+) -> list[str]:
+    """The flags by which `trawl parse` and `trawl shell` find the pages that a crawl has kept."""
+    flags = ["--replay", replay]
+    if options.crawl_dir is not None and options.store is None:
+        return [*flags, "--crawl-dir", options.crawl_dir]
+    if spider is None:  # A spider's own words have any name that is not its own.
+        flags += ["--name", name]
+    return flags + _store_flag(options)
 
 
 def _place(options: argparse.Namespace, name: str) -> str:
     """The words by which `trawl accept` and its like find this crawl."""
-    if options.store is not None:
-        return f"{shlex.quote(name)} --store URL"
-    return shlex.quote(name) if options.crawl_dir is None else f"--crawl-dir {shlex.quote(options.crawl_dir)}"
+    if options.store is not None or options.crawl_dir is None:
+        return shlex.join([name, *_store_flag(options)])
+    return shlex.join(["--crawl-dir", options.crawl_dir])
+
+
+def _store_flag(options: argparse.Namespace) -> list[str]:
+    """The address is left for its user to fill in, since it may hold a password."""
+    return [] if options.store is None or "store" in options.defaulted else ["--store", "URL"]
 
 
 def _command(options: argparse.Namespace) -> list[str] | None:

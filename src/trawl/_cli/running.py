@@ -6,8 +6,8 @@ import contextlib
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterable
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import attrs
 import trio
@@ -18,10 +18,12 @@ from .._core.serialise import Record
 from .._core.threads import Threads
 from .._engine.options import RunOptions
 from .._engine.runner import Runner
+from .._engine.storage.base import RunReport
 from .._engine.tuning import tune_process
 from .._handler.handler import Handler
 from .._http.session import SessionManager
 from .._reports.summary import summarise
+from .findings import evidence_lines
 from .signals import pausing_on_signals
 from .summary import summary_text, unmet_text
 from .terminal import harmless, say
@@ -31,6 +33,14 @@ _MOST_FILES = 65_536
 PrintItems: TypeAlias = Callable[[list[Record]], None]
 
 
+class Hints(NamedTuple):
+    """The words by which the commands that a summary suggests find a crawl."""
+
+    place: str = ""
+    spider: Sequence[str] | None = None
+    replay_flags: Sequence[str] = ()  # Without these, the crawl is not kept.
+
+
 def run_crawl(
     handler: Handler,
     sessions: SessionManager | None,
@@ -38,31 +48,42 @@ def run_crawl(
     *,
     quiet: bool,
     print_items: PrintItems | None = None,
-    place: str = "",
+    hints: Hints = Hints(),  # noqa: B008
 ) -> int:
-    """Run a crawl, and return the exit status. Without an output file, `print_items` gets the items.
-
-    `place` holds the words by which other commands find the crawl.
-    """
-    _prepare_process()
-    runner = Runner(sessions, attrs.evolve(options, keeps_items=False, replays=_prints_to_empty_file()))
-    try:
-        result = trio.run(_run, runner, handler, quiet, print_items or print_records)
-    except StateError as error:
-        if options.fresh and not runner.options.fresh:
-            raise StateError(f"{error} Leave out --fresh next time, or the crawl starts over.") from None
-        raise
+    """Run a crawl, and return the exit status. Without an output file, `print_items` gets the items."""
+    result, report = run_to_end(handler, sessions, options, quiet=quiet, print_items=print_items)
     if result is None:
         return PAUSED
     finds_faults = handler.spec.items_are_faults
-    summary = summarise(result, runner.report)
+    summary = summarise(result, report, is_replay=options.is_dry)
     if not quiet:
         say(summary_text(summary, "broken link" if finds_faults else "item", is_fresh=options.fresh))
+    if result.unmet and not result.paused:
+        say(unmet_text(summary, hints.place))
+    if summary.evidence and hints.replay_flags and (result.unmet or not quiet):
+        say("\n".join(evidence_lines(summary.evidence, hints.spider, hints.replay_flags)))
     if result.paused:
         return PAUSED
-    if result.unmet:
-        say(unmet_text(summary, place))
     return FAULTY if result.unmet or (finds_faults and result.stats.items) else 0
+
+
+def run_to_end(
+    handler: Handler,
+    sessions: SessionManager | None,
+    options: RunOptions,
+    *,
+    quiet: bool,
+    print_items: PrintItems | None = None,
+) -> tuple[CrawlResult[Any] | None, RunReport]:
+    _prepare_process()
+    runner = Runner(sessions, attrs.evolve(options, keeps_items=False, streams_all=_prints_to_empty_file()))
+    try:
+        result = trio.run(_run, runner, handler, quiet, print_items or print_records)
+    except StateError as error:
+        if options.fresh and not (runner.options.fresh or options.is_dry):
+            raise StateError(f"{error} Leave out --fresh next time, or the crawl starts over.") from None
+        raise
+    return result, runner.report
 
 
 def _prints_to_empty_file() -> bool:

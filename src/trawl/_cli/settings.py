@@ -134,6 +134,7 @@ _GROUPS: dict[str, dict[str, tuple[dict[str, Any], str]]] = {
     },
 }
 _FIELDS = tuple(name for group in _GROUPS.values() for name in group)
+ONE_FETCH = ("timeout", "max_bytes", "respect_robots", "user_agent", "block_private_addresses")
 
 
 _EXPECT: dict[str, tuple[dict[str, Any], str]] = {

@@ -14,16 +14,17 @@ import attrs
 import trio
 
 from .. import actions
-from .._core import urls
+from .._core.config import CrawlConfig
 from .._core.errors import FetchError
 from .._core.request import DEFAULT_SESSION, Request
 from .._http.session import SessionManager
 from .._http.session.cookies import CookieJar
 from .._page.response import Response
 from .._spider.one_page import fetch_one_page
+from .page_source import NO_HOST, PageSource, add_source, page_source
 from .running import FAULTY
 from .session_options import add_session, sessions_from
-from .settings import add_settings, config_from
+from .settings import ONE_FETCH, add_settings, config_from
 from .terminal import say
 
 _HELP = "response is {}. Try response.css('title::text').get(). fetch(url) loads another page."
@@ -42,16 +43,20 @@ class _ShellSessions(SessionManager):
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("url", metavar="URL")
+    add_source(parser)
     parser.add_argument("-c", dest="code", metavar="EXPRESSION", help="print this and exit")
     add_session(parser)
-    add_settings(parser, ("timeout", "max_bytes", "respect_robots", "user_agent", "block_private_addresses"))
+    add_settings(parser, ONE_FETCH)
 
 
 def main(options: argparse.Namespace) -> int:
     config = attrs.evolve(config_from(options), allowed_response_codes=range(100, 1000), max_retries=1)
-    start = urls.absolute(options.url)
-    sessions = _ShellSessions(sessions_from(options), start)
+    with page_source(options, f"http://{NO_HOST}/", config.max_bytes) as source:
+        return _prompt(options, config, source)
+
+
+def _prompt(options: argparse.Namespace, config: CrawlConfig, source: PageSource) -> int:
+    sessions = _ShellSessions(sessions_from(options), source.url)
     names: dict[str, Any] = {"Request": Request, "actions": actions}
     current: Response | None = None
 
@@ -60,13 +65,16 @@ def main(options: argparse.Namespace) -> int:
         if isinstance(target, str) and current is not None:
             target = current.urljoin(target)
         request = target if isinstance(target, Request) else Request(target)
-        current = trio.run(functools.partial(fetch_one_page, request, sessions, config=config))
+        # A saved file stands only for the first page.
+        is_live = current is not None and options.replay is None
+        answers = None if is_live else source.answers
+        current = trio.run(functools.partial(fetch_one_page, request, sessions, answers, config=config))
         names["response"] = current
         return current
 
     names["fetch"] = fetch
     try:
-        fetch(start)
+        fetch(source.url)
     except FetchError as error:
         say(f"trawl: The page could not be fetched. {error}")
         return FAULTY

@@ -9,11 +9,16 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 
+import attrs
+
 from .._core.messages import counted
 from .._core.urls import mask_secrets
 from .._reports.status import HOST_COLUMNS, Status, filled_shares, read_status
 from .._store.history.runs import PastRun
-from .crawls import add_crawl, directory_of, reading
+from .crawls import add_crawl, crawl_names, directory_of, reading
+from .findings import evidence_lines
+from .options import replay_flags
+from .overview import overview_lines, read_overviews
 from .summary import counter_lines, failure_lines
 from .terminal import say
 
@@ -27,16 +32,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(options: argparse.Namespace) -> int:
+    is_chosen = options.name is not None or (options.crawl_dir is not None and options.store is None)
+    names = [] if is_chosen else crawl_names(options)
+    if len(names) > 1:
+        crawls = list(read_overviews(options, names))
+        text = (
+            json.dumps(list(map(attrs.asdict, crawls))) if options.json else "\n".join(overview_lines(crawls))
+        )
+        say(text, sys.stdout)
+        return 0
     with reading(options) as reader:
         status = read_status(reader, directory_of(options) if options.store is None else None)
     if options.json:
         say(json.dumps(status.as_json()), sys.stdout)
     else:
-        say(mask_secrets("\n".join(_lines(status))), sys.stdout)
+        flags = replay_flags(options, status.name or "", "last", status.spider)
+        say(mask_secrets("\n".join(_lines(status, flags))), sys.stdout)
     return 0
 
 
-def _lines(status: Status) -> Iterator[str]:
+def _lines(status: Status, where: Sequence[str]) -> Iterator[str]:
     stats = status.stats
     verdict = ", but fell short" if status.unmet else ""
     workers = "" if status.workers is None else f", with {counted(status.workers, 'worker')}"
@@ -61,6 +76,9 @@ def _lines(status: Status) -> Iterator[str]:
         yield "  filled: " + ", ".join(f"{field} {_percent(share)}" for field, share in status.filled.items())
     yield from counter_lines(stats.counters)
     yield from failure_lines(status.failures)
+    if status.is_recorded:
+        yield "  It is recorded, for --replay last."
+    yield from evidence_lines(status.evidence, status.spider, where)
     yield ""
     yield from _host_table(status.hosts)
     if status.has_earlier_runs:

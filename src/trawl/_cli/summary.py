@@ -8,6 +8,7 @@ from .._core.messages import counted
 from .._core.urls import shown
 from .._reports.failures import FailureGroup
 from .._reports.summary import Summary
+from .findings import difference_lines
 
 
 def summary_text(summary: Summary, noun: str, *, is_fresh: bool) -> str:
@@ -23,14 +24,21 @@ def summary_text(summary: Summary, noun: str, *, is_fresh: bool) -> str:
     if summary.changes:
         lines.append(f"Since the last good crawl: {_listed(summary.changes)}.")
     lines += summary.remarks
-    if summary.paused:
+    if summary.differences is not None:
+        lines += difference_lines(summary.differences)
+    if summary.is_replay:
+        lines.append("This was a replay. It sent no request, and the stored crawl is as it was.")
+    elif summary.paused:
         pending = f"{stats.pending:,} pending. " if stats.pending else ""
         lines.append(pending + _how_to_resume(summary, is_fresh))
     return "\n".join(lines)
 
 
 def unmet_text(summary: Summary, place: str) -> str:
-    lines = ["This crawl must not be trusted:", *(f"  {sentence}" for sentence in summary.unmet)]
+    reasons = [f"  {sentence}" for sentence in summary.unmet]
+    if summary.is_replay:
+        return "\n".join(["This replay must not be trusted:", *reasons, "Any earlier output is kept."])
+    lines = ["This crawl must not be trusted:", *reasons]
     lines.append("Any earlier output is kept, and trawl export gives the new items.")
     if summary.is_worth_accepting:
         command = f"trawl accept {place}".rstrip()

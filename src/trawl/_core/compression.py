@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import mmap
 import re
 import sys
@@ -123,12 +124,33 @@ def _brotli(data: Source) -> Iterator[bytes]:
             bytewise_from = last
 
 
-def _zstd(data: Source) -> Iterator[bytes]:
+def packed(data: bytes) -> bytes:
+    """Data as trawl stores it, in one frame of Zstandard."""
+    frame: bytes = _zstd_module().compress(data)
+    return frame
+
+
+def unpacked(frame: bytes) -> bytes:
+    """Raises ValueError if the frame is damaged."""
+    zstd = _zstd_module()
+    try:
+        data: bytes = zstd.decompress(frame)
+    except zstd.ZstdError as error:
+        raise ValueError(error) from None
+    return data
+
+
+@functools.cache
+def _zstd_module() -> Any:
     if sys.version_info >= (3, 14):
         from compression import zstd
     else:
         from backports import zstd
+    return zstd
 
+
+def _zstd(data: Source) -> Iterator[bytes]:
+    zstd = _zstd_module()
     options: Any = {zstd.DecompressionParameter.window_log_max: _ZSTD_WINDOW_LOG}
     start = 0
     try:

@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Mapping
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import attrs
 
@@ -167,8 +167,20 @@ class AutoThrottle:
     target_concurrency: float = _setting(1.0, lambda value: _number(value, "a number above 0", zero=False))
 
 
+class _RemembersArguments:
+    """Keeps the names of the settings that were given, since a value that equals the default is one too."""
+
+    __slots__ = ("_given",)
+    _given: tuple[str, ...]
+
+    def __new__(cls, *positional: Any, **named: Any) -> Self:
+        made = super().__new__(cls)
+        object.__setattr__(made, "_given", tuple(named))
+        return made
+
+
 @attrs.frozen(kw_only=True, repr=False)
-class CrawlConfig:
+class CrawlConfig(_RemembersArguments):
     """The settings shared by all three kinds of crawl. Times are seconds or timedeltas."""
 
     max_depth: int | None = _setting(None, _whole(0), optional=True)
@@ -215,6 +227,18 @@ class CrawlConfig:
         names = [field.name for field in attrs.fields(CrawlConfig)]
         changed = [name for name in names if getattr(self, name) != getattr(default, name)]
         return f"CrawlConfig({', '.join(f'{name}={getattr(self, name)!r}' for name in changed)})"
+
+
+def chosen_settings(config: CrawlConfig) -> set[str]:
+    """The names of the settings that its user has chosen."""
+    names, given = list(attrs.fields_dict(CrawlConfig)), list(config._given)
+    if len(given) == len(names):
+        # `attrs.evolve` has made it. That gives the changes first, and then the other fields in their order.
+        place = len(names)
+        while given and names.index(given[-1]) < place:
+            place = names.index(given.pop())
+    default = CrawlConfig()
+    return {name for name in names if name in given or getattr(config, name) != getattr(default, name)}
 
 
 def checked_config(config: object) -> CrawlConfig:

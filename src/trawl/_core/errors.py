@@ -17,6 +17,7 @@ Cause: TypeAlias = Literal[
     "file",
     "item",
     "logged_out",
+    "not_recorded",
     "private_address",
     "protocol",
     "proxy",

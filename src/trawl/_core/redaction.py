@@ -33,7 +33,7 @@ def redacted_fields(fields: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
     return [
         (name, redacted_url(value) if name.lower() in _URL_FIELDS else value)
         for name, value in fields
-        if not _is_secret_field(name)
+        if not is_secret_field(name)
     ]
 
 
@@ -41,7 +41,7 @@ def redacted_url(url: str) -> str:
     """A URL, which may be relative, without its user and password, and with `***` for secret parameters."""
 
     def starred(found: re.Match[str]) -> str:
-        return f"{found[1]}=***" if _is_secret_parameter(found[1], found[2]) else found[0]
+        return f"{found[1]}=***" if is_secret_parameter(found[1], found[2]) else found[0]
 
     return _PARAMETER.sub(starred, _USERINFO.sub("", url))
 
@@ -58,7 +58,7 @@ class Secrets:
         self._latest: dict[tuple[str, str], list[bytes]] = {}  # by host, and by the cookie's or field's name
 
     def add_password(self, user: str, password: str) -> None:
-        self._given.update(_in_password(user, password))
+        self._given.update(secrets_in_password(user, password))
 
     def add_url(self, url: str) -> None:
         # Each value costs a search of every body, and a list of signed URLs has one for each line.
@@ -69,11 +69,7 @@ class Secrets:
         self._given.update(_in_pair(name, value))
 
     def add_request_field(self, name: str, value: str) -> None:
-        if name.lower() == "cookie":
-            for cookie in value.split(";"):
-                self._given.update(_in_cookie(cookie))
-        else:
-            self._given.update(_in_field(name, value))
+        self._given.update(secrets_in_field(name, value))
 
     def note_response(self, host: str, fields: Iterable[tuple[str, str]]) -> None:
         for name, value in fields:
@@ -82,8 +78,8 @@ class Secrets:
                 self._note(host, value.partition("=")[0], _in_cookie(value.partition(";")[0]))
             elif lower == "location":
                 self._note(host, lower, _in_url(value))
-            elif _is_secret_field(name) and not lower.endswith("-key"):  # Surrogate-Key holds a page's ids.
-                self._note(host, lower, _in_field(name, value))
+            elif is_secret_field(name) and not lower.endswith("-key"):  # Surrogate-Key holds a page's ids.
+                self._note(host, lower, secrets_in_field(name, value))
 
     def values(self) -> list[bytes]:
         """What `masked` needs. The longest come first, since one value may hold another."""
@@ -105,7 +101,7 @@ def masked(data: bytes, values: Iterable[bytes]) -> bytes:
     return data
 
 
-def _is_secret_field(name: str) -> bool:
+def is_secret_field(name: str) -> bool:
     lower = name.lower()
     # Access-Control-Allow-Credentials holds none, and a replay needs it.
     return lower in _CREDENTIAL_FIELDS or (
@@ -113,7 +109,7 @@ def _is_secret_field(name: str) -> bool:
     )
 
 
-def _is_secret_parameter(name: str, value: str) -> bool:
+def is_secret_parameter(name: str, value: str) -> bool:
     return _looks_random(value) if name.lower() in _VAGUE_NAMES else urls.is_secret_name(name)
 
 
@@ -121,20 +117,22 @@ def _in_url(url: str) -> list[bytes]:
     found = []
     if userinfo := _USERINFO.search(url):
         user, _, password = unquote(userinfo[0].removesuffix("@")).partition(":")
-        found += _in_password(user, password)
+        found += secrets_in_password(user, password)
     for name, value in _PARAMETER.findall(url):
-        if _is_secret_parameter(name, value):
-            found += _spellings(value)
+        if is_secret_parameter(name, value):
+            found += spellings(value)
     return found
 
 
-def _in_password(user: str, password: str) -> list[bytes]:
+def secrets_in_password(user: str, password: str) -> list[bytes]:
     basic = base64.b64encode(f"{user}:{password}".encode(errors="replace"))
     # Some APIs take their key as the user's name, with no password.
-    return [*_spellings(password or user), *([basic] if len(basic) >= _SHORTEST else [])]
+    return [*spellings(password or user), *([basic] if len(basic) >= _SHORTEST else [])]
 
 
-def _in_field(name: str, value: str) -> list[bytes]:
+def secrets_in_field(name: str, value: str) -> list[bytes]:
+    if name.lower() == "cookie":
+        return [secret for cookie in value.split(";") for secret in _in_cookie(cookie)]
     # A token may follow the name of its scheme, such as Bearer.
     return _in_pair(name, value.rpartition(" ")[2]) if "://" not in value else []
 
@@ -145,10 +143,10 @@ def _in_cookie(cookie: str) -> list[bytes]:
 
 
 def _in_pair(name: str, value: str) -> list[bytes]:
-    return _spellings(value) if urls.is_secret_name(name) or _looks_random(value) else []
+    return spellings(value) if urls.is_secret_name(name) or _looks_random(value) else []
 
 
-def _spellings(value: str) -> list[bytes]:
+def spellings(value: str) -> list[bytes]:
     """The ways in which a page may write a value, or none if the value does not stand out from a text."""
     if len(value) < _LONGER_THAN_WORDS and not (len(value) >= _SHORTEST and _has_letters_and_digits(value)):
         return []

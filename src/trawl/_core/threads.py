@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
-from typing import TypeVar, TypeVarTuple
+from concurrent.futures import Future
+from typing import Any, TypeVar, TypeVarTuple
 
+import attrs
 import trio
 
 T = TypeVar("T")
@@ -29,3 +32,34 @@ class Threads:
             await trio.lowlevel.checkpoint()
             return function(*arguments)
         return await trio.to_thread.run_sync(function, *arguments, limiter=self._limiter)
+
+
+class BatchedThread:
+    """One thread for many short calls. Those that wait share one trip to it, which costs more than a call."""
+
+    def __init__(self) -> None:
+        self._thread = Threads(1)
+        self._turn = trio.Lock()
+        self._waiting: list[_Call] = []
+
+    async def run(self, function: Callable[[*Ts], T], *arguments: *Ts) -> T:
+        self._waiting.append(call := _Call(functools.partial(function, *arguments)))
+        async with self._turn:
+            if not call.result.done():
+                await self._thread.run(self._run_all)
+        result: T = call.result.result()
+        return result
+
+    def _run_all(self) -> None:
+        while self._waiting:
+            call = self._waiting.pop(0)
+            try:
+                call.result.set_result(call.function())
+            except Exception as error:
+                call.result.set_exception(error)
+
+
+@attrs.frozen
+class _Call:
+    function: Callable[[], Any]
+    result: Future[Any] = attrs.Factory(Future)

@@ -24,7 +24,9 @@ class CallbackRunner:
     responses wait here, and a callback that is running holds no place and may itself wait for a fetch.
     """
 
-    def __init__(self, size: int, coordinator: Coordinator, on_result: Callable[[PageResult], None]) -> None:
+    def __init__(
+        self, size: int, coordinator: Coordinator, on_result: Callable[[Attempt, PageResult], None]
+    ) -> None:
         self._size = size
         self._coordinator = coordinator
         self._on_result = on_result
@@ -62,7 +64,7 @@ class CallbackRunner:
         self.running -= 1
         self.pages -= 1
         ticket.done(result, trio.current_time())
-        self._on_result(result)
+        self._on_result(attempt, result)
 
     async def _result_of(self, attempt: Attempt, processor: Processor) -> PageResult:
         request = attempt.request

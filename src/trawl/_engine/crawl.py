@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import logging
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import trio
@@ -29,6 +30,7 @@ from .readers.stats_feed import StatsFeed
 from .state_gate import StateGate
 from .storage.arguments import check_start_requests
 from .storage.base import CrawlStorage, Ending, is_final
+from .storage.dry import DryStorage
 from .storage.local import LocalStorage
 from .storage.starting import Start
 
@@ -65,8 +67,8 @@ class Crawl:
         self._stopping = trio.CancelScope()
         self.stream = stream
         self.stats = Stats()
-        self._stats_feed = StatsFeed(handler.hooks("on_stats"), self.stats)
         self.storage = _storage_for(handler, options, self.stats)
+        self._stats_feed = StatsFeed(self.storage.delivering_hooks("on_stats"), self.stats)
         self.result: CrawlResult[Any] | None = None
         self._reason: Reason | None = None  # why the fetching has ended
         self._unmet: list[str] | None = None  # the verdict, once there is one
@@ -84,9 +86,10 @@ class Crawl:
         storage, config = self.storage, self._handler.spec.config
         client = Client(self._sessions, config, self._handler.hooks("send"))
         browsers = Browsers(client, config)
+        rendering = browsers.opened() if storage.needs_browser else contextlib.nullcontext()
         with without_exception_group(deep=True):
             try:
-                async with start_children(self._handler) as children, client.opened(), browsers.opened():
+                async with start_children(self._handler) as children, client.opened(), rendering:
                     await storage.open()
                     if storage.start in (Start.REPORT, Start.SKIP):
                         task_status.started()
@@ -102,7 +105,7 @@ class Crawl:
         if self._may_close and self.result is not None:
             self._handler.run_ended(self.result)
             await self._stats_feed.feed()
-            for hook in self._handler.hooks("on_close"):
+            for hook in storage.delivering_hooks("on_close"):
                 await call_hook(hook, self.result)
         if self.stream is not None:
             self.stream.end()
@@ -262,6 +265,13 @@ class Crawl:
 
 
 def _storage_for(handler: Handler, options: RunOptions, stats: Stats) -> CrawlStorage:
+    if options.replay is not None:
+        from .storage.replay import ArchiveStorage, ReplayStorage
+
+        kind = ArchiveStorage if isinstance(options.replay, Path) else ReplayStorage
+        return kind(handler, options, stats)
+    if options.is_dry:
+        return DryStorage(handler, options, stats)
     if options.store is None:
         return LocalStorage(handler, options, stats)
     from .storage.postgres import PostgresStorage

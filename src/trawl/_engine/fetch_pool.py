@@ -37,6 +37,7 @@ class FetchPool:
         self._page_purpose = page_purpose(handler)
         self._check_callback = handler.check_callback
         self._scheduler = fetching.scheduler
+        self._exchange = fetching.exchange
         self._fetcher = fetching.fetcher
         self._unstored = fetching.unstored
         self._coordinator = coordinator
@@ -86,7 +87,7 @@ class FetchPool:
         if isinstance(ticket.failed_attempt, Attempt):
             return ticket.failed_attempt, Feedback()
         if ticket.refusal is not None:
-            return _refused(request, ticket.refusal), Feedback()
+            return self._refused(request, ticket.refusal), Feedback()
         purpose = self._purpose_of(ticket)
         if purpose is None:
             return None
@@ -100,8 +101,8 @@ class FetchPool:
             return probe_purpose(self._page_purpose, request.url, worked_before=ticket.has_worked_before)
         return self._unstored.purpose_of(request)
 
-
-def _refused(request: QueuedRequest, refusal: FetchError) -> Attempt:
-    if isinstance(refusal, DisallowedError):
-        return Attempt(request, Disallowed(str(refusal)), reached_host=False)
-    return Attempt(request, Fail.from_error(refusal), reached_host=False)
+    def _refused(self, request: QueuedRequest, refusal: FetchError) -> Attempt:
+        if isinstance(refusal, DisallowedError):
+            return Attempt(request, Disallowed(str(refusal)), reached_host=False)
+        self._exchange.refused(request, refusal)
+        return Attempt(request, Fail.from_error(refusal), reached_host=False)

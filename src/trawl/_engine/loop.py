@@ -17,6 +17,7 @@ from .._browser.browsers import Browsers
 from .._core.records.counts import Count
 from .._core.records.queued import PageResult, Role, State
 from .._core.wakeup import Wakeup
+from .._fetch.attempt import Attempt
 from .._handler.handler import Handler
 from .._handler.processor import request_factory
 from .._http.client import Client
@@ -71,14 +72,22 @@ class RunLoop:
         self._clock_zero = trio.current_time() - storage.stats.elapsed
         self._deepest = 0
 
-        fetching = Fetching(handler, client, browsers, storage, self._changed.set, pause.give_up_login)
+        self._committer = Committer(self._prepare, storage.commit, self._on_committed, self._may_linger)
+        fetching = Fetching(
+            handler,
+            client,
+            browsers,
+            storage,
+            self._changed.set,
+            pause.give_up_login,
+            self._committer.request_commit,
+        )
         self._fetching = fetching
         self._scheduler = fetching.scheduler
         self._logins = fetching.logins
         self._overtime = Overtime(self._scheduler, self._logins, pause.give_up_login)
         pause.overtime = self._overtime.wait
         self._coordinator = storage.coordinator()
-        self._committer = Committer(self._prepare, storage.commit, self._on_committed, self._may_linger)
         self._processor: Processor | None = None
         self._callbacks = CallbackRunner(self._concurrency, self._coordinator, self._on_result)
         self._fetch_pool = FetchPool(handler, fetching, self._coordinator, self._callbacks.submit)
@@ -187,7 +196,8 @@ class RunLoop:
     def _reader_lags(self) -> bool:
         return self._delivery.lags(self._committer.uncommitted_items)
 
-    def _on_result(self, result: PageResult) -> None:
+    def _on_result(self, attempt: Attempt, result: PageResult) -> None:
+        self._fetching.evidence.look_at(attempt, result)
         self._deepest = max(self._deepest, result.request.depth)
         if result.state != State.PENDING:
             self._overtime.end()
@@ -203,6 +213,7 @@ class RunLoop:
         if self._coordinator.saves_session:
             commit.cookies, commit.login = self._client.changed_cookies(), self._logins.take_note()
             commit.delivered = self._delivery.take_new_position()
+        self._fetching.add_to(commit, last=last)
         self._scheduler.prepare(commit, now, last=last)
 
     def _pass_gate(self, commit: Commit, last: bool) -> None:

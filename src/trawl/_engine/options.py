@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast, get_args
 
 import attrs
 
 from .._core.errors import ConfigError
 from .._output.outputs import PathLike, checked_path, item_sinks
+from .._recording.answers import Answers
+from .._store.recordings import Which
 from .._store.sqlite.directory import HOME
 
 
@@ -31,7 +33,12 @@ class RunOptions:
     command: Sequence[str] | None = attrs.field(default=None, repr=False)  # for `trawl retry` and `accept`
     resume_within: float | None = None  # An unfinished crawl that is older, in seconds, starts over.
     keeps_items: bool = True  # The result holds the items.
-    replays: bool = False  # A stream starts at the crawl's first item, whatever was delivered before.
+    streams_all: bool = False  # A stream starts at the crawl's first item, whatever was delivered before.
+    record: bool = False
+    replay: Which | Path | None = None
+    spider: Sequence[str] | None = None  # the words by which `trawl parse` makes the same spider
+    is_dry: bool = False  # Nothing is kept or delivered, as in any replay.
+    answers: Answers | None = None  # With `is_dry`, these stand in for the network.
 
     @classmethod
     def checked(
@@ -43,6 +50,8 @@ class RunOptions:
         *,
         resume: bool = False,
         crawl_id: str | None = None,
+        record: bool = False,
+        replay: PathLike | None = None,
         **others: Any,
     ) -> RunOptions:
         """Make the options from what a user gave, or say what is wrong with it."""
@@ -54,6 +63,25 @@ class RunOptions:
             raise ConfigError(f"crawl_id must be a text such as '2026-01-31', not {crawl_id!r}.")
         if crawl_id is not None and store is None:
             raise ConfigError("crawl_id has no meaning without a store.")
+        if not isinstance(record, bool):
+            raise ConfigError(
+                f"record must be True or False, not {record!r}. trawl export writes an archive."
+            )
         outputs = [sink.target for sink in item_sinks(output)]
         path = None if crawl_dir is None else checked_path(crawl_dir, "crawl_dir")
-        return cls(path, store, fresh, resume, crawl_id, outputs=outputs, **others)
+        options = cls(path, store, fresh, resume, crawl_id, outputs=outputs, record=record, **others)
+        if replay is None:
+            return options
+        # A replay is the night's command with one more flag, so what concerns the stored crawl is ignored.
+        return attrs.evolve(
+            options, replay=checked_replay(replay), is_dry=True, record=False, crawl_id=None, removed=None
+        )
+
+
+def checked_replay(replay: PathLike) -> Which | Path:
+    if isinstance(replay, str) and replay in get_args(Which):
+        return cast(Which, replay)
+    path = checked_path(replay, "replay")
+    if not path.is_file():
+        raise ConfigError(f"replay must be last, good or a WARC file, and there is no file {path}.")
+    return path

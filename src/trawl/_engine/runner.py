@@ -10,6 +10,7 @@ from typing import Any
 
 import attrs
 
+from .._core.errors import ConfigError
 from .._core.results import CrawlResult
 from .._handler.handler import Handler
 from .._http.session import SessionManager, checked_sessions
@@ -76,6 +77,8 @@ class Runner:
         return await self._run(self._new_crawl(handler, self.options, progress, None))
 
     async def accept(self, handler: Handler) -> CrawlResult[Any]:
+        if self.options.is_dry:
+            raise ConfigError("A replay keeps nothing, so it cannot be accepted.")
         options = attrs.evolve(self.options, accepts=True, fresh=False)
         return await self._run(self._new_crawl(handler, options, False, None))
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import attrs
 
+from .._core.errors import FetchError
 from .._core.records.details import RequestDetails
 from .._core.records.queued import QueuedRequest, Role
 from .attempt import Attempt
+from .layers.exchange import Exchange
 from .layers.guard import Guard
 from .login import Logins
 from .purpose import Purpose
@@ -21,12 +23,14 @@ class ExtraFetches:
         self,
         page_purpose: Purpose,
         unstored: UnstoredFetches,
+        exchange: Exchange,
         guard: Guard,
         robots: RobotsPolicy,
         logins: Logins,
     ) -> None:
         self._purpose = attrs.evolve(page_purpose, wants_body=None, conditional_headers=None)
         self._unstored = unstored
+        self._exchange = exchange
         self._guard = guard
         self._robots = robots
         self._logins = logins
@@ -42,5 +46,10 @@ class ExtraFetches:
 
     async def _screen(self, request: QueuedRequest) -> None:
         self._guard.check(request.url)
-        await self._robots.check(request)
+        try:
+            await self._robots.check(request)
+        except FetchError as error:
+            self._exchange.refused(request, error)
+            raise
+        self._logins.end_deferral()
         await self._logins.wait_until_logged_in()

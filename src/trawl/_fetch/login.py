@@ -56,6 +56,7 @@ class LoginHooks:
 
     log_in: Callable[[LoginSession], Awaitable[None]] | None = None
     is_logged_out: Callable[[Response], Awaitable[bool]] | None = None
+    is_deferred: bool = False  # The pages need no login, so it waits until a callback fetches something.
 
 
 class Logins:
@@ -91,6 +92,7 @@ class Logins:
         self._other_pages_succeed = False
         self._pages_given_up = 0
         self._scheduler: Scheduler | None = None
+        self._is_deferred = hooks.is_deferred
         self.was_needed = False  # in this run
 
     @property
@@ -104,12 +106,18 @@ class Logins:
         earlier = json.loads(note or "{}")
         self._login_pages.update(earlier.get("pages", ()))
         # A resumed crawl carries on with its cookies, provided that it would notice if they had lapsed.
-        if self._hooks.log_in is None or (self._hooks.is_logged_out and earlier.get("by_cookies")):
+        has_cookies = self._hooks.is_logged_out and earlier.get("by_cookies")
+        if self._hooks.log_in is None or has_cookies or self._is_deferred:
             self._logged_in.set()
             return
         if earlier:
             self._client.sessions[DEFAULT_SESSION].jar.clear()
         self._make_due(DEFAULT_SESSION)
+
+    def end_deferral(self) -> None:
+        if self._is_deferred and self._hooks.log_in is not None:
+            self._is_deferred = False
+            self._make_due(DEFAULT_SESSION)
 
     async def run(self, unstored: UnstoredFetches, fetches_ended: Callable[[], Awaitable[None]]) -> None:
         """Log in whenever that is due, until cancelled or until it fails."""
@@ -217,12 +225,14 @@ class Logins:
         client = self._client.sessions[name]
 
         last_answer: Response | None = None
+        steps = 0
         chosen: set[str] = set()  # the origins that the login's code has asked for by itself
 
         async def fetch(request: Request, session: LoginSession) -> Response:
-            nonlocal last_answer
+            nonlocal last_answer, steps
+            steps += 1
             client.add_headers(checked_headers(session.headers))
-            last_answer = await self._fetch(request, name, unstored, last_answer, chosen)
+            last_answer = await self._fetch(request, name, unstored, last_answer, chosen, steps)
             return last_answer
 
         for attempt in range(_ATTEMPTS):
@@ -230,7 +240,7 @@ class Logins:
                 await trio.sleep(back_off(attempt - 1, name))
                 client.jar.clear()  # A site may not show its form to a visitor who is half logged in.
             session = LoginSession(fetch)
-            last_answer = None
+            last_answer, steps = None, 0
             try:
                 await self._hooks.log_in(session)
                 if last_answer is not None:
@@ -254,6 +264,7 @@ class Logins:
         unstored: UnstoredFetches,
         page: Response | None,
         chosen: set[str],
+        step: int,
     ) -> Response:
         """`page` is the answer before this request. Its form or its links may have chosen the URL."""
         session = session if request.session == DEFAULT_SESSION else request.session
@@ -271,6 +282,7 @@ class Logins:
             session=session,
             idempotent=request.idempotent,
             trusted_origin=origin if origin in chosen else None,
+            fetch_id=f"login-{step}",
             source=None if page is None else page.url,
         )
         attempt = await unstored.fetch(

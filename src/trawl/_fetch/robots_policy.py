@@ -66,12 +66,12 @@ class RobotsPolicy(Screen):
     """Refuses what robots.txt forbids. It never waits: a file that it lacks is fetched by a task of `run`."""
 
     def __init__(
-        self, config: CrawlConfig, user_agents: Mapping[str, str], is_login_page: Callable[[str], bool]
+        self, config: CrawlConfig, user_agents: Mapping[str, str], is_exempt: Callable[[QueuedRequest], bool]
     ) -> None:
         """`user_agents` has the User-Agent of each session."""
         self._enabled = config.respect_robots
         self._agents = {session: robots_txt.identity(agent) for session, agent in user_agents.items()}
-        self._is_login_page = is_login_page
+        self._is_exempt = is_exempt
         self._purpose = Purpose(
             # A 403 that lasts means that there are no rules, but one from a rate limiter must not.
             FetchRules(config.max_retries, max_redirects=_MAX_REDIRECTS, retried_statuses={403}),
@@ -137,8 +137,7 @@ class RobotsPolicy(Screen):
         self._entries.pop(host, None)
 
     def _applies_to(self, request: QueuedRequest) -> bool:
-        # Sites often disallow their login form, but a redirect to it is how a lapsed login shows.
-        return self._enabled and not (request.details.redirected_from and self._is_login_page(request.url))
+        return self._enabled and not self._is_exempt(request)
 
     def _unsendable(self, request: QueuedRequest) -> FetchError | None:
         if (session := request.details.session) not in self._agents:

@@ -125,6 +125,12 @@ class PageBuilder:
         """
         self._claim = Claim(key, waits, [*self._records, otherwise], self.counts.copy())
 
+    def take_links(self) -> tuple[list[QueuedRequest], list[Skip]]:
+        """Remove the page's requests, so that none is made. Returns them, and the links that were skipped."""
+        taken = self._children, self._skips
+        self._children, self._skips = [], []
+        return taken
+
     def excuse_failure(self, reason: str) -> None:
         """Have a request that failed count as skipped for this reason."""
         self.excuse = reason

@@ -36,8 +36,8 @@ class Handler(abc.ABC):
     extensions: Sequence[Extension] = ()
 
     @abc.abstractmethod
-    def start_requests(self) -> AsyncGenerator[Request]:
-        """The first requests, in the same order each time."""
+    def start_requests(self) -> AsyncGenerator[Request | QueuedRequest]:
+        """The first requests, in the same order each time. One that a crawl has stored is taken as it is."""
 
     def hooks(self, name: HookName) -> list[Hook]:
         """The users' functions for one of the methods of `Extension`, in the order in which they run."""

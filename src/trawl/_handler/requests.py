@@ -134,8 +134,10 @@ class RequestFactory:
         password_of = origins.find_password(url)
         return trust if password_of is None else attrs.evolve(trust, password_of=password_of)
 
-    def start_request(self, request: Request, position: int) -> QueuedRequest | Skip:
+    def start_request(self, request: Request | QueuedRequest, position: int) -> QueuedRequest | Skip:
         """`position` counts the start requests, from 0 each time that they are read."""
+        if isinstance(request, QueuedRequest):
+            return request
         if not position:
             self._start_variants = StartVariants()
         url = urls.bare(request.url)

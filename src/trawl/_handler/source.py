@@ -16,6 +16,7 @@ import sys
 import sysconfig
 import threading
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from types import ModuleType
 
 # Settings and sessions may change between the runs of one crawl. An extension counts by its own class.
@@ -30,6 +31,13 @@ def file_of(kind: type) -> str | None:
     module = sys.modules.get(kind.__module__)
     cells = (method.__code__.co_filename for method in vars(kind).values() if inspect.isfunction(method))
     return getattr(module, "__file__", None) or next(cells, None)
+
+
+def package_of(folder: Path) -> tuple[Path, str]:
+    """A folder's name as a package, with the folder from which that can be imported."""
+    folder = folder.resolve()
+    top = next((each for each in folder.parents if not (each / "__init__.py").exists()), folder)
+    return top, ".".join(folder.relative_to(top).parts)
 
 
 def code_digest(classes: Iterable[type]) -> str:

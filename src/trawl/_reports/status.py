@@ -10,10 +10,12 @@ import attrs
 from .._core.records.counts import Counts
 from .._core.records.queued import State
 from .._core.results import Stats
+from .._store.evidence import Evidence, list_evidence
 from .._store.history.runs import PastRun, last_runs
 from .._store.notes import Notes
 from .._store.reader import CrawlReader, read_failure
 from .._store.sqlite.directory import CHECKPOINT, is_running
+from .evidence import worth_showing
 from .failures import FailureGroup, group_failures
 
 CrawlState: TypeAlias = Literal["running", "paused", "interrupted", "finished"]
@@ -44,6 +46,9 @@ class Status:
     workers: int | None  # None for a crawl in a directory
     runs: list[PastRun]  # newest first, and this crawl among them once it has finished
     has_earlier_runs: bool
+    is_recorded: bool
+    evidence: list[Evidence]
+    spider: list[str] | None  # the words by which `trawl parse` makes the crawl's spider
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -56,6 +61,8 @@ class Status:
             "accepted": self.accepted,
             "trial": self.trial,
             "filled": self.filled,
+            "recorded": self.is_recorded,
+            "evidence": [page._asdict() for page in self.evidence],
             "runs": [_run_as_json(run) for run in self.runs],
         }
 
@@ -65,7 +72,7 @@ def read_status(reader: CrawlReader, directory: Path | None) -> Status:
     counts, notes = reader.counts(), reader.notes()
     stats = counts.fill(Stats(counters=reader.counters()))
     workers = reader.live_workers() if directory is None else None
-    state = _state(notes, directory, workers)
+    state = state_of(notes, directory, workers)
     runs = last_runs(reader.db, _RUNS)
     own_runs = 0 if notes.run is None else 1
     return Status(
@@ -82,6 +89,9 @@ def read_status(reader: CrawlReader, directory: Path | None) -> Status:
         workers=workers,
         runs=runs,
         has_earlier_runs=len(runs) > own_runs,
+        is_recorded=notes.recording is not None,
+        evidence=worth_showing(list_evidence(reader.db), notes.unmet),
+        spider=notes.spider,
     )
 
 
@@ -90,7 +100,7 @@ def filled_shares(counts: Counts) -> dict[str, float]:
     return {field: count / counts.seen_items for field, count in counts.filled.items() if counts.seen_items}
 
 
-def _state(notes: Notes, directory: Path | None, workers: int | None) -> CrawlState:
+def state_of(notes: Notes, directory: Path | None, workers: int | None) -> CrawlState:
     if notes.finished is not None:
         return "finished"
     if directory is None:

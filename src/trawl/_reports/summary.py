@@ -9,6 +9,9 @@ import attrs
 
 from .._core.results import CrawlResult, Stats
 from .._engine.storage.base import RunReport
+from .._recording.comparison import Differences
+from .._store.evidence import Evidence
+from .evidence import worth_showing
 from .failures import FailureGroup, group_failures
 
 _ENDINGS = {
@@ -34,9 +37,12 @@ class Summary:
     is_worth_accepting: bool
     paused: bool
     can_resume_whole: bool
+    evidence: Sequence[Evidence]
+    is_replay: bool
+    differences: Differences | None  # of a replay's items from the recorded ones
 
 
-def summarise(result: CrawlResult[Any], report: RunReport) -> Summary:
+def summarise(result: CrawlResult[Any], report: RunReport, *, is_replay: bool) -> Summary:
     stats, counts = result.stats, report.counts
     asides = {
         "retried": stats.retries,
@@ -60,9 +66,12 @@ def summarise(result: CrawlResult[Any], report: RunReport) -> Summary:
         changes=_changes(report, is_good=not result.unmet),
         remarks=report.lines,
         unmet=list(result.unmet),
-        is_worth_accepting=bool(counts.starts or counts.sitemaps),
+        is_worth_accepting=bool(counts.starts or counts.sitemaps) and not is_replay,
         paused=result.paused,
         can_resume_whole=not report.has_lost_data,
+        evidence=worth_showing(report.evidence, result.unmet),
+        is_replay=is_replay,
+        differences=report.differences,
     )
 
 

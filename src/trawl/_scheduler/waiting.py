@@ -83,7 +83,8 @@ class Waiting:
         self.changed(host)
 
     def add_after(self, slot: Slot, wait: float, now: float) -> None:
-        if wait > 0:
+        # A wait is for the host's sake, so a request that a layer will answer has none.
+        if wait > 0 and self._needs_turn(slot.request):
             heapq.heappush(self._retries, (now + wait, next(self._numbers), slot))
             self.notify()
         else:

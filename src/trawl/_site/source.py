@@ -65,9 +65,13 @@ class CrawlSource:
         resume: bool = False,
         crawl_id: str | None = None,
         extensions: Iterable[Extension] = (),
+        record: bool = False,
+        replay: PathLike | None = None,
     ) -> None:
         self._config = checked_config(config)
-        run_options = RunOptions.checked(crawl_dir, output, store, fresh, resume=resume, crawl_id=crawl_id)
+        run_options = RunOptions.checked(
+            crawl_dir, output, store, fresh, resume=resume, crawl_id=crawl_id, record=record, replay=replay
+        )
         self._runner = Runner(session_manager, run_options)
         self._progress = progress
         if not isinstance(sitemap, bool | Iterable | None):
@@ -95,7 +99,7 @@ class CrawlSource:
             options=options,
             extensions=checked_extensions(extensions),
             keeps_bodies=True,
-            is_kept=crawl_dir is not None or store is not None,
+            is_kept=crawl_dir is not None or store is not None or record or replay is not None,
         )
         self._handler = self._handler_for(self._config)
 

@@ -22,14 +22,13 @@ from .._http.messages import HttpResponse
 from .._http.session import SessionManager
 from .._output.appended import Warc
 from .._output.sink import Sink, Source
+from .._recording.warc_records import DIGEST_FIELDS, http_head, record_writer, status_line
 from .options import SiteOptions
 
 _CHANNEL = "warc"
 _INLINE_BYTES = 2**20
 # The content codings that every reader of archives undoes, each with zlib's name for its format.
 _READABLE_CODINGS = {"gzip": 16 + zlib.MAX_WBITS, "deflate": zlib.MAX_WBITS}
-# These fields are true only of the bytes that the server sent.
-_DIGEST_FIELDS = ("content-md5", "digest", "content-digest", "repr-digest")
 
 
 class WarcWithInfo(Warc):
@@ -99,7 +98,7 @@ def _exchange(
     url: str, response: HttpResponse, secrets: list[bytes], user_agent: str | None, compressed: bool
 ) -> bytes:
     """A response record. With `user_agent`, a request record follows, which has no other header but Host."""
-    writer, written = _writer(compressed)
+    writer, written = record_writer(compressed)
     url = urls.origin_of(url) + masked(urls.target_of(url).encode(), secrets).decode()
     payload = _payload(response, secrets)
     head = _response_head(response, payload, secrets)
@@ -138,41 +137,26 @@ def _response_head(response: HttpResponse, payload: bytes, secrets: list[bytes])
     if not is_length_right:
         dropped.add("content-length")
     if payload != response.raw:
-        dropped.update(("content-encoding", *_DIGEST_FIELDS))
+        dropped.update(("content-encoding", *DIGEST_FIELDS))
     elif not payload or (payload == response.body and codings(headers.get("content-encoding"))):
         # No coding was applied to these bytes, as with a rendered page.
         dropped.add("content-encoding")
     fields = [field for field in redacted_fields(headers.fields) if field[0].lower() not in dropped]
     if not is_length_right:
         fields.append(("Content-Length", str(len(payload))))
-    protocol, _, status = response.status_line.partition(" ")
-    protocol = "HTTP/1.0" if protocol == "HTTP/1.0" else "HTTP/1.1"
-    return _head(f"{protocol} {status.strip() or response.status}", fields, secrets)
+    return _head(status_line(response.status_line, response.status), fields, secrets)
 
 
 def _head(first_line: str, fields: list[tuple[str, str]], secrets: list[bytes]) -> Any:
-    from warcio.statusandheaders import StatusAndHeaders
-
-    text = "\r\n".join([first_line, *(f"{name}: {value}" for name, value in fields), "", ""])
-    head = StatusAndHeaders(first_line, fields)
-    # warcio would percent-encode the bytes beyond ASCII. Header text is Latin-1, so this gives them back.
-    head.to_ascii_bytes = lambda _filter=None: masked(text.encode("latin-1", "replace"), secrets)
-    return head
+    return http_head(first_line, fields, lambda head: masked(head, secrets))
 
 
 def _warcinfo(about: str, compressed: bool) -> bytes:
     date, version = json.loads(about)
-    writer, written = _writer(compressed)
+    writer, written = record_writer(compressed)
     payload = f"software: trawl/{version}\r\nformat: WARC File Format 1.1\r\n".encode()
     fields = {"WARC-Date": date, "WARC-Record-ID": f"<{uuid.uuid5(uuid.NAMESPACE_OID, about).urn}>"}
     writer.write_record(
         writer.create_warc_record("", "warcinfo", io.BytesIO(payload), len(payload), warc_headers_dict=fields)
     )
     return written.getvalue()
-
-
-def _writer(compressed: bool) -> tuple[Any, io.BytesIO]:
-    from warcio.warcwriter import WARCWriter
-
-    written = io.BytesIO()
-    return WARCWriter(written, gzip=compressed, warc_version="1.1"), written

@@ -24,7 +24,8 @@ class CrawlerEngine:
     URL that several workers share. `fresh` discards the stored crawl before the first run. With
     `changes`, only the items that are new or differ from the last good crawl are given. `resume` carries on
     an unfinished crawl although the spider has changed. With a store, a finished crawl that has the same
-    `crawl_id` is not made again. `extensions` run after the spider's own.
+    `crawl_id` is not made again. `extensions` run after the spider's own. `record` keeps what the crawl is
+    answered, and `replay` answers it from the "last" or the last "good" recording, or from a WARC file.
     """
 
     def __init__(
@@ -41,6 +42,8 @@ class CrawlerEngine:
         resume: bool = False,
         crawl_id: str | None = None,
         extensions: Iterable[Extension] = (),
+        record: bool = False,
+        replay: PathLike | None = None,
     ) -> None:
         self._new_handler = functools.partial(
             SpiderHandler, spider, changes=changes, extensions=checked_extensions(extensions)
@@ -48,7 +51,16 @@ class CrawlerEngine:
         self._new_handler()  # so that a bad spider fails here
         self._runner = Runner(
             session_manager or spider.sessions,
-            RunOptions.checked(crawl_dir, output, store, fresh, resume=resume, crawl_id=crawl_id),
+            RunOptions.checked(
+                crawl_dir,
+                output,
+                store,
+                fresh,
+                resume=resume,
+                crawl_id=crawl_id,
+                record=record,
+                replay=replay,
+            ),
         )
         self._progress = progress
 

@@ -11,6 +11,7 @@ from typing import Any
 from .._core import urls
 from .._core.config import checked_config
 from .._core.errors import ConfigError, StateError
+from .._core.records.queued import QueuedRequest
 from .._core.request import Callback, Request
 from .._core.results import CrawlResult, Failure
 from .._fetch.login import LoginHooks, LoginSession
@@ -103,7 +104,7 @@ class SpiderHandler(Handler):
             extra_identity={"arguments": digest(sorted((arguments or {}).items()))},
         )
 
-    async def start_requests(self) -> AsyncGenerator[Request]:
+    async def start_requests(self) -> AsyncGenerator[Request | QueuedRequest]:
         async with contextlib.aclosing(produced(self._spider.start_requests)) as values:
             with self._guard.setting_up():
                 value = await anext(values, _NO_MORE)

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-import secrets
 from typing import Any
 
 import attrs
 
 from .._core.errors import FetchError
 from .._core.request import Request
+from .._engine.options import RunOptions
+from .._engine.runner import Runner
 from .._http.session import SessionManager
 from .._page.response import Response
-from .engine import CrawlerEngine
+from .._recording.answers import Answers
+from .handler import SpiderHandler
 from .spider import Spider
 
 
@@ -26,11 +28,13 @@ class _OnePage(Spider):
         self.response = response
 
 
-async def fetch_one_page(request: Request, sessions: SessionManager, **attributes: Any) -> Response:
+async def fetch_one_page(
+    request: Request, sessions: SessionManager, answers: Answers | None = None, **attributes: Any
+) -> Response:
     """`attributes` are a spider's, such as its `config`. Raises `FetchError` if there is no page."""
-    # With a name of its own, it never meets a paused crawl.
-    spider = _OnePage(name=f"page-{secrets.token_hex(4)}", request=request, **attributes)
-    result = await CrawlerEngine(spider, sessions).crawl()
+    spider = _OnePage(request=request, **attributes)
+    runner = Runner(sessions, RunOptions(is_dry=True, answers=answers))
+    result = await runner.crawl(SpiderHandler(spider), progress=False)
     if spider.response is None:
         raise FetchError(result.failures[0].cause, result.failures[0].message)
     return spider.response

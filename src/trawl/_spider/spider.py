@@ -155,6 +155,11 @@ def given_arguments(spider: Spider) -> dict[str, str]:
     return dict(vars(spider).get(_GIVEN, {}))
 
 
+def keep_written_arguments(spider: Spider, written: Mapping[str, str]) -> None:
+    """A job goes by its `-a` arguments as they were typed, whatever the types that they were given as."""
+    vars(spider)[_GIVEN] = argument_digests(written)
+
+
 def attribute_digests(spider: Spider) -> dict[str, str]:
     """The plain data that the spider was made with, as it was before its first run."""
     own = vars(spider)

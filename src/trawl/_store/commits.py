@@ -5,10 +5,12 @@ Times are given as seconds from now, so that each store can keep them by its own
 
 from __future__ import annotations
 
-from typing import Final, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, Final, NamedTuple
 
 import attrs
 
+from .._core.disguise import Disguises
 from .._core.errors import StateError
 from .._core.records.counts import Counts
 from .._core.records.queued import PageResult, QueuedRequest, Skip
@@ -64,6 +66,24 @@ class SpiderData(NamedTuple):
     lost: str | None = None  # describes the data that a resume would not have
 
 
+class RecordedAnswer(NamedTuple):
+    """One exchange, without its secrets."""
+
+    entry: Mapping[str, Any]  # as JSON values
+    bodies: Sequence[bytes]
+    epoch: int  # of the lease under which a page was requested, and 0 for any other request
+
+
+class KeptPage(NamedTuple):
+    """A page that is kept as evidence. The fields after `request` are those of `Evidence`."""
+
+    answers: Sequence[RecordedAnswer]
+    request: QueuedRequest
+    url: str
+    problem: str
+    detail: str
+
+
 @attrs.define
 class Commit:
     """One transaction: what to keep, and what the scheduler wants back."""
@@ -78,6 +98,9 @@ class Commit:
     positions: dict[tuple[str, str], int] = attrs.Factory(dict)  # for `Notes.positions`
     spider_data: SpiderData = attrs.Factory(SpiderData)
     cookies: dict[str, str] = attrs.Factory(dict)
+    answers: list[RecordedAnswer] = attrs.Factory(list)  # for the recording
+    disguises: Disguises = attrs.Factory(dict)  # the secrets that the recording must keep out of the items
+    evidence: list[KeptPage] = attrs.Factory(list)
     admit: list[int] = attrs.Factory(list)  # the ids of requests to count against max_pages
     host_states: dict[str, HostState] = attrs.Factory(dict)
     release: list[str] = attrs.Factory(list)  # hosts to give up

@@ -10,9 +10,10 @@ from .._core.errors import StateError
 from .._core.records.counts import Count, Counts
 from .._core.records.queued import State
 from .._core.results import Reason
+from . import evidence, recordings
 from .commits import Limits
 from .database import Database
-from .history import items, losses, once, pages, removals
+from .history import earlier, items, losses, once, pages, removals
 from .history.jobs import THIS_JOB, Job, forget_history, register_job
 from .history.runs import extent_of, has_runs, record_run
 from .notes import Notes, delete_notes, read_notes, set_notes
@@ -38,6 +39,7 @@ _CRAWL_TABLES = (
     "item_copies",
     "once_items",
     "removed_keys",
+    "evidence",
 )
 # Live workers own their rows of counts, so a retry's corrections go into the row of a worker with this name.
 _RETRY = "retry"
@@ -65,6 +67,7 @@ def start_crawl(db: Database, identity: Mapping[str, Any], job: Job, *, forgets:
     set_notes(db, identity=identity, job=number, started=now, holds_items=holds_items)
     if forgets:
         forget_history(db)
+        recordings.forget_recordings(db)
 
 
 def add_crawl_id(db: Database, crawl_id: str) -> None:
@@ -83,6 +86,8 @@ def finish(db: Database, limits: Limits, reason: Reason, unmet: Sequence[str]) -
     set_notes(db, unmet=list(unmet), ended=db.rows(f"SELECT {db.now}")[0][0])
     delete_notes(db, "approved", "may_change")
     notes, counts = read_notes(db), CrawlReader(db).counts()
+    if notes.recording is not None:
+        recordings.end_recording(db, notes.recording, is_good=not (unmet or notes.trial))
     if notes.trial:
         return
     for name, value in CrawlReader(db).counters().items():
@@ -100,6 +105,7 @@ def _advance_history(db: Database, limits: Limits, notes: Notes, complete: bool)
             may_hide_listings |= page.known is None or page.known.is_listing
             if page.details.once_root is not None and not notes.accepted:
                 unfinished_marks.add(page.details.once_root)
+    earlier.keep_for_recordings(db)
     pages.advance(db)
     once.advance(db, unfinished_marks, accepted=notes.accepted)
     items.advance(db, extent_of(notes.identity or {}))
@@ -140,13 +146,14 @@ def requeue_failures(db: Database) -> int:
         return 0
     delete_notes(db, "finished", "unmet", "approved", "accepted")
     set_notes(db, may_change=True)
+    evidence.forget_failures(db)
     # Closing records must never be added twice, but a closing that added none may be tried again.
     db.run("DELETE FROM notes WHERE name = 'closed' AND value = 'empty'")
     db.run("UPDATE hosts SET down_since = NULL WHERE down_since IS NOT NULL")
 
     totals = CrawlReader(db).counts()
-    earlier = db.rows("SELECT counts FROM workers WHERE id = ?", _RETRY)
-    corrections = Counts(json.loads(earlier[0][0]) if earlier else None)
+    stored = db.rows("SELECT counts FROM workers WHERE id = ?", _RETRY)
+    corrections = Counts(json.loads(stored[0][0]) if stored else None)
     corrections.add(Count.PENDING, queued)
     corrections.add(Count.HOOK_ERRORS, -totals.hook_errors)
     corrections.add(Count.GAVE_UP, -totals.gave_up)

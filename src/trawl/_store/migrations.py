@@ -162,6 +162,35 @@ CREATE TABLE sender_lines (
     worker TEXT NOT NULL,
     UNIQUE (host, worker)
 );
+CREATE TABLE recordings (
+    id BIGINT PRIMARY KEY,
+    job BIGINT NOT NULL,
+    started DOUBLE PRECISION NOT NULL,
+    has_ended BIGINT NOT NULL,
+    is_good BIGINT NOT NULL
+);
+CREATE TABLE recording_log (seq {serial} PRIMARY KEY, recording BIGINT NOT NULL, data {blob} NOT NULL);
+CREATE INDEX log_of_recording ON recording_log (recording, seq);
+CREATE TABLE recorded_bodies (
+    digest {text} PRIMARY KEY,
+    first_recording BIGINT NOT NULL,
+    last_recording BIGINT NOT NULL,
+    data {blob} NOT NULL
+);
+CREATE TABLE earlier_history (
+    recording BIGINT,
+    name {text},
+    key {text},
+    value TEXT,
+    PRIMARY KEY (recording, name, key)
+);
+CREATE TABLE evidence (
+    seq {serial} PRIMARY KEY,
+    url TEXT NOT NULL,
+    request BIGINT NOT NULL UNIQUE,
+    about TEXT NOT NULL,
+    data {blob} NOT NULL
+);
 CREATE TABLE removed_keys (key {text} PRIMARY KEY);
 CREATE TABLE downloads (path {text} PRIMARY KEY, key {text} NOT NULL);
 ALTER TABLE item_keys ADD COLUMN fields TEXT NOT NULL DEFAULT '';

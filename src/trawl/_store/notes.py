@@ -26,11 +26,13 @@ class Notes:
     started: float | None = None
     scratch: bool = False  # It began without a directory of its own.
     trial: bool | None = None  # It has used the dev cache, and so changes no history.
+    recording: int | None = None  # its row in `recordings`, if it is recorded
     holds_items: bool = False  # `on_commit` gets nothing until the crawl is known to be good.
 
     # Its last run
     name: str | None = None
     command: list[str] | None = attrs.field(default=None, repr=False)  # for `trawl retry` and `accept`
+    spider: list[str] | None = None  # the words by which `trawl parse` makes the same spider
     code: str | None = None  # a digest of the spider's
     arguments: dict[str, str] | None = attrs.field(default=None, repr=False)  # a digest of each
     attributes: dict[str, str] | None = attrs.field(default=None, repr=False)  # the same for its plain data

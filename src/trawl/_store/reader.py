@@ -18,6 +18,7 @@ from .._core.serialise import ITEMS, Record
 from .counters import Counters, read_counters
 from .database import Database, scan
 from .notes import Notes, read_notes
+from .queue import REQUEST_COLUMNS, read_request
 
 _ROWS_AT_ONCE = 2000
 
@@ -108,6 +109,12 @@ class CrawlReader:
             half + "g",
         )
         return [Trace(row[0], State(row[1]), *row[2:]) for row in rows]
+
+    def request_for(self, url: str) -> QueuedRequest | None:
+        """The first request for a URL, whatever its method or session."""
+        half = fingerprint(url)[:16]
+        sql = f"SELECT {REQUEST_COLUMNS} FROM requests r WHERE key >= ? AND key < ? ORDER BY id LIMIT 1"
+        return next(map(read_request, self.db.rows(sql, half, half + "g")), None)
 
     def skip(self, url: str) -> Skip | None:
         rows = self.db.rows("SELECT url, reason, parent FROM skips WHERE key = ?", fingerprint(url))

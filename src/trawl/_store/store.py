@@ -25,6 +25,7 @@ from .hosts import FreeHosts, HostTable
 from .migrations import upgrade_items
 from .notes import set_notes, set_positions
 from .reader import CrawlReader
+from .recordings import RecordingWriter
 from .writing import ResultWriter
 
 MOST_HOSTS = 4096  # the most that one worker holds at a time
@@ -47,6 +48,7 @@ class Store:
         self._limits = Limits()
         self._hosts = HostTable(database, worker)
         self._free_hosts = FreeHosts(database)
+        self._recording: RecordingWriter | None = None
         # Each worker stores its own counts, so that workers never wait for each other to count.
         self._own = Counts()
         self._others = Counts()
@@ -73,6 +75,8 @@ class Store:
         self._limits = limits
         with self.db.transaction():
             self.epoch = self._join()
+            if (recording := self.reader.notes().recording) is not None:
+                self._recording = RecordingWriter(self.db, recording)
             if not self.shared:
                 self._free_hosts.start()
             sql = "UPDATE workers SET last_run = ? WHERE id = ? RETURNING counts, state, lost_data"
@@ -171,7 +175,7 @@ class Store:
             self._hosts.release(commit.release)
         if commit.find_hosts or commit.release or result.lease_lost:
             self._take_over_lapsed_leases(writer)
-        writer.queue.advance(result)
+        self._advance(writer, result)
         if commit.find_hosts or commit.release or result.queues_changed or result.lease_lost:
             names = self._choose_hosts(commit.room, result)
             result.granted = self._hosts.grant(
@@ -182,6 +186,9 @@ class Store:
         result.loaded = writer.queue.load(hosts, commit.window, epoch)
         result.counters = add_counters(self.db, self.worker, writer.counts.take_counters())
         return self._save(writer.counts)
+
+    def _advance(self, writer: ResultWriter, result: CommitResult) -> None:
+        writer.queue.advance(result)
 
     def _take_over_lapsed_leases(self, writer: ResultWriter) -> None:
         """A crawl that one process has to itself has no leases, so only `SharedStore` does anything here."""
@@ -208,7 +215,8 @@ class Store:
             self.db.run(sql, *data, self.worker)
 
     def _writer(self) -> ResultWriter:
-        return ResultWriter(self.db, self._limits, self.totals(), self.worker if self.shared else None)
+        worker = self.worker if self.shared else None
+        return ResultWriter(self.db, self._limits, self.totals(), worker, self._recording)
 
     def count_crash(self, request_id: int) -> str | None:
         """Record that the process died in a request's callback. Returns its URL if that sets it aside."""

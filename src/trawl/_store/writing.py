@@ -14,11 +14,13 @@ from .._core.records.queued import PageResult, State
 from .._core.serialise import ITEMS, REMOVED, Record
 from .commits import HISTORY, Commit, CommitResult, Limits
 from .database import Database, are_long, json_batches, put, run_over, select_over
+from .evidence import add_evidence
 from .history import once
 from .history import pages as page_history
 from .history.items import ItemFilter, read_item
 from .notes import set_notes, set_positions
 from .queue import RequestQueue
+from .recordings import RecordingWriter
 
 _LARGE_RECORD = 100_000  # characters
 _SLOWEST_READING = 1_000_000  # the characters of JSON that a busy worker can still parse in a second
@@ -42,7 +44,16 @@ class ResultWriter:
     record is stored with the name of its `worker`.
     """
 
-    def __init__(self, db: Database, limits: Limits, totals: Counts, worker: str | None) -> None:
+    def __init__(
+        self,
+        db: Database,
+        limits: Limits,
+        totals: Counts,
+        worker: str | None,
+        recording: RecordingWriter | None,
+    ) -> None:
+        self._recording = recording
+        self._unfiltered: list[PageResult] = []  # the pages that are kept, with all of their items
         self._db = db
         self._worker = worker
         self._limits = limits
@@ -55,9 +66,7 @@ class ResultWriter:
         result.kept = kept = self.settle(self._still_pending(commit.results, epoch))
         self.queue.add([*commit.seeds, *(child for page in kept for child in page.children)])
         for page in kept:
-            if (hop := page.redirect) is not None:
-                if page.request.once:
-                    hop = attrs.evolve(hop, once=True, once_key=page.request.once_mark)
+            if (hop := page.queued_redirect) is not None:
                 self.queue.add_redirect(hop)
                 result.queues_changed |= self._limits.by_depth
         self.queue.skip([*commit.skips, *(skip for page in kept for skip in page.skips)])
@@ -82,6 +91,12 @@ class ResultWriter:
                 self.queue.cap()
         result.out_of_items = self.items_left() == 0
         self.counts.merge(commit.counts)
+        add_evidence(self._db, commit.evidence)
+        if self._recording is not None:
+            self._recording.disguises = commit.disguises
+            # Another worker fetches the pages of a lost lease, and its answers are the ones that count.
+            answers = [each for each in commit.answers if each.epoch in (0, epoch)]
+            self._recording.add(answers, self._unfiltered, is_full=result.out_of_items)
 
     def pages_left(self) -> int | None:
         limit = self._limits.max_pages
@@ -119,6 +134,7 @@ class ResultWriter:
                 page = PageResult(request, State.DUPLICATE, counts=Counts({Count.PAGES: page.counts.pages}))
             page = self._after_claim(page)
             self._count(page)
+            self._unfiltered.append(page)
             # Under max_items, each page's items decide whether the next page is kept at all.
             kept += self._filter_items([page]) if limited else [page]
         if not limited:
@@ -201,6 +217,8 @@ class ResultWriter:
         page_history.stage(self._db, histories)
         self.add_records([record for record in records if record.channel != HISTORY])
         self.counts.add(Count.ITEMS, sum(record.channel == ITEMS for record in records))
+        if self._recording is not None:
+            self._recording.add_closing_records(records)
 
     def add_records(self, records: Sequence[Record]) -> None:
         if removed := sum(record.channel == REMOVED for record in records):

@@ -52,6 +52,8 @@ class WXPathEngine(HookedEngineBase):
         resume: bool = False,
         crawl_id: str | None = None,
         extensions: Iterable[Extension] = (),
+        record: bool = False,
+        replay: PathLike | None = None,
     ) -> None:
         super().__init__(hooks)
         self._extensions = checked_extensions(extensions)
@@ -73,7 +75,16 @@ class WXPathEngine(HookedEngineBase):
         )
         self._runner = Runner(
             sessions_of(prepared, session_manager),
-            RunOptions.checked(crawl_dir, output, store, fresh, resume=resume, crawl_id=crawl_id),
+            RunOptions.checked(
+                crawl_dir,
+                output,
+                store,
+                fresh,
+                resume=resume,
+                crawl_id=crawl_id,
+                record=record,
+                replay=replay,
+            ),
         )
         self._block: contextlib.AbstractAsyncContextManager[None] | None = None
         self._nursery: Nursery | None = None

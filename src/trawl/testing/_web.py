@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import errno
+import functools
 import json
 import mimetypes
 import os
@@ -23,11 +24,12 @@ import trio
 import trio.testing
 
 from .._core import urls
-from .._core.errors import ConfigError
+from .._core.errors import ConfigError, FetchError
 from .._core.headers import Headers
 from .._core.results import CrawlResult
 from .._engine.runner import SessionsWithHome
 from .._http.session import Session, SessionManager
+from .._recording.archive import ArchivedAnswers
 from .._spider.engine import CrawlerEngine
 from .._spider.spider import Spider
 
@@ -105,6 +107,7 @@ class FakeWeb(httpx.AsyncBaseTransport):
     ) -> None:
         self.pages = {urls.url_key(url): route for url, route in pages.items()}
         self.hits: list[Hit] = []
+        self._otherwise: Route = 404
         self._latency = latency
         self._faults = {urls.url_key(url): answers for url, answers in (faults or {}).items()}
         self._asked: Counter[str] = Counter()
@@ -129,6 +132,16 @@ class FakeWeb(httpx.AsyncBaseTransport):
                 pages[index.rstrip("/")] = Reply.redirect(index, 301)
                 pages[index] = pages[url]
         return cls(pages, **options)
+
+    @classmethod
+    def from_warc(cls, path: str | os.PathLike[str], **options: Any) -> FakeWeb:
+        """The pages of an archive, which is read now. `trawl export` writes one from a recording."""
+        archive = ArchivedAnswers(Path(path), None, in_memory=True)
+        route = functools.partial(_archived_answer, archive)
+        web = cls(dict.fromkeys(archive.urls(), route), **options)
+        web._otherwise = route  # The archive has stand-ins for the secrets in a URL.
+        weakref.finalize(web, archive.close)
+        return web
 
     @property
     def fetched(self) -> list[str]:
@@ -190,19 +203,30 @@ class FakeWeb(httpx.AsyncBaseTransport):
             cause = OSError(errno.ECONNREFUSED if refused else errno.ECONNRESET, answer.value)
             raise (httpx.ConnectError if refused else httpx.ReadError)(answer.value) from cause
         headers, body = answer._encoded()
-        return httpx.Response(answer.status, headers=headers, stream=httpx.ByteStream(body))
+        fields = [(name.encode(), value.encode("latin-1")) for name, value in headers.items()]
+        return httpx.Response(answer.status, headers=fields, stream=httpx.ByteStream(body))
 
     def _answer(self, hit: Hit) -> Reply | Fault:
         key = urls.url_key(hit.url)
         faults, turn = self._faults.get(key, ()), self._asked[key]
         self._asked[key] += 1
-        route = faults[turn] if turn < len(faults) else self.pages.get(key, 404)
+        route = faults[turn] if turn < len(faults) else self.pages.get(key, self._otherwise)
         if isinstance(route, Sequence) and not isinstance(route, str | bytes):
             route = route[min(turn - len(faults), len(route) - 1)]
         answer = route(hit) if callable(route) else route
         if isinstance(answer, Reply | Fault):
             return answer
         return Reply(status=answer) if isinstance(answer, int) else Reply(answer)
+
+
+def _archived_answer(archive: ArchivedAnswers, hit: Hit) -> Answer:
+    found = archive.answer_to(hit.url, hit.method, hit.headers, hit.body)
+    if found is None:
+        return 404
+    if isinstance(response := found.outcome, FetchError):
+        faults: dict[str, Answer] = {"not_recorded": 404, "timeout": Fault.HANG, "refused": Fault.REFUSED}
+        return faults.get(response.cause, Fault.RESET)
+    return Reply(response.body, response.status, dict(response.headers))
 
 
 class _Cut(httpx.AsyncByteStream):

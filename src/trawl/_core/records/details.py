@@ -40,7 +40,7 @@ class RequestDetails:
     once: bool = False
     actions: tuple[Action, ...] = ()
     route: str = ""  # a fragment such as "#/prices", which makes a different page in a browser
-    # For a callback's own fetch, which page made it and which of that page's it is. It is never stored.
+    # For a fetch of a callback or a login, who made it and which of theirs it is. It is never stored.
     fetch_id: str = ""
     # For a request that has no row with a parent, the page that led to it.
     source: str | None = None

@@ -161,3 +161,10 @@ class PageResult:
     @property
     def successors(self) -> Sequence[QueuedRequest]:
         return [self.redirect] if self.redirect else self.children
+
+    @property
+    def queued_redirect(self) -> QueuedRequest | None:
+        """`redirect` as it is queued. It earns the mark of a `once` request that led to it."""
+        if self.redirect is None or not self.request.once:
+            return self.redirect
+        return attrs.evolve(self.redirect, once=True, once_key=self.request.once_mark)

@@ -19,6 +19,7 @@ from ..._core.errors import ConfigError
 from ..._fetch.trust import TrustedOrigins
 from ..._handler.extension import Extension, has_hook
 from ..._handler.handler import Handler
+from ..._handler.source import package_of
 from ..._http.session import Session, SessionManager
 from .logs import logger_levels
 from .main_guard import LOADING, UnguardedScriptError
@@ -182,7 +183,11 @@ class HandlerLoader(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         return importlib.machinery.ModuleSpec(name, self) if name in self._files else None
 
     def exec_module(self, module: types.ModuleType) -> None:
-        _execute(module, self._files[module.__name__])
+        file = self._files[module.__name__]
+        # A spider's file that is run by its path may import from its own package.
+        module.__package__ = module.__package__ or package_of(Path(file).parent)[1]
+        module.__spec__ = None
+        _execute(module, file)
 
     def _attribute_of_main(self, name: str) -> Any:
         if name.startswith("__"):  # Libraries look for these in every module.

@@ -35,7 +35,10 @@ class HookFeed:
         self._pause = pause
         self._gate = gate
         notes = storage.notes
-        by_channel = {ITEMS: handler.hooks("on_commit"), REMOVED: handler.hooks("on_removed")}
+        by_channel = {
+            ITEMS: storage.delivering_hooks("on_commit"),
+            REMOVED: storage.delivering_hooks("on_removed"),
+        }
         self._hooks = {channel: hooks for channel, hooks in by_channel.items() if hooks}
         if self._hooks and notes.holds_items and storage.is_trial:
             log.log(

@@ -6,6 +6,7 @@ import abc
 import contextlib
 import filecmp
 import itertools
+import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -14,18 +15,24 @@ from typing import Any, NamedTuple
 import attrs
 
 from ..._core.config import Expect
-from ..._core.errors import FetchError
+from ..._core.errors import FetchError, StateError
 from ..._core.files import slug
 from ..._core.records.counts import Counts
 from ..._core.records.queued import QueuedRequest
 from ..._core.results import CrawlResult, Reason, Spool, Stats, read_json
 from ..._core.serialise import ITEMS, REMOVED, Record
 from ..._core.threads import Threads
+from ..._handler.extension import Hook, HookName
 from ..._handler.handler import Handler
 from ..._handler.spec import digest
+from ..._http.messages import HttpRequest
 from ..._output.outputs import check_all, item_sinks
-from ..._store import lifecycle
+from ..._recording.answers import Answer, Answers, Question
+from ..._recording.comparison import Differences
+from ..._recording.recorded import answers_of
+from ..._store import lifecycle, recordings
 from ..._store.commits import Commit, CommitResult, Limits, SpiderData, UnavailableError
+from ..._store.evidence import Evidence, list_evidence
 from ..._store.history.jobs import ANY_VALUE
 from ..._store.history.removals import count_missing
 from ..._store.notes import Notes, set_notes
@@ -37,6 +44,8 @@ from ..verdict import judge
 from ..verdict.figures import read_standard
 from .coordinator import Coordinator
 from .starting import Start, StartChooser, WantedCrawl
+
+log = logging.getLogger("trawl")
 
 
 def is_final(reason: Reason) -> bool:
@@ -72,6 +81,8 @@ class RunReport:
     lines: Sequence[str] = ()  # the handler's own
     missing_items: int | None = None  # with `changes`, the items of the last good crawl that were not seen
     has_lost_data: bool = False  # A new process would refuse to resume the crawl.
+    evidence: Sequence[Evidence] = ()
+    differences: Differences | None = None  # of a replay's items from the recorded ones
 
 
 class CrawlStorage(abc.ABC):
@@ -85,6 +96,8 @@ class CrawlStorage(abc.ABC):
     resume_verb: str  # for the message "... the crawl in .trawl/name"
     fresh_forgets_history: bool
     hook_worker = ""  # the worker whose items a live hook is given, or empty for all
+    is_dry = False  # No hook is told of the run's items or of its end.
+    answers: Answers | None = None  # These stand in for the network.
     _wanted: WantedCrawl
 
     def __init__(self, handler: Handler, options: RunOptions, stats: Stats) -> None:
@@ -101,7 +114,10 @@ class CrawlStorage(abc.ABC):
         self.is_open = False
         self.start = Start.NEW
         self._is_alone = True
-        # These three are as the run found them.
+        self._earlier_answers: Answers | None = None
+        self.checked_fields: Sequence[str] = ()
+        # These four are as the run found them.
+        self.evidence: Sequence[Evidence] = ()
         self.notes = Notes()
         self.cookies: dict[str, str] = {}
         self.saved_data = SpiderData()
@@ -115,6 +131,18 @@ class CrawlStorage(abc.ABC):
     def is_trial(self) -> bool:
         return bool(self.notes.trial) or self._wanted.is_trial
 
+    @property
+    def needs_browser(self) -> bool:
+        """A recording has its pages as they were rendered."""
+        options = self._options
+        return not isinstance(options.replay, str) and (
+            options.answers is None or options.answers.needs_browser
+        )
+
+    def delivering_hooks(self, name: HookName) -> list[Hook]:
+        """The hooks that pass a crawl's results on, such as to a database or to a person."""
+        return [] if self.is_dry else self._handler.hooks(name)
+
     # Starting
 
     async def open(self) -> None:
@@ -127,6 +155,8 @@ class CrawlStorage(abc.ABC):
         """The run has passed every check, so later runs are compared with this one."""
         if self.resuming:
             await self.note(**self._notes_of_run(), trial=self.is_trial, may_change=self.notes.accepted)
+            if self._options.record and self.notes.recording is None:
+                log.warning("This crawl began without a recording, so only the next one will have one.")
 
     def _open(self) -> None:
         """Every check comes before the first change."""
@@ -139,7 +169,9 @@ class CrawlStorage(abc.ABC):
         self._open_store()
         store = self.store
         if self.start is not Start.SKIP:
-            self.saved_data = store.join(self._limits(watches_fields=True))
+            limits = self._limits(watches_fields=True)
+            self.saved_data = store.join(limits)
+            self.checked_fields, self.evidence = limits.watched_fields, list_evidence(store.db)
             self.notes, self.cookies = store.reader.notes(), store.reader.cookies()
             self._after_joining()
             self._refresh_stats()
@@ -155,6 +187,8 @@ class CrawlStorage(abc.ABC):
                 forgets = self.start is Start.FRESH and self.fresh_forgets_history and not wanted.is_trial
                 store.start_crawl(wanted.identity, wanted.job, self._limits(), forgets=forgets)
                 set_notes(store.db, **self._notes_of_run(), trial=wanted.is_trial)
+                if options.record:
+                    set_notes(store.db, recording=recordings.start_recording(store.db))
             elif self.start is Start.SKIP:
                 self.notes = Notes(unmet=chooser.unmet_of_earlier_crawl or [])
             elif options.accepts and store.reader.notes().unmet:
@@ -171,10 +205,16 @@ class CrawlStorage(abc.ABC):
             "identity": wanted.identity,
             "name": self._name,
             "command": self.notes.command if command is None else list(command),
+            "spider": self._options.spider or self.notes.spider or self._spider_of_job(),
             "code": wanted.code,
             "arguments": {**wanted.arguments, **may_be_filled},
             "attributes": self._handler.spec.attributes,
         }
+
+    def _spider_of_job(self) -> list[str] | None:
+        """For a spider that a program has made, `trawl parse` can take the file that defines it."""
+        file, name = self._wanted.job.file, self._handler.spec.name
+        return None if file is None else [f"{file}:{name}"]
 
     def _limits(self, *, watches_fields: bool = False) -> Limits:
         spec, config = self._handler.spec, self._handler.spec.config
@@ -226,6 +266,22 @@ class CrawlStorage(abc.ABC):
     async def keep_download(self, key: str, downloaded: Path, path: Path) -> None:
         """Move a finished download to its path, unless that would replace another request's file."""
         await self._threads.run(self._keep_download, key, downloaded, path)
+
+    async def find_earlier_answer(self, request: HttpRequest, question: Question) -> Answer | None:
+        """Look in the job's previous recording."""
+        return await self._threads.run(self._find_earlier_answer, request, question)
+
+    def _find_earlier_answer(self, request: HttpRequest, question: Question) -> Answer | None:
+        assert self.notes.recording is not None
+        try:
+            if self._earlier_answers is None:
+                if (previous := recordings.previous_recording(self.store.db, self.notes.recording)) is None:
+                    return None
+                self._earlier_answers = answers_of(self.store.db, previous)
+                self._exits.callback(self._earlier_answers.close)
+            return self._earlier_answers.find(request, question)
+        except StateError:
+            return None  # The page is then fetched whole.
 
     def _commit(self, commit: Commit) -> CommitResult:
         return self.store.commit(commit)
@@ -339,5 +395,6 @@ class CrawlStorage(abc.ABC):
             lines=lines,
             missing_items=missing,
             has_lost_data=reader.has_lost_data(),
+            evidence=list_evidence(reader.db),
         )
         return result

@@ -28,7 +28,7 @@ class LocalStorage(CrawlStorage):
     """The storage of a crawl that one process has to itself. Its outputs are written as the crawl goes.
 
     Without a `crawl_dir`, the crawl runs in a temporary "scratch" directory. If it is paused, it is moved
-    to its home under .trawl, where the next run looks for it.
+    to its home under .trawl, where the next run looks for it. A recorded crawl runs there from the start.
     """
 
     resume_verb = "Resuming"
@@ -41,7 +41,7 @@ class LocalStorage(CrawlStorage):
         return LocalCoordinator(None if self._directory.scratch else self._directory.mark)
 
     def stream_start(self) -> int:
-        return 0 if self._options.replays else self.notes.delivered
+        return 0 if self._options.streams_all else self.notes.delivered
 
     def count_undelivered(self, position: int) -> int:
         return self.stats.items - position
@@ -55,6 +55,8 @@ class LocalStorage(CrawlStorage):
             keep_private(self._home)
             if fresh or is_unfinished(self._home):
                 path = self._home
+        if path is None and self._options.record:
+            path = self._home
         self._directory = Directory(path)
         self._exits.callback(self._directory.close)
         try:

@@ -40,7 +40,7 @@ class PostgresStorage(CrawlStorage):
         self._choose_start()
 
     def _after_joining(self) -> None:
-        if self._options.replays and self._is_alone:
+        if self._options.streams_all and self._is_alone:
             self._inherited_items = self.store.totals().items
 
     def stream_start(self) -> int:

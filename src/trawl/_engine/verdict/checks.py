@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Iterable, Iterator
 
@@ -27,6 +28,7 @@ _LONGEST_MESSAGE = 400
 
 _RETRY = "When the site is back, run trawl retry."
 _LOOK = "Look at the site, and mend the crawl or run trawl accept."
+_ADVICE = re.compile(r"(?<=\.) [A-Z][a-z, ]* run trawl (?:(?:retry|accept)\.|why \S+)")
 
 
 def unmet(figures: Figures, standard: Standard, spec: CrawlSpec) -> list[str]:
@@ -48,6 +50,11 @@ def unmet(figures: Figures, standard: Standard, spec: CrawlSpec) -> list[str]:
         sentences += _about_fields(figures, standard, expect)
         sentences += _about_the_key(figures, tuple(spec.config.item_key or ()), expect)
     return sentences
+
+
+def without_advice(sentences: str) -> str:
+    """An entry of `unmet` for a replay, to which the commands for a stored crawl do not apply."""
+    return _ADVICE.sub("", sentences)
 
 
 def _about_the_start(figures: Figures, *, has_sitemap_fault: bool) -> Iterator[str]:

@@ -7,6 +7,7 @@ import functools
 from collections.abc import Awaitable, Sequence
 
 from ..._browser.browsers import Browsers
+from ..._core.errors import FetchError
 from ..._core.records.queued import QueuedRequest
 from ..._http.client import Client
 from ..._http.messages import HttpRequest, HttpResponse, Send
@@ -33,6 +34,9 @@ class Layer(abc.ABC):
     async def accepted(self, request: HttpRequest, response: HttpResponse) -> None:
         """The fetch policy has found this response good."""
 
+    def refused(self, request: QueuedRequest, error: FetchError) -> None:
+        """A request has failed without being sent, since its host is down or its robots.txt unreadable."""
+
 
 class Exchange:
     """Pages, robots.txt, logins, probes, `self.fetch` and a browser's requests are all sent through this.
@@ -58,6 +62,10 @@ class Exchange:
     async def accepted(self, request: HttpRequest, response: HttpResponse) -> None:
         for layer in self._layers:
             await layer.accepted(request, response)
+
+    def refused(self, request: QueuedRequest, error: FetchError) -> None:
+        for layer in self._layers:
+            layer.refused(request, error)
 
     async def _fetch(self, request: HttpRequest) -> HttpResponse:
         if not request.has_turn:

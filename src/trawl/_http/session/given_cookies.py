@@ -36,6 +36,9 @@ class GivenCookies:
         self._pairs |= added
         return changed
 
+    def pairs(self) -> list[bytes]:
+        return [pair for pairs in self._pairs.values() for pair in pairs]
+
     def to_send(self, url: str, jar: CookieJar) -> list[bytes]:
         """Those that the site has neither renewed nor deleted."""
         replaced = jar.names_set_for(url)

@@ -90,6 +90,11 @@ class SessionClient:
     def has_secrets(self) -> bool:
         return bool(self._secret_fields or self.given_cookies or self.session.auth)
 
+    def secret_fields(self) -> list[tuple[str, str]]:
+        """The header fields that only a trusted request bears."""
+        fields = [*self._secret_fields.values(), *((b"Cookie", pair) for pair in self.given_cookies.pairs())]
+        return [(name.decode(), value.decode()) for name, value in fields]
+
     def add_headers(self, headers: Mapping[str, str]) -> None:
         """Send these from now on. A cookie with a new value replaces what sites have set under its name."""
         self.jar.forget(self._add_fields(headers))

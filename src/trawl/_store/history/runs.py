@@ -80,6 +80,13 @@ def earlier_good_runs(db: Database) -> list[PastRun]:
     return _runs(db, f"unmet = '[]' AND NOT {is_this_crawl}", RUNS_KEPT)
 
 
+def last_good_end(db: Database) -> float | None:
+    ended: float | None = db.rows(f"SELECT max(ended) FROM runs WHERE job = {THIS_JOB} AND unmet = '[]'")[0][
+        0
+    ]
+    return ended
+
+
 def has_runs(db: Database) -> bool:
     """Whether any job has ever finished a crawl here."""
     return bool(db.rows("SELECT 1 FROM runs LIMIT 1"))

@@ -16,7 +16,7 @@ from typing import BinaryIO
 import filelock
 
 from ..._core.errors import StateError
-from ..._core.files import PRIVATE, slug
+from ..._core.files import PRIVATE
 from ..commits import DamagedError
 from ..migrations import OBSOLETE_FILES
 from ..reader import CrawlReader
@@ -47,10 +47,6 @@ _OWN_FILES = (
 _MARK = struct.Struct("<q")
 
 log = logging.getLogger("trawl")
-
-
-def home_of(name: str) -> Path:
-    return HOME / slug(name)
 
 
 def is_unfinished(path: Path) -> bool:

@@ -1,0 +1,107 @@
+"""The storage of a replay: a temporary crawl, beside a recording or an archive that is only read."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from ..._core.errors import ConfigError, StateError
+from ..._core.messages import NOTICE
+from ..._core.results import CrawlResult
+from ..._output.outputs import is_output
+from ..._recording.archive import ArchivedAnswers
+from ..._recording.comparison import compare
+from ..._recording.recorded import answers_of, name_of
+from ..._store import recordings
+from ..._store.database import Database
+from ..._store.history import earlier
+from ..._store.history.jobs import find_job
+from ..._store.lifecycle import flags_digest
+from ..._store.notes import read_notes, set_notes
+from ..._store.opening import open_for_reading
+from ..._store.recordings import Recording, Which
+from ..._store.replay_store import ReplayStore
+from ..._store.sqlite.directory import DATABASE
+from ..._store.store import Store
+from .base import Ending
+from .dry import DryStorage
+
+log = logging.getLogger("trawl")
+
+
+class ArchiveStorage(DryStorage):
+    """Replays a WARC file, as a job's first crawl."""
+
+    def _new_store(self, database: Database) -> Store:
+        assert isinstance(self._options.replay, Path)
+        self.answers = ArchivedAnswers(self._options.replay, self._handler.spec.config.max_bytes)
+        self._exits.callback(self.answers.close)
+        return Store(database)
+
+
+class ReplayStorage(DryStorage):
+    """Replays a recording, with the history that its crawl began with, and compares the items."""
+
+    _source: Database
+    _recorded: Recording
+
+    def _open_store(self) -> None:
+        options = self._options
+        assert isinstance(options.replay, str)
+        directory = options.crawl_dir or self._home
+        if options.store is None and not (directory / DATABASE).exists():
+            raise StateError(f"There is no crawl in {directory}, and so no recording. Run it with --record.")
+        self._source = open_for_reading(directory, options.store, self._name)
+        self._exits.callback(self._source.close)
+        # A crawl that ends meanwhile may delete the recording.
+        self._exits.enter_context(self._source.snapshot())
+        self._recorded = self._choose_recording(options.replay)
+        self._check_outputs()
+        super()._open_store()
+        with self.store.db.transaction():
+            earlier.copy_for_replay(self._source, self._recorded.job, self._recorded.id, self.store.db)
+            # It records its own pages, to compare their items in the same form.
+            set_notes(self.store.db, recording=recordings.start_recording(self.store.db))
+
+    def _choose_recording(self, which: Which) -> Recording:
+        source, wanted = self._source, self._wanted
+        own = find_job(source, wanted.job, flags_digest(wanted.identity))
+        # A copy of the spider in another file is another job, and may well be meant for this recording.
+        has_own = recordings.find_recording(source, own, "last") is not None
+        job = own if has_own else next(iter(recordings.recorded_jobs(source, wanted.job.kind)), None)
+        recording = recordings.chosen_recording(source, job, which)
+        if not has_own:
+            log.log(NOTICE, "This spider's file or arguments differ from those of the recorded crawl.")
+        if not recording.has_ended:
+            log.log(NOTICE, "The recorded crawl has not ended, so its recording lacks the pending pages.")
+        if recordings.has_unrecorded_successor(source, recording, which):
+            log.log(NOTICE, "A later crawl was not recorded. This replays %s.", name_of(recording).lower())
+        return recording
+
+    def _check_outputs(self) -> None:
+        notes = read_notes(self._source)
+        for sink in self._sinks:
+            if notes.finished is None and is_output(sink, notes.outputs):
+                raise ConfigError(f"{sink.target} is an output of the unfinished crawl. Replay to another.")
+
+    def _new_store(self, database: Database) -> Store:
+        self.answers = self._exits.enter_context(contextlib.closing(answers_of(self._source, self._recorded)))
+        pages = recordings.read_pages(self._source, self._recorded.id)
+        return ReplayStore(database, pages, holds_starts=not self._handler.spec.lazy_start)
+
+    def _conclude(self, ending: Ending) -> CrawlResult[Any]:
+        result = super()._conclude(ending)
+        assert self.notes.recording is not None
+        # Only the command line has a summary, and it does not keep the items.
+        if ending.is_final and not self._options.keeps_items:
+            differences = compare(
+                recordings.read_pages(self._source, self._recorded.id),
+                recordings.read_pages(self.store.db, self.notes.recording),
+                tuple(self._handler.spec.config.item_key or ()),
+            )
+            self.report = attrs.evolve(self.report, differences=differences, missing_items=None)
+        return result

@@ -1,0 +1,117 @@
+"""Finding a request's answer in a recording."""
+
+from __future__ import annotations
+
+import functools
+import json
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from .._core.serialise import quick_dumps
+from .._http.messages import HttpRequest
+from .._store import recordings
+from .._store.database import Database
+from .._store.recordings import Recording
+from .._store.sqlite.scratch import ScratchTables
+from .answers import ROBOTS_TXT, Answer, Answers, Question
+from .entries import Entry, answer_in, is_trouble
+
+# A repeat's `taker` is the request of the replay that stands for it.
+_TABLES = """
+CREATE TABLE answers (seq INTEGER PRIMARY KEY, exact, loose, asker, repeat, attempt, is_trouble, entry);
+CREATE TABLE repeats (seq INTEGER PRIMARY KEY, loose, asker, repeat UNIQUE, taker)
+"""
+_INDEXES = """
+CREATE INDEX exact_for_asker ON answers (exact, asker, repeat);
+CREATE INDEX loose_for_asker ON answers (loose, asker, repeat);
+CREATE INDEX best_exact ON answers (exact, is_trouble, seq DESC);
+CREATE INDEX best_loose ON answers (loose, is_trouble, seq DESC);
+INSERT OR IGNORE INTO repeats SELECT seq, loose, asker, repeat, NULL FROM answers
+    WHERE repeat <> '' ORDER BY seq;
+CREATE INDEX free_for_asker ON repeats (loose, asker, seq) WHERE taker IS NULL;
+CREATE INDEX free ON repeats (loose, seq) WHERE taker IS NULL;
+CREATE INDEX taken ON repeats (taker) WHERE taker IS NOT NULL
+"""
+
+
+class RecordedAnswers(Answers):
+    """A request gets the answer that counted for it, after the same troubles that led up to that.
+
+    Edited code may ask for a URL in a way that the recorded crawl did not. It gets the URL's best answer.
+    """
+
+    def __init__(self, name: str, entries: Iterable[Entry], read_body: Callable[[str], bytes]) -> None:
+        self.name = name
+        self._read_body = read_body
+        self._tables = ScratchTables(_TABLES)
+        self._tables.run_many("INSERT INTO answers VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", _rows(entries))
+        self._tables.run_script(_INDEXES)
+
+    def find(self, request: HttpRequest, question: Question) -> Answer | None:
+        text = self._entry_for(question)
+        return None if text is None else answer_in(json.loads(text), request, self._read_body)
+
+    def close(self) -> None:
+        self._tables.close()
+
+    def _entry_for(self, question: Question) -> str | None:
+        asker, repeat = self._repeat_for(question) if question.repeat else (question.asker, "")
+        for column, key in (("exact", question.exact), ("loose", question.loose)):
+            # Each run reads robots.txt anew. The pages that a bad answer has cost have their own faults.
+            if asker != ROBOTS_TXT:
+                attempts = self._tables.rows(
+                    f"""SELECT attempt, is_trouble, entry FROM answers
+                    WHERE {column} = ? AND asker = ? AND repeat = ? ORDER BY seq""",
+                    *(key, asker, repeat),
+                )
+                if attempts:
+                    return _answer_to_attempt(attempts, question.attempt)
+            sql = f"SELECT entry FROM answers WHERE {column} = ? ORDER BY is_trouble, seq DESC LIMIT 1"
+            for (entry,) in self._tables.rows(sql, key):
+                return str(entry)
+        return None
+
+    def _repeat_for(self, question: Question) -> tuple[str, str]:
+        """The asker and the repeat of the recorded request that this one stands for."""
+        choices = (
+            ("taker = ?", [question.repeat]),
+            ("taker IS NULL AND loose = ? AND asker = ?", [question.loose, question.asker]),
+            ("taker IS NULL AND loose = ?", [question.loose]),
+        )
+        for condition, values in choices:
+            for asker, repeat in self._tables.rows(
+                f"""UPDATE repeats SET taker = ?
+                WHERE seq = (SELECT min(seq) FROM repeats WHERE {condition}) RETURNING asker, repeat""",
+                *(question.repeat, *values),
+            ):
+                return asker, repeat
+        return question.asker, ""
+
+
+def answers_of(db: Database, recording: Recording) -> RecordedAnswers:
+    entries = recordings.read_answers(db, recording.id)
+    return RecordedAnswers(name_of(recording), entries, functools.partial(recordings.read_body, db))
+
+
+def name_of(recording: Recording) -> str:
+    return time.strftime("The recording of %Y-%m-%d %H:%M", time.localtime(recording.started))
+
+
+def _rows(entries: Iterable[Entry]) -> Iterator[tuple[Any, ...]]:
+    return ((*entry["question"], is_trouble(entry), quick_dumps(entry)) for entry in entries)
+
+
+def _answer_to_attempt(recorded: list[tuple[int, bool, str]], wanted: int) -> str:
+    """`recorded` has each attempt's number, whether it was troubled, and its entry, in the order of time.
+
+    A kill, an outage or a new login makes a crawl count from an earlier number again, and only the last count
+    led to the page's result. A good answer before the last one was discarded, so it is left out.
+    """
+    *earlier, (lowest, _, chosen) = recorded
+    for attempt, was_troubled, entry in reversed(earlier):
+        if lowest <= wanted:
+            break
+        if attempt < lowest and was_troubled:
+            lowest, chosen = attempt, entry
+    return chosen

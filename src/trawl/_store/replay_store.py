@@ -1,0 +1,123 @@
+"""The store of a replay, which comes to each page by the way that the recorded crawl took."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import operator
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+import attrs
+
+from .._core.records.counts import Counts
+from .._core.records.queued import PageResult, QueuedRequest
+from .._core.serialise import quick_dumps
+from .commits import Commit, CommitResult
+from .database import Database, run_over, select_over
+from .recordings import RecordedPage, way_to
+from .store import Store
+from .writing import ResultWriter
+
+# The recorded pages come first, then the one that max_items has cut, and then all others.
+_RECORDED, _CUT, _OTHER = range(3)
+_AT_ONCE = 2000
+_STORED_FIELDS = (
+    *("key", "host", "url", "depth", "priority", "parent", "extra"),
+    *("admitted", "target", "state", "once", "once_key"),
+)
+_stored_values = operator.attrgetter(*_STORED_FIELDS)
+
+
+class ReplayStore(Store):
+    """Holds back each request that the recorded crawl did not make in the same way, until no other is left.
+
+    Timing decides which of two links to a page is followed, and with it the page's depth and `meta`. It also
+    decides which pages fit under `max_pages`. A replay has another timing, and must give the same items.
+    """
+
+    def __init__(self, database: Database, pages: Iterable[RecordedPage], *, holds_starts: bool) -> None:
+        """Without `holds_starts`, start requests are never held back, because they may have no end."""
+        super().__init__(database)
+        self._holds_starts = holds_starts
+        rows = ((page.way, _CUT if page.was_cut else _RECORDED) for page in pages)
+        with database.transaction():
+            database.run("CREATE TABLE ways (way TEXT PRIMARY KEY, rank) WITHOUT ROWID")
+            database.run("CREATE TABLE held (seq INTEGER PRIMARY KEY, key UNIQUE, rank, is_hop, request)")
+            database.run("CREATE INDEX next_held ON held (rank, seq)")
+            given = database.table("way, rank:int")
+            while batch := list(itertools.islice(rows, _AT_ONCE)):
+                run_over(database, f"INSERT OR REPLACE INTO ways SELECT way, rank FROM ({given})", batch)
+
+    def _apply(self, commit: Commit, result: CommitResult, epoch: int) -> Counts:
+        successors = [each for page in commit.results for each in page.successors]
+        late = self._late_ranks([*successors, *(commit.seeds if self._holds_starts else ())])
+        if late:
+            self._hold(late, commit.results)
+            seeds = [each for each in commit.seeds if each not in late]
+            commit = attrs.evolve(
+                commit, seeds=seeds, results=[_without(each, late) for each in commit.results]
+            )
+        return super()._apply(commit, result, epoch)
+
+    def _late_ranks(self, requests: Sequence[QueuedRequest]) -> dict[QueuedRequest, int]:
+        """The rank of each request that must be held back."""
+        ways = {request: way_to(request) for request in requests}
+        sql = f"SELECT w.way, w.rank FROM ({self.db.table('way')}) given JOIN ways w ON w.way = given.way"
+        recorded = dict(select_over(self.db, sql, [[way] for way in ways.values()]))
+        ranks = {request: recorded.get(way, _OTHER) for request, way in ways.items()}
+        return {request: rank for request, rank in ranks.items() if rank != _RECORDED}
+
+    def _hold(self, late: Mapping[QueuedRequest, int], pages: Sequence[PageResult]) -> None:
+        hops = {page.redirect: page.queued_redirect for page in pages}
+        rows = []
+        for request, rank in late.items():
+            values = _stored_values(hops.get(request) or request)
+            is_hop = request in hops
+            # A link to a page that is queued would be dropped, but a redirect must still be settled.
+            rows.append((way_to(request) if is_hop else request.key, rank, is_hop, quick_dumps(values)))
+        run_over(
+            self.db,
+            f"""INSERT INTO held (key, rank, is_hop, request) SELECT key, rank, is_hop, request
+            FROM ({self.db.table("key, rank:int, is_hop:int, request")}) given
+            WHERE NOT EXISTS (SELECT 1 FROM requests r WHERE r.key = given.key) ORDER BY position
+            ON CONFLICT (key) DO UPDATE SET rank = excluded.rank, request = excluded.request
+            WHERE excluded.rank < held.rank""",
+            rows,
+        )
+
+    def _advance(self, writer: ResultWriter, result: CommitResult) -> None:
+        queue = writer.queue
+        queue.advance(result)
+        while result.drained and not result.out_of_items and (released := self._release()):
+            queue.add([request for request, is_hop in released if not is_hop])
+            for request, is_hop in released:
+                if is_hop:
+                    queue.add_redirect(request)
+            if result.out_of_pages:
+                queue.cap()
+            result.queues_changed = True
+            queue.advance(result)
+
+    def _release(self) -> list[tuple[QueuedRequest, bool]]:
+        rows = self.db.rows(
+            f"""DELETE FROM held WHERE seq IN (
+                SELECT seq FROM held WHERE rank = (SELECT min(rank) FROM held) ORDER BY seq LIMIT {_AT_ONCE})
+            RETURNING seq, request, is_hop"""
+        )
+        return [
+            (QueuedRequest(**dict(zip(_STORED_FIELDS, json.loads(values), strict=True))), bool(is_hop))
+            for _, values, is_hop in sorted(rows)
+        ]
+
+
+def _without(page: PageResult, late: Collection[QueuedRequest]) -> PageResult:
+    if page.redirect in late:
+        return attrs.evolve(page, redirect=None)
+    children = [child for child in page.children if child not in late]
+    if len(children) == len(page.children):
+        return page
+    # The page by which the recorded crawl came to a link must still report it.
+    settled = {each.url for each in children}
+    settled.update(skip.url for skip in page.skips if not skip.reason.startswith("params"))
+    seen_links = [mark for mark in page.seen_links if mark.partition(" ")[0] in settled]
+    return attrs.evolve(page, children=children, seen_links=seen_links)
