@@ -9,7 +9,7 @@ import pytest
 import trio
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from test_properties import Watched, moments, pools, through
+from interruptions import Watched, moments, pools, through
 from web import (
     Answer,
     Titles,

@@ -8,90 +8,19 @@ from pathlib import Path
 import trio
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from interruptions import copy_as_if_killed, interruptions, latencies, moments, pools, through, web_for
 from web import gaps, most_at_once, page, titles, titles_spider
 
 import trawl
 from trawl.testing import FakeWeb, Reply, run
 from trawl.testing.strategies import fault_schedules, sites
 
-latencies = st.lists(st.sampled_from([0, 0.1, 1, 7]), min_size=1, max_size=7)
-# After so many answers, so many seconds, and so many turns of the scheduler.
-moments = st.tuples(st.integers(0, 4), st.sampled_from([0, 0, 0, 0.5, 9]), st.integers(0, 10))
-interruptions = st.lists(st.tuples(st.sampled_from(["die", "pause", "force", "cancel"]), moments), max_size=6)
-pools = st.fixed_dictionaries({"concurrency": st.integers(1, 6), "per_host": st.integers(1, 4)})
 text = st.text(max_size=8)
 values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | text,
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(text, inner, max_size=3),
     max_leaves=6,
 )
-
-
-class Watched(FakeWeb):
-    answered = None
-
-    async def handle_async_request(self, request):
-        try:
-            return await super().handle_async_request(request)
-        finally:
-            if self.answered is not None:
-                self.answered.release()
-
-    async def moment(self, answers, seconds, turns):
-        self.answered = trio.Semaphore(0)
-        for _ in range(answers):
-            await self.answered.acquire()
-        await trio.sleep(seconds)
-        for _ in range(turns):
-            await trio.lowlevel.checkpoint()
-
-
-def web_for(site, latencies, faults=None):
-    order = {url: latencies[at % len(latencies)] for at, url in enumerate(site.pages)}
-    return Watched(site.pages, latency=lambda url: order.get(url, latencies[0]), faults=faults)
-
-
-def copy_as_if_killed(source, target):
-    """What a kill would leave. On the mock clock nothing is mid-write while another task runs."""
-    target.mkdir()
-    for path in source.iterdir():
-        if not path.name.endswith("-shm"):
-            (target / path.name).write_bytes(path.read_bytes())
-
-
-async def through(interruptions, spider, web):
-    """Crawl to the end, however often it is interrupted. Returns the result and the output's items."""
-    with tempfile.TemporaryDirectory() as name:
-        folder, output = Path(name, "0"), Path(name, "items.jsonl")
-        for number, (how, when) in enumerate([*interruptions, ("never", (0, 1e9, 0))], 1):
-            engine, result, left = (
-                trawl.CrawlerEngine(spider, web.sessions(), folder, output=output),
-                None,
-                None,
-            )
-
-            async def interrupt(engine=engine, how=how, when=when, number=number):
-                nonlocal folder, left
-                await web.moment(*when)
-                if how == "die" and output.exists():
-                    copy_as_if_killed(folder, folder := Path(name, str(number)))
-                    left = output.read_bytes()
-                for _ in range({"pause": 1, "force": 2}.get(how, 0)):
-                    engine.request_pause()
-                if how in ("cancel", "die"):
-                    nursery.cancel_scope.cancel()
-
-            async with trio.open_nursery() as nursery:
-                nursery.start_soon(interrupt)
-                result = await engine.crawl()
-                nursery.cancel_scope.cancel()
-            if left is not None:
-                output.write_bytes(
-                    left[: max(0, len(left) - number)] if b"\n" in left and number == 1 else left
-                )
-            elif result is not None and not result.paused:
-                return result, [json.loads(line) for line in output.read_text().splitlines()]
-    raise AssertionError("the last run cannot be interrupted")
 
 
 @given(st.data(), sites(), latencies, interruptions, pools, st.random_module())

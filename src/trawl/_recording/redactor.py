@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import base64
+import contextlib
 import re
 import time
 from collections.abc import Iterable, Iterator
@@ -49,7 +51,7 @@ class Redactor:
             if isinstance(auth := client.session.auth, tuple):
                 self._given |= _passwords(secrets_in_password(*auth))
             for name, value in client.secret_fields():
-                self._learn(_tokens(secrets_in_field(name, value)))
+                self._learn(_in_header(name, value))
         self.known = longest_first(self._learnt | self._given)
 
     def in_request(self, request: HttpRequest) -> Disguises:
@@ -59,7 +61,7 @@ class Redactor:
         found = self._in_jar(request)
         for name, value in request.headers.items():
             if role_of(name) is HeaderRole.CREDENTIAL:
-                found |= _tokens(secrets_in_field(name, value))
+                found |= _in_header(name, value)
         if request.body or "=" in request.url:
             pairs = [*fields.secrets_in_url(request.url), *fields.secrets_in_body(request.body)]
             is_from_link = queued.role is not Role.LOGIN and queued.source is not None
@@ -133,9 +135,21 @@ def _bears_password(request: HttpRequest) -> bool:
 def _in_url(url: str) -> dict[bytes, bytes]:
     found = _in_pairs(fields.secrets_in_url(url))
     if "@" in url and (absolute := urls.resolve(url)) and (credentials := urls.credentials_of(absolute)):
-        user, _, password = credentials.decode(errors="replace").partition(":")
-        found |= _passwords(secrets_in_password(user, password))
+        found |= _in_credentials(credentials)
     return found
+
+
+def _in_header(name: str, value: str) -> dict[bytes, bytes]:
+    scheme, _, encoded = value.partition(" ")
+    if scheme.lower() == "basic":
+        with contextlib.suppress(ValueError):
+            return _in_credentials(base64.b64decode(encoded))
+    return _tokens(secrets_in_field(name, value))
+
+
+def _in_credentials(credentials: bytes) -> dict[bytes, bytes]:
+    user, _, password = credentials.decode(errors="replace").partition(":")
+    return _passwords(secrets_in_password(user, password))
 
 
 def _in_pairs(pairs: Iterable[tuple[str, str]]) -> dict[bytes, bytes]:

@@ -79,7 +79,7 @@ class WarcFile:
         try:
             for record in records:
                 sent = record.raw_stream.read(_STEP) if record.rec_type == "request" else b""
-                if record.length is None:
+                if not (record.rec_headers.get("Content-Length") or "").strip().isdecimal():
                     raise EOFError
                 offset = records.get_record_offset()  # This reads to the end of the record.
                 if record.raw_stream.limit or not record.rec_type:

@@ -6,6 +6,7 @@ import itertools
 import json
 import operator
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
 
 import attrs
 
@@ -21,6 +22,9 @@ from .writing import ResultWriter
 # The recorded pages come first, then the one that max_items has cut, and then all others.
 _RECORDED, _CUT, _OTHER = range(3)
 _AT_ONCE = 2000
+_TAKE = "DELETE FROM held WHERE {} RETURNING seq, sort, request"
+_IS_NEXT = f"""seq IN (
+    SELECT seq FROM held WHERE rank = (SELECT min(rank) FROM held) ORDER BY seq LIMIT {_AT_ONCE})"""
 _STORED_FIELDS = (
     *("key", "host", "url", "depth", "priority", "parent", "extra"),
     *("admitted", "target", "state", "once", "once_key"),
@@ -39,10 +43,13 @@ class ReplayStore(Store):
         """Without `holds_starts`, start requests are never held back, because they may have no end."""
         super().__init__(database)
         self._holds_starts = holds_starts
+        self._keys_in_commit: list[str] = []
         rows = ((page.way, _CUT if page.was_cut else _RECORDED) for page in pages)
         with database.transaction():
             database.run("CREATE TABLE ways (way TEXT PRIMARY KEY, rank) WITHOUT ROWID")
-            database.run("CREATE TABLE held (seq INTEGER PRIMARY KEY, key UNIQUE, rank, is_hop, request)")
+            database.run(
+                "CREATE TABLE held (seq INTEGER PRIMARY KEY, key, sort, rank, request, UNIQUE (key, sort))"
+            )
             database.run("CREATE INDEX next_held ON held (rank, seq)")
             given = database.table("way, rank:int")
             while batch := list(itertools.islice(rows, _AT_ONCE)):
@@ -51,6 +58,7 @@ class ReplayStore(Store):
     def _apply(self, commit: Commit, result: CommitResult, epoch: int) -> Counts:
         successors = [each for page in commit.results for each in page.successors]
         late = self._late_ranks([*successors, *(commit.seeds if self._holds_starts else ())])
+        self._keys_in_commit = [each.target or each.key for each in (*successors, *commit.seeds)]
         if late:
             self._hold(late, commit.results)
             seeds = [each for each in commit.seeds if each not in late]
@@ -71,43 +79,43 @@ class ReplayStore(Store):
         hops = {page.redirect: page.queued_redirect for page in pages}
         rows = []
         for request, rank in late.items():
-            values = _stored_values(hops.get(request) or request)
-            is_hop = request in hops
-            # A link to a page that is queued would be dropped, but a redirect must still be settled.
-            rows.append((way_to(request) if is_hop else request.key, rank, is_hop, quick_dumps(values)))
+            # Of the links to one page at one depth, only one can matter. Every redirect must be settled.
+            sort = f"hop {way_to(request)}" if request in hops else f"link {request.depth}"
+            stored = quick_dumps(_stored_values(hops.get(request) or request))
+            rows.append((request.target or request.key, sort, rank, stored))
         run_over(
             self.db,
-            f"""INSERT INTO held (key, rank, is_hop, request) SELECT key, rank, is_hop, request
-            FROM ({self.db.table("key, rank:int, is_hop:int, request")}) given
-            WHERE NOT EXISTS (SELECT 1 FROM requests r WHERE r.key = given.key) ORDER BY position
-            ON CONFLICT (key) DO UPDATE SET rank = excluded.rank, request = excluded.request
+            f"""INSERT INTO held (key, sort, rank, request) SELECT key, sort, rank, request
+            FROM ({self.db.table("key, sort, rank:int, request")}) ORDER BY position
+            ON CONFLICT (key, sort) DO UPDATE SET rank = excluded.rank, request = excluded.request
             WHERE excluded.rank < held.rank""",
             rows,
         )
 
     def _advance(self, writer: ResultWriter, result: CommitResult) -> None:
-        queue = writer.queue
-        queue.advance(result)
-        while result.drained and not result.out_of_items and (released := self._release()):
-            queue.add([request for request, is_hop in released if not is_hop])
-            for request, is_hop in released:
-                if is_hop:
-                    queue.add_redirect(request)
-            if result.out_of_pages:
-                queue.cap()
-            result.queues_changed = True
-            queue.advance(result)
+        # Once a page is queued, another way to it cannot take its place, but may still lower its depth.
+        is_queued = f"""key IN (SELECT key FROM ({self.db.table("key")}))
+            AND EXISTS (SELECT 1 FROM requests r WHERE r.key = held.key)"""
+        keys = [[key] for key in self._keys_in_commit]
+        _release(select_over(self.db, _TAKE.format(is_queued), keys), writer, result)
+        writer.queue.advance(result)
+        while result.drained and not result.out_of_items and (rows := self.db.rows(_TAKE.format(_IS_NEXT))):
+            _release(rows, writer, result)
+            writer.queue.advance(result)
 
-    def _release(self) -> list[tuple[QueuedRequest, bool]]:
-        rows = self.db.rows(
-            f"""DELETE FROM held WHERE seq IN (
-                SELECT seq FROM held WHERE rank = (SELECT min(rank) FROM held) ORDER BY seq LIMIT {_AT_ONCE})
-            RETURNING seq, request, is_hop"""
-        )
-        return [
-            (QueuedRequest(**dict(zip(_STORED_FIELDS, json.loads(values), strict=True))), bool(is_hop))
-            for _, values, is_hop in sorted(rows)
-        ]
+
+def _release(rows: list[Any], writer: ResultWriter, result: CommitResult) -> None:
+    links, hops = list[QueuedRequest](), list[QueuedRequest]()
+    for _, sort, stored in sorted(rows):
+        request = QueuedRequest(**dict(zip(_STORED_FIELDS, json.loads(stored), strict=True)))
+        (hops if sort.startswith("hop") else links).append(request)
+    if rows:
+        writer.queue.add(links)
+        for hop in hops:
+            writer.queue.add_redirect(hop)
+        if result.out_of_pages:
+            writer.queue.cap()
+        result.queues_changed = True
 
 
 def _without(page: PageResult, late: Collection[QueuedRequest]) -> PageResult:

@@ -1,0 +1,106 @@
+"""A replay gives exactly the recorded crawl's items, whatever that crawl went through."""
+
+import itertools
+import json
+
+import trio
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from interruptions import Watched, interruptions, latencies, pools, through
+
+import trawl
+from trawl.testing import FakeWeb, Fault, run
+from trawl.testing.strategies import fault_schedules, sites
+
+limits = st.one_of(
+    st.just({}),
+    st.fixed_dictionaries({"max_pages": st.integers(1, 12)}),
+    st.fixed_dictionaries({"max_items": st.integers(1, 20)}),
+    st.fixed_dictionaries({"max_depth": st.integers(0, 4)}),
+    st.fixed_dictionaries({"patience": st.sampled_from([0, 5]), "max_retries": st.integers(0, 2)}),
+)
+
+
+class Restless(Watched):
+    """No two answers are alike, so a replay must give each request the very one that counted."""
+
+    def __init__(self, site, latencies, faults, outage):
+        numbers = itertools.count()
+        pages = {
+            url: (lambda _, html=answer: f"{html}<b>{next(numbers)}</b>")
+            if isinstance(answer, str)
+            else answer
+            for url, answer in site.pages.items()
+        }
+        pages["https://host0.example/stock"] = lambda _: {"stock": next(numbers)}
+        order = {url: latencies[at % len(latencies)] for at, url in enumerate(pages)}
+        super().__init__(pages, latency=lambda url: order.get(url, latencies[0]), faults=faults)
+        self._outage = outage
+
+    def _answer(self, hit):
+        start, length = self._outage
+        is_down = hit.url.startswith("https://host1.") and start <= hit.start < start + length
+        return Fault.REFUSED if is_down else super()._answer(hit)
+
+
+class Everything(trawl.Spider):
+    async def parse(self, response, came_from=None):
+        number = int(response.css("b::text").get())
+        if number % 7 == 3:
+            raise trawl.Retry
+        item = {"url": response.url, "number": number, "depth": response.depth, "came_from": came_from}
+        if number % 3 == 0:
+            try:
+                item["stock"] = [(await self.fetch("https://host0.example/stock")).json() for _ in range(2)]
+            except trawl.FetchError:
+                item["stock"] = None
+        yield item
+        yield response.follow_all(cb_kwargs={"came_from": response.url})
+        if number % 4 == 1:
+            stock = {"callback": "stock", "errback": "failed", "meta": {"for": response.url}}
+            yield trawl.Request("https://host0.example/stock", dont_filter=True, **stock)
+            yield trawl.Request("https://host0.example/stock", json={"number": number}, **stock)
+
+    def stock(self, response):
+        yield {**response.meta, **response.json(), "method": response.request.method}
+
+    def failed(self, failure):
+        yield {"failed": failure.request.meta, "method": failure.request.method}
+
+
+def in_order(items):
+    return sorted(json.dumps(item, sort_keys=True) for item in items)
+
+
+@settings(max_examples=settings().max_examples // 2)
+@given(
+    st.data(),
+    sites(max_pages=12),
+    latencies,
+    interruptions,
+    pools,
+    limits,
+    st.tuples(st.sampled_from([0, 2, 9]), st.sampled_from([0, 0, 20, 1000])),
+    st.random_module(),
+)
+def test_a_replay_gives_the_recorded_items(data, site, latencies, interruptions, pool, limit, outage, _):
+    robots = {url[: url.index("/", 8)] + "/robots.txt" for url in site.pages}
+    faults = data.draw(fault_schedules([*site.pages, *robots, "https://host0.example/stock"], max_in_a_row=6))
+    web, silent = Restless(site, latencies, faults, outage), FakeWeb({})
+
+    def spider():
+        return Everything(start_urls=site.start, config=trawl.CrawlConfig(**pool, **limit))
+
+    async def replay(folder):
+        started = trio.current_time()
+        result = await trawl.CrawlerEngine(spider(), silent.sessions(), folder, replay="last").crawl()
+        return result, trio.current_time() - started
+
+    async def record():
+        return await through(interruptions, spider(), web, afterwards=replay, record=True)
+
+    recorded, (replayed, seconds) = run(record)
+    assert in_order(replayed.items) == in_order(recorded.items)
+    assert "not_recorded" not in replayed.stats.failures
+    assert silent.hits == []
+    assert seconds < 1 + 0.05 * replayed.stats.pages * 8  # Only commits linger.

@@ -1,0 +1,194 @@
+"""A recording, its export and the kept pages hold no secret, and a login still replays."""
+
+import base64
+import contextlib
+import gzip
+import json
+import re
+import sqlite3
+from pathlib import Path
+from urllib.parse import quote
+
+import pytest
+from web import cli, page
+
+import trawl
+from trawl._core.compression import unpacked
+from trawl.testing import FakeWeb, Reply
+
+A = "https://a.example"
+PASSWORD, COOKIE, CSRF = "oolong & 7 leaves", "c00k1e5f3b9d2e8a7c6d4f1b", "0f9e8d7c6b5a49382716abcdef012345"
+TOKEN, KEY = "eyJhbGciOi.JIUzI1NiJ9x7.Kq3ZpT0sE", "k3y8812hd73hs99qpa01"
+
+
+def all_that_is_kept():
+    """The recording and the evidence as they are stored, and the exported archive."""
+    with contextlib.closing(sqlite3.connect("crawl/state.sqlite3")) as db:
+        kept = [
+            unpacked(data)
+            for table in ("recording_log", "recorded_bodies", "evidence")
+            for (data,) in db.execute(f"SELECT data FROM {table}")
+        ]
+        for (data,) in db.execute("SELECT data FROM evidence"):
+            kept += map(base64.b64decode, json.loads(unpacked(data))[1].values())
+        kept += [str(row).encode() for row in db.execute("SELECT url, about FROM evidence")]
+    if cli("export", "--crawl-dir", "crawl", "-o", "night.warc.gz").returncode == 0:
+        kept.append(gzip.decompress(Path("night.warc.gz").read_bytes()))
+    return b"\n".join(kept).decode(errors="replace")
+
+
+def assert_lacks(*secrets):
+    kept = all_that_is_kept()
+    assert "Members' tea" in kept
+    assert [secret for secret in secrets if secret in kept or quote(secret) in kept] == []
+
+
+def club():
+    def log_in(hit):
+        if hit.method == "GET":
+            form = (
+                f'<form method=post><input type=hidden name=csrf_token value="{CSRF}"><input name=pw></form>'
+            )
+            return Reply(form, headers={"Set-Cookie": f"csrftoken={CSRF}"})
+        headers = {"Location": f"/welcome?auth={KEY}", "Set-Cookie": f"member={COOKIE}; HttpOnly"}
+        return Reply(status=302, headers=headers)
+
+    def members(hit):
+        if COOKIE not in hit.headers.get("cookie", "") or TOKEN not in hit.headers.get("authorization", ""):
+            return Reply.redirect("/login")
+        return page("Members' tea", tail=f"<p>{COOKIE} {TOKEN} {PASSWORD}")
+
+    welcome = f"<script>start('{TOKEN}')</script>"
+    return FakeWeb({f"{A}/login": log_in, f"{A}/welcome?auth={KEY}": welcome, f"{A}/": members})
+
+
+class Member(trawl.Spider):
+    start_urls = f"{A}/"
+    password = PASSWORD
+    fails = False
+
+    async def login(self, session):
+        form = await session.fetch(f"{A}/login")
+        assert re.search('value="[0-9a-f]{32}"', form.text)
+        welcome = await session.fetch(form.form().submit({"pw": self.password}))
+        session.headers["Authorization"] = "Bearer " + re.search(r"'(\w+\.\w+\.\w+)'", welcome.text)[1]
+
+    def is_logged_out(self, response):
+        return response.url.endswith("/login")
+
+    def parse(self, response):
+        if self.fails:
+            raise ValueError(response.css("p::text").get())
+        yield {"title": response.css("title::text").get()}
+        yield {"echo": response.css("p::text").get()}
+
+
+def test_a_login_replays_without_its_password_cookie_or_token():
+    assert len(club().crawl(Member(), crawl_dir="crawl", record=True).items) == 2
+    assert_lacks(PASSWORD, "oolong", COOKIE, CSRF, TOKEN, KEY)
+    silent = FakeWeb({})
+    for result in (
+        silent.crawl(Member(password="not known here"), crawl_dir="crawl", replay="last"),
+        silent.crawl(Member(), replay="night.warc.gz"),
+        FakeWeb.from_warc("night.warc.gz").crawl(Member(password="not known here")),
+    ):
+        assert result.items[0] == {"title": "Members' tea"}
+        assert result.stats.logins == 1
+    assert silent.hits == []
+
+
+def test_a_page_that_is_kept_without_a_recording_holds_no_secret():
+    assert club().crawl(Member(fails=True), crawl_dir="crawl").unmet
+    assert_lacks(PASSWORD, COOKIE, CSRF, TOKEN, KEY)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"session": trawl.Session(headers={"X-Api-Key": KEY})},
+        {"session": trawl.Session(cookies={"who": KEY})},
+        {"session": trawl.Session(auth=("ann", KEY))},
+        {"url": f"https://ann:{KEY}@a.example/"},
+        {"url": f"{A}/?api_key={KEY}"},
+        {"headers": {"Authorization": f"Bearer {KEY}"}},
+        {"json": {"user": "ann", "client_secret": KEY}},
+        {"data": {"user": "ann", "password": KEY}},
+    ],
+    ids=str,
+)
+def test_a_secret_that_the_site_repeats_is_not_kept(given):
+    given = dict(given)
+    session = given.pop("session", trawl.Session())
+
+    class Asking(trawl.Spider):
+        sessions = trawl.SessionManager(default=session)
+
+        def start_requests(self):
+            yield trawl.Request(**{"url": f"{A}/", **given})
+
+        def parse(self, response):
+            yield {"title": response.css("title::text").get()}
+            yield {"echo": response.css("p::text").get(), "url": response.url}
+
+    def echo(hit):
+        return Reply(
+            page("Members' tea", tail=f"<p>{KEY} {hit.headers.get('authorization')}"), headers={"X-Echo": KEY}
+        )
+
+    FakeWeb({f"{A}/": echo, f"{A}/?api_key={KEY}": echo}).crawl(Asking(), crawl_dir="crawl", record=True)
+    assert_lacks(KEY, base64.b64encode(f"ann:{KEY}".encode()).decode())
+    for again in (
+        FakeWeb({}).crawl(Asking(), crawl_dir="crawl", replay="last"),
+        FakeWeb.from_warc("night.warc.gz").crawl(Asking()),
+    ):
+        assert again.items[0] == {"title": "Members' tea"}
+
+
+def test_a_token_that_a_callback_fetches_is_not_kept():
+    class Api(trawl.Spider):
+        def start_requests(self):
+            yield trawl.Request(f"{A}/oauth", data={"grant_type": "client_credentials"})
+
+        def parse(self, response):
+            bearer = {"Authorization": f"Bearer {response.json()['access_token']}"}
+            yield trawl.Request(f"{A}/teas", headers=bearer, callback="teas")
+
+        def teas(self, response):
+            yield response.json()
+
+    web = FakeWeb({f"{A}/oauth": {"access_token": TOKEN}, f"{A}/teas": {"name": "Members' tea"}})
+    web.crawl(Api(), crawl_dir="crawl", record=True)
+    assert_lacks(TOKEN)
+    assert list(FakeWeb({}).crawl(Api(), crawl_dir="crawl", replay="last").items) == [
+        {"name": "Members' tea"}
+    ]
+
+
+def test_what_only_looks_like_a_secret_is_replayed_as_it_was():
+    sku = "3f2504e0-4f89-11d3-9a0c-0305e82c3301"
+
+    class Cursors(trawl.Spider):
+        start_urls = f"{A}/list"
+
+        def parse(self, response):
+            yield response.json()
+            if cursor := response.json().get("nextPageToken"):
+                yield response.follow(f"/list?pageToken={cursor}")
+            if link := response.json().get("link"):
+                yield response.follow(link)
+
+    web = FakeWeb(
+        {
+            f"{A}/list": Reply(
+                {"nextPageToken": KEY, "sku": sku}, headers={"Set-Cookie": f"last_seen={sku}"}
+            ),
+            f"{A}/list?pageToken={KEY}": {"token": CSRF, "link": f"/file?signature={COOKIE}"},
+            f"{A}/file?signature={COOKIE}": {"link": f"/file?signature={CSRF}"},
+            f"{A}/file?signature={CSRF}": {"sku": sku},
+        }
+    )
+    night = web.crawl(Cursors(), crawl_dir="crawl", record=True)
+    assert len(night.items) == 4
+    assert FakeWeb({}).crawl(Cursors(), crawl_dir="crawl", replay="last").items == night.items
+    cli("export", "--crawl-dir", "crawl", "-o", "night.warc")
+    assert FakeWeb.from_warc("night.warc").crawl(Cursors()).items == night.items
