@@ -23,6 +23,7 @@ COLUMNS = {
     "fill_seconds": ("Seconds to queue", ".1f"),
     "cpu_ms": ("CPU ms a page", ".2f"),
     "peak_mib": ("Peak MiB", ".0f"),
+    "directory_mib": ("MiB in the directory", ".1f"),
     "resume_seconds": ("Seconds to resume", ".2f"),
     "resume_peak_mib": ("Peak MiB on resume", ".0f"),
     "transactions": ("Transactions a page", ".2f"),

@@ -43,9 +43,7 @@ def run_rounds(workload: Workload, rounds: int, *, repeat_slow: bool) -> Workloa
                     result.failures[entry.name] = str(error)
                     result.samples.pop(entry.name, None)
                 else:
-                    print(
-                        f": {figures['crawl_rate']:,.0f} pages/s" if "rate" in figures else "",
-                        file=sys.stderr,
-                    )
+                    rate = figures.get("crawl_rate", figures.get("rate"))
+                    print("" if rate is None else f": {rate:,.0f} pages/s", file=sys.stderr)
                     result.samples.setdefault(entry.name, []).append(figures)
     return result

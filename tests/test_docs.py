@@ -1,7 +1,7 @@
 """The examples in the README and the manual run, each page's in order and in one folder.
 
-A python block that starts with "# name.py" is saved under that name, and any other is run. In a console
-block, each line after "$ " is run, and must exit with 0 unless it ends in "# exits with N".
+A block that starts with "# name.py" or "# name.toml" is saved under that name, and any other python block is
+run. In a console block, each line after "$ " is run, and must exit with 0 unless it ends in "# exits with N".
 """
 
 import os
@@ -19,7 +19,7 @@ from trawl._cli.demo_site import serving
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
-BLOCK = re.compile(r"^```(python|console)\n(.*?)^```$", re.M | re.S)
+BLOCK = re.compile(r"^```(python|toml|console)\n(.*?)^```$", re.M | re.S)
 STORE = "postgresql://crawler@db.example/crawls"
 
 
@@ -39,9 +39,11 @@ def test_the_examples_run(path, request):
         for kind, body in BLOCK.findall(
             re.sub(r"https://demo\.example|http://127\.0\.0\.1:8000", origin, text)
         ):
-            if kind == "python":
-                name = re.match(r"# (\w+\.py)\n", body)
-                Path(name[1] if name else "example.py").write_text(body)
+            if kind != "console":
+                name = re.match(r"# ([\w/]+\.(?:py|toml))\n", body)
+                saved = Path(name[1] if name else "example.py")
+                saved.parent.mkdir(exist_ok=True)
+                saved.write_text(body)
                 lines = [] if name else ["python example.py"]
             else:
                 lines = [line[2:] for line in body.splitlines() if line.startswith("$ ")]
@@ -74,5 +76,5 @@ def test_the_references_name_every_public_name_and_flag():
         for name in names
         for flag in re.findall(r"--(?!no-|help)[a-z-]+[a-z]\b", cli(name, "--help").stdout)
     }
-    assert len(names) == 11
+    assert len(names) == 13
     assert [flag for flag in flags if flag not in commands] == []

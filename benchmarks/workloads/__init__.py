@@ -1,6 +1,6 @@
 """Every workload, in the order of the report."""
 
-from . import broad, fleet, frontier, one_host, query, recrawl, scale
+from . import broad, fleet, frontier, one_host, query, recording, recrawl, scale
 
 WORKLOADS = {
     workload.name: workload
@@ -11,6 +11,8 @@ WORKLOADS = {
         broad.WORKLOAD,
         frontier.WORKLOAD,
         recrawl.WORKLOAD,
+        recording.SMALL,
+        recording.LARGE,
         query.WORKLOAD,
         fleet.WORKLOAD,
         scale.MILLION,

@@ -1,7 +1,7 @@
-"""Stand-ins for secrets, in what a later run must still be able to read.
+"""Disguises for secrets, in what a later run must still be able to read.
 
 Stars would break the JSON around a number, or a login that looks for its token with `[0-9a-f]{32}`. So a
-stand-in has the length and the alphabet of its secret.
+disguise has the length and the alphabet of its secret.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ import string
 from collections.abc import Mapping
 from typing import TypeAlias
 
-# Secrets, each with its stand-in. The longest come first, since one may hold another.
+# Secrets, each with its disguise. The longest come first, since one may hold another.
 Disguises: TypeAlias = Mapping[bytes, bytes]
 
 _ALPHABETS = (
@@ -22,17 +22,17 @@ _ALPHABETS = (
 )
 _ANY = ("x" + string.ascii_lowercase + string.digits).encode()
 _SEPARATORS = b"-._"
-# A stand-in starts with this many times the first letter of its alphabet.
+# A disguise starts with this many times the first letter of its alphabet.
 _MARK_LENGTH = 6
-_STAND_IN = re.compile(rb"[-._]*([1aAx])(?:[-._]*\1){%d}" % (_MARK_LENGTH - 1))
+_DISGUISE = re.compile(rb"[-._]*([1aAx])(?:[-._]*\1){%d}" % (_MARK_LENGTH - 1))
 _TOO_LONG_TO_GUESS = 16
 
 
-def stand_in(secret: bytes, *, is_password: bool = False) -> bytes:
-    """Different tokens get different stand-ins. That of a password or a short value shows only its length."""
+def disguise_for(secret: bytes, *, is_password: bool = False) -> bytes:
+    """Different tokens get different disguises. That of a password or a short value shows only its length."""
     if is_password:
         return (b"1" if secret.isdigit() else b"x") * len(secret)
-    if is_stand_in(secret):
+    if is_disguise(secret):
         return secret
     alphabet = next((letters for pattern, letters in _ALPHABETS if pattern.fullmatch(secret)), _ANY)
     if len(secret) < _TOO_LONG_TO_GUESS:
@@ -41,8 +41,8 @@ def stand_in(secret: bytes, *, is_password: bool = False) -> bytes:
     return bytes(byte if byte in _SEPARATORS else alphabet[next(noise) % len(alphabet)] for byte in secret)
 
 
-def is_stand_in(value: bytes) -> bool:
-    return _STAND_IN.match(value) is not None
+def is_disguise(value: bytes) -> bool:
+    return _DISGUISE.match(value) is not None
 
 
 def longest_first(disguises: Disguises) -> Disguises:

@@ -25,7 +25,7 @@ class Question:
     """How an answer is found again. The values are stored, so the way that they are made must stay."""
 
     exact: str  # the request's key
-    # The same without secrets, since a replay has stand-ins or other values for those.
+    # The same without secrets, since a replay has disguises or other values for those.
     loose: str
     # It tells apart those who ask for one URL and may get different answers. It is empty for a plain page.
     asker: str = ""

@@ -20,7 +20,7 @@ from .._core.records.details import fingerprint
 from .._http.messages import HttpRequest, HttpResponse
 from .._store.sqlite.scratch import ScratchTables
 from .answers import Answer, Answers, Question
-from .fields import replace_in_body, replace_in_url, with_stand_in, with_stars
+from .fields import replace_in_body, replace_in_url, with_disguise, with_stars
 from .warc_file import WarcFile
 from .warc_records import CAPTURED_BY, FAULT, RENDERED
 
@@ -193,7 +193,7 @@ def _ways_to_write(url: str, body: bytes) -> Iterator[tuple[str, str, bytes]]:
     """A condition, a URL and a body by which to look for a request. trawl's own archives lack its secrets."""
     exact, loose = "exact = ? AND sent = ?", "loose = ? AND loosely_sent = ?"
     yield exact, url, body
-    yield exact, replace_in_url(url, with_stand_in), replace_in_body(body, with_stand_in)
+    yield exact, replace_in_url(url, with_disguise), replace_in_body(body, with_disguise)
     yield loose, replace_in_url(url, with_stars), _starred(body)
     if body:  # They lack all of a login's body.
         yield loose, replace_in_url(url, with_stars), b""

@@ -16,7 +16,7 @@ from .._core.records.queued import Role
 from .._http.messages import HttpRequest, HttpResponse
 from .._store.commits import RecordedAnswer
 from .answers import Answer, Exchanged, question_for
-from .fields import is_secret_header, replace_in_body, replace_in_url, with_stand_in
+from .fields import is_secret_header, replace_in_body, replace_in_url, with_disguise
 
 _URL_FIELDS = frozenset({"location", "content-location", "link", "refresh", "referer"})
 _COOKIE_VALUE = re.compile(r"^([^=;]*=)?([^;]*)")
@@ -71,7 +71,7 @@ def written(exchanged: Exchanged, disguises: Disguises) -> RecordedAnswer:
     if queued.role is Role.LOGIN:
         entry["login"] = True  # Its body is left out, since any field there may be the secret.
     elif request.body:
-        entry["sent_body"] = writer.body(replace_in_body(request.body, with_stand_in))
+        entry["sent_body"] = writer.body(replace_in_body(request.body, with_disguise))
     if isinstance(error := answer.outcome, FetchError):
         message = disguised_text(urls.mask_secrets(str(error)), disguises)
         entry["fault"] = [error.cause, message, error._transient, error._sent, error._gave_up]
@@ -88,25 +88,25 @@ class _Writer:
         self.bodies: list[bytes] = []
 
     def url(self, url: str) -> str:
-        return disguised_text(replace_in_url(url, with_stand_in), self._disguises)
+        return disguised_text(replace_in_url(url, with_disguise), self._disguises)
 
     def body(self, body: bytes) -> int:
         self.bodies.append(disguised(body, self._disguises))
         return len(self.bodies) - 1
 
     def headers(self, fields: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
-        """A field that holds a secret stays, with a stand-in, because a login may look for it."""
+        """A field that holds a secret stays, with a disguise, because a login may look for it."""
         kept = []
         for name, value in fields:
             lower = name.lower()
             if lower in WIRE_ONLY:
                 continue
             if lower in _URL_FIELDS:
-                value = replace_in_url(value, with_stand_in)
+                value = replace_in_url(value, with_disguise)
             elif lower.startswith("set-cookie"):
-                value = _COOKIE_VALUE.sub(lambda found: (found[1] or "") + with_stand_in("", found[2]), value)
+                value = _COOKIE_VALUE.sub(lambda found: (found[1] or "") + with_disguise("", found[2]), value)
             elif is_secret_header(name):
-                value = with_stand_in(name, value)
+                value = with_disguise(name, value)
             kept.append((name, disguised_text(value, self._disguises) if self._disguises else value))
         return kept
 
@@ -130,7 +130,7 @@ class _Writer:
             # The actions may hold a password. They are the last ones of the request, so a count will do.
             entry["navigation"] = {"route": navigation.route, "actions": len(navigation.actions)}
             if navigation.form is not None:
-                entry["navigation"]["form"] = self.body(replace_in_body(navigation.form, with_stand_in))
+                entry["navigation"]["form"] = self.body(replace_in_body(navigation.form, with_disguise))
                 entry["navigation"]["headers"] = self.headers(navigation.form_headers.items())
 
 

@@ -70,7 +70,7 @@ class _Records:
         body = self._body(entry, head["body"]) if "body" in head else b""
         if "body" not in head and 200 <= head["status"] < 300:
             about = {**about, "WARC-Truncated": "unspecified"}
-        # An archive gets passed on, and its reader has no use even for a cookie's stand-in.
+        # An archive gets passed on, and its reader has no use even for a cookie's disguise.
         dropped = (*DIGEST_FIELDS, "set-cookie", "set-cookie2")
         fields = [(name, value) for name, value in head["headers"] if name.lower() not in dropped]
         fields.append(("Content-Length", str(len(body))))

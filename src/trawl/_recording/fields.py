@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
 from .._core import urls
-from .._core.disguise import is_stand_in, stand_in
+from .._core.disguise import disguise_for, is_disguise
 from .._core.redaction import is_secret_field, is_secret_parameter
 
 # Takes a secret's name and value, and gives what is written in the value's place.
@@ -37,8 +37,8 @@ def is_secret_header(name: str) -> bool:
     return is_secret_field(name) and not (is_cache_key or _CURSOR.search(name))
 
 
-def with_stand_in(name: str, value: str) -> str:
-    return stand_in(value.encode(errors="replace"), is_password=is_password(name)).decode()
+def with_disguise(name: str, value: str) -> str:
+    return disguise_for(value.encode(errors="replace"), is_password=is_password(name)).decode()
 
 
 def with_stars(name: str, value: str) -> str:
@@ -100,7 +100,7 @@ def _replace(pattern: re.Pattern[str], text: str, replace: Replace) -> str:
 def _is_secret(name: str, value: str) -> bool:
     if not _has_secret_name(name):
         return False
-    return is_secret_parameter(name, value) or is_stand_in(value.encode(errors="replace"))
+    return is_secret_parameter(name, value) or is_disguise(value.encode(errors="replace"))
 
 
 @functools.lru_cache(maxsize=1024)

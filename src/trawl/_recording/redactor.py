@@ -11,7 +11,7 @@ from urllib.parse import unquote_plus
 
 from .._browser.session import BrowserSession
 from .._core import urls
-from .._core.disguise import Disguises, longest_first, stand_in
+from .._core.disguise import Disguises, disguise_for, longest_first
 from .._core.header_roles import HeaderRole, role_of
 from .._core.records.queued import Role
 from .._core.redaction import secrets_in_field, secrets_in_password, spellings
@@ -167,8 +167,8 @@ def _spellings(value: str) -> Iterator[bytes]:
 
 
 def _tokens(values: Iterable[bytes]) -> dict[bytes, bytes]:
-    return {value: stand_in(value) for value in values}
+    return {value: disguise_for(value) for value in values}
 
 
 def _passwords(values: Iterable[bytes]) -> dict[bytes, bytes]:
-    return {value: stand_in(value, is_password=True) for value in values}
+    return {value: disguise_for(value, is_password=True) for value in values}

@@ -139,7 +139,7 @@ class FakeWeb(httpx.AsyncBaseTransport):
         archive = ArchivedAnswers(Path(path), None, in_memory=True)
         route = functools.partial(_archived_answer, archive)
         web = cls(dict.fromkeys(archive.urls(), route), **options)
-        web._otherwise = route  # The archive has stand-ins for the secrets in a URL.
+        web._otherwise = route  # The archive has disguises for the secrets in a URL.
         weakref.finalize(web, archive.close)
         return web
 
