@@ -213,9 +213,16 @@ def test_no_outage_within_patience_loses_or_repeats_a_page(
                 return answer if isinstance(answer, Fault | Reply) else Reply(status=answer)
             return super()._answer(hit)
 
-    known = {}
+    def forget_uncommitted_hosts(resuming):
+        for host in known.keys() - committed:
+            del known[host]
+
+    known, committed = {}, set()
     web = Remembering(site.pages, latency=1)
-    result, written = run(through, stops, titles_spider(site.start, host_delay=delay, **pool), web)
+    spider = titles_spider(site.start, host_delay=delay, **pool)
+    spider.on_start = forget_uncommitted_hosts
+    spider.on_commit = lambda items: committed.update(item["url"].split("/")[2] for item in items)
+    result, written = run(through, stops, spider, web)
     assert titles(result) == sorted(site.depths())
     assert written == list(result.items)
     assert result.unmet == []

@@ -67,6 +67,12 @@ def test_a_crawl_runs_close_to_the_limit_and_is_seldom_refused(limiter, refusal)
     assert len(web.refused) < len(web.hits) / 5
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_slow_limit_that_understates_its_wait_costs_no_page(seed):
+    web = Limited(flat(8), FixedWindow(0.15), refusal=403, retry_after=1, seed=seed)
+    assert len(web.crawl(titles_spider(A)).items) == 8
+
+
 def test_a_busy_server_is_kept_busy_and_seldom_refuses():
     web = Limited(flat(200), Workers(2), latency=(0.5, 1.5))
     assert len(web.crawl(titles_spider(A)).items) == 200

@@ -32,6 +32,7 @@ _PLACES_FOR_A_REFUSAL = 50
 _GAPS_AFTER_ONE_REFUSAL = 1.25
 _GAPS_AFTER_MORE_REFUSALS = 1.6
 _GAPS_BEFORE_LAST_ATTEMPT = 3.0
+_MOST_GAPS_BEFORE_LAST_ATTEMPT = 12.0
 # A host that serves this many requests between two attempts at a page is not just refusing every crowd.
 _SERVED_BY_A_WILLING_HOST = 8
 
@@ -47,6 +48,7 @@ class _Refusal(NamedTuple):
     """The last time that a request was refused."""
 
     started_at: float
+    rest: float  # the time from the host's last good answer
     retry_after: float
     times: int  # how often the request has been refused
     has_one_attempt_left: bool
@@ -78,6 +80,7 @@ class Throttle:
         self._sum_of_gaps = 0.0  # since the last slowdown
         self._latency = 0.0
         self._last_served_at = -math.inf
+        self._too_short_rest = 0.0  # the longest after which the host refused a request that it later served
         self._refusals: weakref.WeakKeyDictionary[QueuedRequest, _Refusal] = weakref.WeakKeyDictionary()
         self._noise = Noise()
 
@@ -107,6 +110,7 @@ class Throttle:
         is_excused = (self.gap > 0 or self._noise.is_found) and times <= _EXCUSED_REFUSALS
         self._refusals[slot.request] = _Refusal(
             slot.started_at,
+            slot.started_at - self._last_served_at if self._served else 0.0,
             observation.trouble.retry_after,
             times,
             observation.attempts_left <= 1 and not is_excused,
@@ -131,6 +135,8 @@ class Throttle:
             self._last_served_at = now
             return
         refusal = self._refusals.pop(slot.request, None)
+        if refusal is not None:
+            self._too_short_rest = max(self._too_short_rest, refusal.rest)
         self._tell_noise(refusal, failed_probes, now)
         if slot.is_probe:
             return  # While only bad pages are left, probes must not keep the host at its limit.
@@ -170,10 +176,15 @@ class Throttle:
         if refusal is None:
             return self.gap
         if self._goes_alone(slot):
-            return max(self.gap * _GAPS_BEFORE_LAST_ATTEMPT, 2 * self._latency, refusal.retry_after)
+            return max(self._gap_before_last_attempt(), 2 * self._latency, refusal.retry_after)
         if refusal.has_one_attempt_left:
-            return self.gap * _GAPS_BEFORE_LAST_ATTEMPT
+            return self._gap_before_last_attempt()
         return self.gap * (_GAPS_AFTER_ONE_REFUSAL if refusal.times == 1 else _GAPS_AFTER_MORE_REFUSALS)
+
+    def _gap_before_last_attempt(self) -> float:
+        """While the gap still grows towards a slow limit, the refusals show better what rest it needs."""
+        enough = min(2 * self._too_short_rest, self.gap * _MOST_GAPS_BEFORE_LAST_ATTEMPT)
+        return max(self.gap * _GAPS_BEFORE_LAST_ATTEMPT, enough)
 
     def _may_overlap(self, slot: Slot, in_flight: Collection[Slot]) -> int:
         """How many requests may be in flight when this one starts."""
