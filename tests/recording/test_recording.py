@@ -77,12 +77,13 @@ def test_a_mended_spider_is_tried_on_both_nights_and_nothing_changes(shop):
     shop.routes.update(teas(6, "<i>5.00</i>"))
     assert cli("run", "shop.py", "--record").returncode == 1
     shop.hits.clear()
+    before = files()
     unmended = cli("run", "shop.py", "--replay", "last")
     assert unmended.returncode == 1
     assert "The items are the same as the recorded ones (6)" in unmended.stderr
     assert "trawl accept" not in unmended.stderr
     edit('"b::text"', '"b::text, i::text"')
-    before = files()
+    before[Path("shop.py")] = files()[Path("shop.py")]
 
     last, good = (cli("run", "shop.py", "--record", "--replay", which) for which in ("last", "good"))
     assert (last.returncode, good.returncode) == (0, 0)

@@ -51,9 +51,13 @@ class SqliteDatabase:
         with self._errors():
             if not read_only and not path.exists():
                 self._create(durable=durable)
-            self._connection = _connect(_uri(path, "mode=ro" if read_only else "mode=rw"))
+            # Only a connection that may write removes the two files that WAL mode has made for it. If they
+            # are there already, they are a crawl's, and a reader must leave them as they are.
+            has_log = Path(f"{path.resolve()}-wal").exists()
+            self._connection = _connect(_uri(path, "mode=ro" if read_only and has_log else "mode=rw"))
         try:
             if read_only:
+                self.run("PRAGMA query_only = ON")
                 with self._errors():
                     self._allow_for_read_only_folder()
             found = self._verify(thorough=not read_only and path.stat().st_size < _CHECKED_UP_TO)
