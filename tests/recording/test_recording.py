@@ -80,7 +80,7 @@ def test_a_mended_spider_is_tried_on_both_nights_and_nothing_changes(shop):
     before = files()
     unmended = cli("run", "shop.py", "--replay", "last")
     assert unmended.returncode == 1
-    assert "The items are the same as the recorded ones (6)" in unmended.stderr
+    assert "The items are the same as the recorded ones" in unmended.stderr
     assert "trawl accept" not in unmended.stderr
     edit('"b::text"', '"b::text, i::text"')
     before[Path("shop.py")] = files()[Path("shop.py")]

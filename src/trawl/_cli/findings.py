@@ -47,7 +47,7 @@ def _command(page: Evidence, spider: Sequence[str] | None) -> list[str]:
 def difference_lines(differences: Differences) -> Iterator[str]:
     counts = {"changed": differences.changed, "new": differences.new.count, "gone": differences.gone.count}
     if not any(counts.values()):
-        yield f"The items are the same as the recorded ones ({differences.same:,})."
+        yield "The items are the same as the recorded ones."
         return
     listed = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
     yield f"Compared with the recorded items: {listed}, {differences.same:,} the same."

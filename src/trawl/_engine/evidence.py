@@ -41,7 +41,7 @@ class EvidenceKeeper:
         self._redactor = redactor
         self._urls = {each.url for each in earlier}
         self._counts = Counter(_topic(each.problem, each.detail, each.callback) for each in earlier)
-        self._fields = fields
+        self._fields = [field for field in fields if self._has_room("empty", field)]
         self._unsaved: list[KeptPage] = []
 
     def look_at(self, attempt: Attempt, result: PageResult) -> None:
@@ -61,6 +61,7 @@ class EvidenceKeeper:
         if url not in self._urls:
             self._urls.add(url)
             self._counts[_topic(problem, detail, request.details.callback)] += 1
+            self._fields = [field for field in self._fields if self._has_room("empty", field)]
             answers = [written(each, disguises) for each in exchanges]
             self._unsaved.append(KeptPage(answers, request, url, problem, disguised_text(detail, disguises)))
 
@@ -76,9 +77,7 @@ class EvidenceKeeper:
             if self._has_room("nothing", result.request.details.callback):
                 yield "nothing", ""
         elif self._fields:
-            for field in _empty_fields(result, self._fields):
-                if self._has_room("empty", field):
-                    yield "empty", field
+            yield from (("empty", field) for field in _empty_fields(result, self._fields))
 
     def _has_room(self, problem: str, subject: str) -> bool:
         if count := self._counts[problem, subject]:
@@ -91,6 +90,9 @@ def _topic(problem: str, detail: str, callback: str) -> tuple[str, str]:
 
 
 def _empty_fields(result: PageResult, fields: Sequence[str]) -> Iterator[str]:
+    # Most pages give dicts whose fields are all filled, and their JSON need not be read again.
+    if result.items and all(type(item) is dict and all(map(item.get, fields)) for item in result.items):
+        return
     for record in result.records:
         if record.channel != ITEMS:
             continue

@@ -57,12 +57,20 @@ class _Item(NamedTuple):
     value: Any
 
 
-def compare(old: Iterable[RecordedPage], new: Iterable[RecordedPage], key: Sequence[str]) -> Differences:
+def have_same_items(old: Iterable[RecordedPage], new: Iterable[RecordedPage]) -> bool:
+    """A quick test, which reads no item. A sum does not depend on the order of the pages."""
+    old_sum, new_sum = (sum(int(page.digest or "0", 16) for page in pages) for pages in (old, new))
+    return old_sum == new_sum
+
+
+def compare(
+    old: Iterable[tuple[str, str]], new: Iterable[tuple[str, str]], key: Sequence[str]
+) -> Differences:
     """An item that has no equal is paired with the one that has its `key`, or else with one of its page."""
     found = Differences()
     with contextlib.closing(ScratchTables(_TABLES)) as tables:
-        for side, pages in ((_OLD, old), (_NEW, new)):
-            tables.run_many("INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?)", _rows(side, pages, key))
+        for side, items in ((_OLD, old), (_NEW, new)):
+            tables.run_many("INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?)", _rows(side, items, key))
         tables.run_script(_LEAVE_OUT_EQUALS)
         ((found.same,),) = tables.rows("SELECT count(*) / 2 FROM numbered WHERE has_equal")
         for _, rows in itertools.groupby(tables.stream(_UNEQUAL_ITEMS), lambda row: row[0]):
@@ -90,13 +98,12 @@ SELECT CASE
 """
 
 
-def _rows(side: int, pages: Iterable[RecordedPage], key: Sequence[str]) -> Iterator[tuple[Any, ...]]:
-    for page in pages:
-        for text in page.items:
-            value = json.loads(text)
-            has_key = key and isinstance(value, dict) and all(is_filled(value.get(name)) for name in key)
-            own_key = digest_of([value[name] for name in key]) if has_key else ""
-            yield side, own_key, digest_of(value), page.url, text
+def _rows(side: int, items: Iterable[tuple[str, str]], key: Sequence[str]) -> Iterator[tuple[Any, ...]]:
+    for url, text in items:
+        value = json.loads(text)
+        has_key = key and isinstance(value, dict) and all(is_filled(value.get(name)) for name in key)
+        own_key = digest_of([value[name] for name in key]) if has_key else ""
+        yield side, own_key, digest_of(value), url, text
 
 
 def _add_group(found: Differences, old: list[_Item], new: list[_Item]) -> None:

@@ -11,7 +11,7 @@ from .._core.results import CrawlResult, Stats
 from .._engine.storage.base import RunReport
 from .._recording.comparison import Differences
 from .._store.evidence import Evidence
-from .evidence import worth_showing
+from .evidence import for_a_summary
 from .failures import FailureGroup, group_failures
 
 _ENDINGS = {
@@ -69,7 +69,7 @@ def summarise(result: CrawlResult[Any], report: RunReport, *, is_replay: bool) -
         is_worth_accepting=bool(counts.starts or counts.sitemaps) and not is_replay,
         paused=result.paused,
         can_resume_whole=not report.has_lost_data,
-        evidence=worth_showing(report.evidence, result.unmet),
+        evidence=for_a_summary(report.evidence, result.unmet),
         is_replay=is_replay,
         differences=report.differences,
     )

@@ -13,7 +13,7 @@ from .._core.serialise import dumps
 from .commits import KeptPage
 from .database import Database
 from .queue import REQUEST_COLUMNS, read_request
-from .recordings import body_digest, unpack
+from .recordings import entry_with_digests, unpack
 
 
 class Evidence(NamedTuple):
@@ -39,17 +39,13 @@ class KeptAnswers(NamedTuple):
 
 def add_evidence(db: Database, pages: Iterable[KeptPage]) -> None:
     for page in pages:
-        entries, bodies = [], dict[str, str]()
-        for answer in page.answers:
-            digests = list(map(body_digest, answer.bodies))
-            bodies.update(
-                zip(digests, (base64.b64encode(each).decode() for each in answer.bodies), strict=True)
-            )
-            entries.append({**answer.entry, "bodies": digests})
+        bodies: dict[str, bytes] = {}
+        entries = [entry_with_digests(answer, bodies) for answer in page.answers]
+        encoded = {digest: base64.b64encode(body).decode() for digest, body in bodies.items()}
         about = dumps([page.problem, page.detail, page.request.details.callback])
         db.run(
             "INSERT INTO evidence (url, request, about, data) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
-            *(page.url, page.request.id, about, packed(dumps([entries, bodies]).encode())),
+            *(page.url, page.request.id, about, packed(dumps([entries, encoded]).encode())),
         )
 
 

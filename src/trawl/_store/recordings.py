@@ -26,6 +26,7 @@ Which: TypeAlias = Literal["last", "good"]
 
 _SLOWEST_PACKING = 20_000_000  # bytes in a second, on a busy worker
 _ROWS_AT_ONCE = 64
+_LONGEST_ITEMS_IN_LOG = 1000  # characters, for one page
 
 
 class Recording(NamedTuple):
@@ -42,7 +43,10 @@ class RecordedPage(NamedTuple):
 
     way: str  # See `way_to`. It is empty for the items that only the whole crawl could give.
     url: str
-    items: list[str]  # as JSON, before `item_key`, `changes` and `max_items` have left any out
+    # Its items as JSON Lines, before `item_key`, `changes` and `max_items` have left any out. A long text is
+    # stored as a body, so that it too is kept once, and `items` is then None.
+    items: str | None
+    digest: str  # of that text, or empty if there are no items
     was_cut: bool = False  # With this page, the crawl reached max_items.
 
 
@@ -65,51 +69,63 @@ class RecordingWriter:
 
     def add(self, answers: Sequence[RecordedAnswer], pages: Sequence[PageResult], *, is_full: bool) -> None:
         """`is_full` says that the last of the pages has brought the crawl to max_items."""
-        entries = self._with_bodies_stored(answers)
-        kept = [self._page(page) for page in pages if page.state not in (State.PENDING, State.DUPLICATE)]
+        if (seconds := sum(len(body) for each in answers for body in each.bodies) / _SLOWEST_PACKING) > 1:
+            self._db.allow_pauses(seconds)
+        bodies: dict[str, bytes] = {}
+        entries = [entry_with_digests(answer, bodies) for answer in answers]
+        kept = [
+            self._page(way_to(page.request), page.request.url, page.records, bodies)
+            for page in pages
+            if page.state not in (State.PENDING, State.DUPLICATE)
+        ]
         if is_full and kept:
             kept[-1] = kept[-1]._replace(was_cut=True)
-        self._append(entries, kept)
+        self._append(entries, kept, bodies)
 
     def add_closing_records(self, records: Sequence[Record]) -> None:
-        if items := self._items(records):
-            self._append([], [RecordedPage("", "", items)])
+        bodies: dict[str, bytes] = {}
+        if (page := self._page("", "", records, bodies)).digest:
+            self._append([], [page], bodies)
 
-    def _page(self, page: PageResult) -> RecordedPage:
-        url = disguised_text(without_secrets(page.request.url), self.disguises)
-        return RecordedPage(way_to(page.request), url, self._items(page.records))
+    def _page(self, way: str, url: str, records: Sequence[Record], bodies: dict[str, bytes]) -> RecordedPage:
+        url = disguised_text(without_secrets(url), self.disguises)
+        items = disguised_text(
+            "\n".join(each.text for each in records if each.channel == ITEMS), self.disguises
+        )
+        digest = body_digest(encoded := items.encode()) if items else ""
+        if len(items) <= _LONGEST_ITEMS_IN_LOG:
+            return RecordedPage(way, url, items, digest)
+        bodies[digest] = encoded
+        return RecordedPage(way, url, None, digest)
 
-    def _items(self, records: Sequence[Record]) -> list[str]:
-        return [disguised_text(each.text, self.disguises) for each in records if each.channel == ITEMS]
-
-    def _append(self, entries: list[Any], pages: list[RecordedPage]) -> None:
+    def _append(self, entries: list[Any], pages: list[RecordedPage], bodies: dict[str, bytes]) -> None:
         if entries or pages:
+            self._store_bodies(bodies)
             data = quick_dumps({"answers": entries, "pages": list(map(tuple, pages))}).encode()
             sql = "INSERT INTO recording_log (recording, data) VALUES (?, ?)"
             self._db.run(sql, self._recording, packed(data))
 
-    def _with_bodies_stored(self, answers: Sequence[RecordedAnswer]) -> list[Any]:
-        db, bodies, entries = self._db, dict[str, bytes](), []
-        if (seconds := sum(len(body) for each in answers for body in each.bodies) / _SLOWEST_PACKING) > 1:
-            db.allow_pauses(seconds)
-        for answer in answers:
-            digests = list(map(body_digest, answer.bodies))
-            bodies.update(zip(digests, answer.bodies, strict=True))
-            entries.append({**answer.entry, "bodies": digests})
-        # A body is kept while any recording from its first to its last one is.
-        for (digest,) in select_over(
+    def _store_bodies(self, bodies: dict[str, bytes]) -> None:
+        """A body is kept for as long as any recording from its first to its last one is."""
+        db, recording = self._db, self._recording
+        known = select_over(
             db,
-            f"""UPDATE recorded_bodies SET last_recording = {self._recording:d}
+            f"""UPDATE recorded_bodies SET last_recording = {recording:d}
             WHERE digest IN (SELECT digest FROM ({db.table("digest")}) given) RETURNING digest""",
             [[digest] for digest in sorted(bodies)],
-        ):
-            del bodies[digest]
-        if bodies:
+        )
+        if new := sorted(bodies.keys() - {digest for (digest,) in known}):
             db.run_many(
                 "INSERT INTO recorded_bodies VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
-                [(each, self._recording, self._recording, packed(bodies[each])) for each in sorted(bodies)],
+                [(digest, recording, recording, packed(bodies[digest])) for digest in new],
             )
-        return entries
+
+
+def entry_with_digests(answer: RecordedAnswer, bodies: dict[str, bytes]) -> dict[str, Any]:
+    """The entry as it is stored. Its bodies are added to `bodies`."""
+    digests = list(map(body_digest, answer.bodies))
+    bodies.update(zip(digests, answer.bodies, strict=True))
+    return {**answer.entry, "bodies": digests}
 
 
 def body_digest(body: bytes) -> str:
@@ -167,6 +183,14 @@ def read_answers(db: Database, recording: int) -> Iterator[Any]:
 
 def read_pages(db: Database, recording: int) -> Iterator[RecordedPage]:
     return (RecordedPage(*page) for row in _log(db, recording) for page in row["pages"])
+
+
+def read_items(db: Database, recording: int) -> Iterator[tuple[str, str]]:
+    """Each item as JSON, after the URL of its page."""
+    for page in read_pages(db, recording):
+        if page.digest:
+            lines = read_body(db, page.digest).decode() if page.items is None else page.items
+            yield from ((page.url, line) for line in lines.split("\n"))
 
 
 def read_body(db: Database, digest: str) -> bytes:

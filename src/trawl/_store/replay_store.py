@@ -58,7 +58,7 @@ class ReplayStore(Store):
     def _apply(self, commit: Commit, result: CommitResult, epoch: int) -> Counts:
         successors = [each for page in commit.results for each in page.successors]
         late = self._late_ranks([*successors, *(commit.seeds if self._holds_starts else ())])
-        self._keys_in_commit = [each.target or each.key for each in (*successors, *commit.seeds)]
+        self._keys_in_commit = [_page_key(each) for each in (*successors, *commit.seeds)]
         if late:
             self._hold(late, commit.results)
             seeds = [each for each in commit.seeds if each not in late]
@@ -73,7 +73,11 @@ class ReplayStore(Store):
         sql = f"SELECT w.way, w.rank FROM ({self.db.table('way')}) given JOIN ways w ON w.way = given.way"
         recorded = dict(select_over(self.db, sql, [[way] for way in ways.values()]))
         ranks = {request: recorded.get(way, _OTHER) for request, way in ways.items()}
-        return {request: rank for request, rank in ranks.items() if rank != _RECORDED}
+        late = {request: rank for request, rank in ranks.items() if rank != _RECORDED}
+        # Once a page is queued, another way to it cannot take its place, but may still lower its depth.
+        sql = f"SELECT r.key FROM ({self.db.table('key')}) given JOIN requests r ON r.key = given.key"
+        queued = {key for (key,) in select_over(self.db, sql, [[_page_key(each)] for each in late])}
+        return {request: rank for request, rank in late.items() if _page_key(request) not in queued}
 
     def _hold(self, late: Mapping[QueuedRequest, int], pages: Sequence[PageResult]) -> None:
         hops = {page.redirect: page.queued_redirect for page in pages}
@@ -82,7 +86,7 @@ class ReplayStore(Store):
             # Of the links to one page at one depth, only one can matter. Every redirect must be settled.
             sort = f"hop {way_to(request)}" if request in hops else f"link {request.depth}"
             stored = quick_dumps(_stored_values(hops.get(request) or request))
-            rows.append((request.target or request.key, sort, rank, stored))
+            rows.append((_page_key(request), sort, rank, stored))
         run_over(
             self.db,
             f"""INSERT INTO held (key, sort, rank, request) SELECT key, sort, rank, request
@@ -93,7 +97,6 @@ class ReplayStore(Store):
         )
 
     def _advance(self, writer: ResultWriter, result: CommitResult) -> None:
-        # Once a page is queued, another way to it cannot take its place, but may still lower its depth.
         is_queued = f"""key IN (SELECT key FROM ({self.db.table("key")}))
             AND EXISTS (SELECT 1 FROM requests r WHERE r.key = held.key)"""
         keys = [[key] for key in self._keys_in_commit]
@@ -102,6 +105,10 @@ class ReplayStore(Store):
         while result.drained and not result.out_of_items and (rows := self.db.rows(_TAKE.format(_IS_NEXT))):
             _release(rows, writer, result)
             writer.queue.advance(result)
+
+
+def _page_key(request: QueuedRequest) -> str:
+    return request.target or request.key
 
 
 def _release(rows: list[Any], writer: ResultWriter, result: CommitResult) -> None:

@@ -13,8 +13,7 @@ from ..._core.errors import ConfigError, StateError
 from ..._core.messages import NOTICE
 from ..._core.results import CrawlResult
 from ..._output.outputs import is_output
-from ..._recording.archive import ArchivedAnswers
-from ..._recording.comparison import compare
+from ..._recording.comparison import Differences, compare, have_same_items
 from ..._recording.recorded import answers_of, name_of
 from ..._store import recordings
 from ..._store.database import Database
@@ -37,6 +36,8 @@ class ArchiveStorage(DryStorage):
     """Replays a WARC file, as a job's first crawl."""
 
     def _new_store(self, database: Database) -> Store:
+        from ..._recording.archive import ArchivedAnswers  # It imports warcio, which is slow.
+
         assert isinstance(self._options.replay, Path)
         self.answers = ArchivedAnswers(self._options.replay, self._handler.spec.config.max_bytes)
         self._exits.callback(self.answers.close)
@@ -95,13 +96,15 @@ class ReplayStorage(DryStorage):
 
     def _conclude(self, ending: Ending) -> CrawlResult[Any]:
         result = super()._conclude(ending)
-        assert self.notes.recording is not None
         # Only the command line has a summary, and it does not keep the items.
         if ending.is_final and not self._options.keeps_items:
-            differences = compare(
-                recordings.read_pages(self._source, self._recorded.id),
-                recordings.read_pages(self.store.db, self.notes.recording),
-                tuple(self._handler.spec.config.item_key or ()),
-            )
-            self.report = attrs.evolve(self.report, differences=differences, missing_items=None)
+            self.report = attrs.evolve(self.report, differences=self._differences(), missing_items=None)
         return result
+
+    def _differences(self) -> Differences:
+        assert self.notes.recording is not None
+        old, new = (self._source, self._recorded.id), (self.store.db, self.notes.recording)
+        if have_same_items(recordings.read_pages(*old), recordings.read_pages(*new)):
+            return Differences()
+        key = tuple(self._handler.spec.config.item_key or ())
+        return compare(recordings.read_items(*old), recordings.read_items(*new), key)
