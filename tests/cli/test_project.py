@@ -115,6 +115,7 @@ def test_a_default_output_is_the_nights_alone(site):
         ('max-time = "soon"', "is not a duration"),
         ('scope = "world"', "must be one of prefix, host"),
         ("timeout = 1\nTIMEOUT = 2", "gives timeout twice"),
+        ("fresh = true", "cannot give fresh"),
         ("timeout = ", "is not valid TOML"),
     ],
 )

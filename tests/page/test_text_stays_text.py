@@ -126,3 +126,11 @@ def test_the_harmless_parts_of_a_markdown_page_stay_as_written():
     )
     assert text_of(page, "text/markdown") == page
     assert text_of(f"<script>\nf()\n</script>\n\n{page}", "text/markdown") == page
+
+
+@pytest.mark.parametrize(
+    ("media_type", "body"),
+    [("text/markdown", "<script>f()</script>\nTe\x1b[2Ja"), ("text/plain", "Te\x1b[2Ja")],
+)
+def test_markdown_of_a_response_that_is_text_already_is_harmless_too(media_type, body):
+    assert fake_response(A, body, headers={"Content-Type": media_type}).markdown().strip() == "Tea"

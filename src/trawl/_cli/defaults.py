@@ -16,7 +16,8 @@ from .project import Project
 _RIVALS = ({"render", "render_if_needed"}, {"store", "crawl_dir"}, {"fresh", "resume"})
 # A default output is the nightly crawl's. Only a flag may make a replay or an export write over it.
 _OUTPUTS = ("output", "removed", "markdown", "chunks", "warc", "warc_assets")
-_NO_DEFAULT = ("help", "replay", "callback", "url", "json")
+# These are about one run. As a default, `fresh` would also make `trawl retry` discard its crawl.
+_NO_DEFAULT = ("help", "name", "fresh", "replay", "callback", "url", "json")
 _SEPARATORS = {"header": ": ", "argument": "=", "expect_filled": "="}
 
 
@@ -36,6 +37,10 @@ def check_keys(project: Project, own: Collection[str], all_flags: Callable[[], I
         return
     known = {"spiders", *all_flags()}
     for key in project.defaults:
+        if key in _NO_DEFAULT:
+            raise ConfigError(
+                f"[tool.trawl] in {project.file} cannot give {key}. Pass --{key} when it is meant."
+            )
         if key not in known:
             close = difflib.get_close_matches(key, known, n=1)
             hint = f"Did you mean {close[0]!r}?" if close else "Each key is the long name of a flag."

@@ -15,6 +15,7 @@ from .._core.serialise import ITEMS
 from .._fetch.attempt import Attempt
 from .._fetch.layers.companions import Companions
 from .._fetch.outgoing import http_request_for
+from .._page.kinds import BINARY_KINDS
 from .._recording.entries import written
 from .._recording.redactor import Redactor
 from .._store.commits import Commit, KeptPage
@@ -49,7 +50,7 @@ class EvidenceKeeper:
         fetched = self._companions.take(request)
         if response is None or len(response.body) > _LARGEST_BODY:
             return
-        problem, detail = next(self._problems(result), ("", ""))
+        problem, detail = next(self._problems(attempt, result), ("", ""))
         if not problem:
             return
         sent, redactor = http_request_for(request, None), self._redactor
@@ -68,13 +69,14 @@ class EvidenceKeeper:
     def add_to(self, commit: Commit) -> None:
         commit.evidence, self._unsaved = self._unsaved, []
 
-    def _problems(self, result: PageResult) -> Iterator[tuple[str, str]]:
+    def _problems(self, attempt: Attempt, result: PageResult) -> Iterator[tuple[str, str]]:
         """The page's problems for which there is still room, each with its detail."""
         if result.state == State.FAILED and result.cause in CALLBACK_CAUSES:
             if self._has_room("failed", result.request.details.callback):
                 yield "failed", urls.mask_secrets(json.loads(result.detail)["message"])[:_LONGEST_MESSAGE]
         elif result.cause == DEAD_END:
-            if self._has_room("nothing", result.request.details.callback):
+            has_room = self._has_room("nothing", result.request.details.callback)
+            if has_room and attempt.response is not None and attempt.response.kind not in BINARY_KINDS:
                 yield "nothing", ""
         elif self._fields:
             yield from (("empty", field) for field in _empty_fields(result, self._fields))

@@ -62,6 +62,9 @@ class Redactor:
         for name, value in request.headers.items():
             if role_of(name) is HeaderRole.CREDENTIAL:
                 found |= _in_header(name, value)
+        for action in request.actions:
+            if action.name == "fill" and fields.is_password(action.arguments["css"]):
+                self._learn(_passwords(_spellings(action.arguments["text"])))
         if request.body or "=" in request.url:
             pairs = [*fields.secrets_in_url(request.url), *fields.secrets_in_body(request.body)]
             is_from_link = queued.role is not Role.LOGIN and queued.source is not None

@@ -14,8 +14,10 @@ from ..._core import urls
 from ..._core.errors import FetchError
 from ..document import Document
 from ..kinds import Kind
+from .controls import without_controls
+from .harmless import harmless
 from .section import Section, joined
-from .written import plain_sections, written_sections
+from .written import plain_sections, printable, written_sections
 
 log = logging.getLogger("trawl")
 
@@ -69,13 +71,15 @@ def page_sections(
     """
     if document.kind not in CONVERTERS:
         return []
-    return CONVERTERS[document.kind](document, Wanted(css, exclude, links))
+    return list(map(printable, CONVERTERS[document.kind](document, Wanted(css, exclude, links))))
 
 
 def page_markdown(document: Document, css: str | None, *, exclude: str | None, links: bool) -> str:
-    """What `Response.markdown` gives. A document that is text already is given as it is."""
-    if document.kind in ("markdown", "text", "json"):
-        return document.text
+    """What `Response.markdown` gives. A document that is text already keeps its own layout."""
+    if document.kind == "markdown":
+        return harmless(document.text)
+    if document.kind in ("text", "json"):
+        return without_controls(document.text)
     try:
         return joined(page_sections(document, css, exclude=exclude, links=links))
     except FetchError as error:
