@@ -348,3 +348,11 @@ def test_the_indexes_of_the_manuals_keep_their_entries(file, entries):
     found = markdown(page)
     assert targets
     assert [target for target in targets if target.split("#")[0] not in found] == []
+
+
+@pytest.mark.parametrize("count", [300, 2000])
+@pytest.mark.parametrize("price", ["", " <span>4.50</span>"])
+def test_a_long_list_keeps_its_last_rows(count, price):
+    rows = "".join(f"<div class=row><a href=/t/{n}>Blend {n}</a>{price}</div>" for n in range(count))
+    response = fake_response("https://a.example/", f"<main><h1>Teas</h1><div>{rows}</div></main>")
+    assert response.markdown().count("Blend") == count

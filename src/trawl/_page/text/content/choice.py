@@ -7,6 +7,7 @@ whole and predictable: a document has no holes, code stays, and a heading goes w
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from functools import partial
 from itertools import takewhile
 
@@ -25,6 +26,8 @@ _ENOUGH_INSIDE = 0.3
 _ENOUGH_BESIDE = 0.15
 _SHORT_MAIN = 2000  # characters
 _NEAR_TITLE = 10  # blocks
+_LONG_LIST = 20  # rows
+_MOST_LOST_ROWS = 0.25
 _LISTS = ("ul", "ol", "li", "dt", "dd", "table")
 _TEXT = ("p", "ul", "ol", "table", "blockquote")
 _PRICE = re.compile(r"[$€£¥₹]\s?\d|\d\s?[$€£¥₹]")
@@ -79,6 +82,7 @@ class Choice:
         self._fill_documents()
         self._fill_sections()
         self._fill_between_siblings()
+        self._complete_rows()
         self._keep_index()
         if not any(self._keep):
             return self._allowed if any(self._allowed) else [True] * len(self._blocks)
@@ -196,6 +200,24 @@ class Choice:
                 is_near = paragraphs[0] < at < paragraphs[-1] or self._evidence.chances[at] > _ENOUGH_BESIDE
                 if block.tag == "pre" or (is_text and is_near and not self._is_suspect(at, box)):
                     self._add(at)
+
+    def _complete_rows(self) -> None:
+        """Keep all of a long list's rows if most are kept. The model doubts whatever is near a page's end."""
+        for box in self._boxes:
+            if len(box.children) < _LONG_LIST:
+                continue
+            by_name = defaultdict(list)
+            for child in box.children:
+                tag, classes, *_ = child.name.written
+                by_name[tag, classes].append(child)
+            for rows in by_name.values():
+                lost = [row for row in rows if not any(self._keep[row.start : row.end])]
+                # The paragraphs of a text are no rows, and its last ones may well be clutter.
+                is_list = len(rows) >= _LONG_LIST and rows[0].element.tag != "p"
+                if is_list and len(lost) <= _MOST_LOST_ROWS * len(rows):
+                    for at in (at for row in lost for at in range(row.start, row.end)):
+                        if not self._is_suspect(at, box):
+                            self._add(at)
 
     def _keep_index(self) -> None:
         """On an index or a table of contents, the links are the content."""
