@@ -173,7 +173,7 @@ async def test_an_expression_and_a_spider_share_a_database_by_name(serve, postgr
     async with trawl.WXPathEngine(store=postgres.url) as engine:
         assert [v async for v in engine.run(f"url('{server.url}')//url(//a/@href)//title/text()", 1)] == ["a"]
     assert titles(await spiders(postgres, [server])().crawl()) == ["a", "home"]
-    assert "Name one of: query-" in cli("status", "--store", postgres.url).stderr
+    assert "Name one of: query-" in cli("export", "--store", postgres.url).stderr
 
 
 def test_a_late_worker_does_nothing_and_the_commands_work_on_the_store(serve, postgres):
