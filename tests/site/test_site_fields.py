@@ -76,3 +76,43 @@ def test_the_products_image_wins_over_the_pages(shop, fields):
     shop.pages = {"/assam": f"{logo}<script type=application/ld+json>{linked}</script>", "/about": logo}
     pages = shop.crawl(fields=fields)
     assert [pages[path].fields["image"] for path in shop.pages] == [A + "/assam.png", A + "/logo.png"]
+
+
+def changes(shop, **options):
+    return {path: page.change for path, page in shop.crawl(changes=True, **options).items()}
+
+
+def test_with_changes_only_the_products_whose_fields_have_changed_are_given(shop):
+    assert changes(shop, fields="product") == {"/assam": "new", "/sencha": "new"}
+    shop.pages |= {
+        "/assam": tea("Assam", "3,90"),
+        "/sencha": tea("Sencha", "6,00", "a token"),
+        "/about": "Us",
+    }
+    assert changes(shop, fields="product") == {"/assam": "changed"}
+    assert changes(shop, fields="product") == {}
+    del shop.pages["/about"], shop.pages["/sencha"]
+    assert changes(shop, fields="product") == {"/sencha": "removed"}
+
+
+def test_a_product_that_is_taken_off_its_page_has_changed(shop):
+    changes(shop, fields="product")
+    shop.pages["/assam"] = "<h1>No longer sold</h1>"
+    assert changes(shop, fields="product") == {"/assam": "changed"}
+
+
+def test_a_crawl_that_also_gives_text_still_sees_the_text_change(shop):
+    changes(shop, fields="product,text", compare="text")
+    shop.pages["/assam"] += "<p>A malty tea from the valley of the Brahmaputra.</p>"
+    shop.pages["/sencha"] += "<meta property=product:brand content=Leaf>"
+    assert changes(shop, fields="product,text", compare="text") == {"/assam": "changed", "/sencha": "changed"}
+
+
+@pytest.mark.parametrize("earlier", [{"fields": "author"}, {"dedupe": True}])
+def test_a_history_without_a_field_is_read_again_once_and_has_not_changed(shop, earlier):
+    shop.crawl(**earlier)
+    for status in (200, 304):
+        pages = shop.crawl(fields="headline,product")
+        assert set(shop.statuses) == {status}
+        assert {page.change for page in pages.values()} == {"unchanged"}
+        assert (pages["/assam"].fields["headline"], pages["/assam"].fields["price"]) == ("Assam", "4.50")

@@ -37,21 +37,24 @@ class Redactor:
     def __init__(self, client: Client, start_urls: Iterable[str], *, has_login: bool) -> None:
         self._client = client
         self._has_login = has_login
-        self._given: dict[bytes, bytes] = {}
+        self._of_start_urls: dict[bytes, bytes] = {}
+        self._given: dict[bytes, bytes] = {}  # those, and the sessions' present ones
         self._learnt: dict[bytes, bytes] = {}  # with the newest last
         self.known: Disguises = {}
         for url in start_urls:
-            if len(self._given) < _MOST_KNOWN and ("@" in url or "=" in url):
-                self._given |= _in_url(url)
+            if len(self._of_start_urls) < _MOST_KNOWN and ("@" in url or "=" in url):
+                self._of_start_urls |= _in_url(url)
         self.read_sessions()
 
     def read_sessions(self) -> None:
         """Take in the sessions' headers and cookies, to which a login may have added."""
+        earlier, self._given = self._given, dict(self._of_start_urls)
         for client in self._client.sessions.values():
             if isinstance(auth := client.session.auth, tuple):
                 self._given |= _passwords(secrets_in_password(*auth))
             for name, value in client.secret_fields():
-                self._learn(_in_header(name, value))
+                self._given |= _in_header(name, value)
+        self._learn({secret: earlier[secret] for secret in earlier.keys() - self._given.keys()})
         self.known = longest_first(self._learnt | self._given)
 
     def in_request(self, request: HttpRequest) -> Disguises:

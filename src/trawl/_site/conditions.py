@@ -10,6 +10,7 @@ from .._core.errors import ConfigError
 from .._core.records.queued import QueuedRequest
 from .._core.scope import CrawlScope, Territory
 from .._handler.url_filter import gives_results
+from .fields import has_current_fields
 from .history import PageHistory
 from .options import SiteOptions
 from .reading import is_llms_txt
@@ -60,5 +61,5 @@ class Conditions:
             not old["reported"]
             or (self._gives_every_body and "body" not in old)
             or (options.needs_text and not has_current_text(old, options))
-            or (options.needs_metadata and "metadata" not in old)
+            or not has_current_fields(old, options)
         )

@@ -36,6 +36,7 @@ from . import duplicates, summary, unread_documents
 from .assets import ASSET, excuse_wrong_guess, follow_assets
 from .conditions import Conditions
 from .faults import site_faults
+from .fields import change_in_fields
 from .filters import site_filters
 from .history import (
     PageHistory,
@@ -204,6 +205,8 @@ class SiteHandler(Handler):
             return "new"
         if has_gained_text(old, new):
             return "changed"
+        if change := change_in_fields(old, new, self._options):
+            return change
         is_same = (
             response.status == 304
             or (old["digest"] == new["digest"] if old["digest"] else old["etag"] == new["etag"])

@@ -6,7 +6,6 @@ Whatever the format, it is an `html` element around a `body`, with names in lowe
 from __future__ import annotations
 
 import html
-import html.entities
 import json
 import re
 from typing import Any
@@ -16,11 +15,11 @@ from lxml import etree
 from .._page.kinds import is_xml
 from .._page.lxml_trees import html_tree, xml_tree
 from .._page.response import Response
+from .._page.selectors.entities import with_numeric_references
 from .._page.selectors.tree import PageTree
 
 _FIRST_TAG = re.compile(r"(?:\s++|<!--.*?-->|<![^-][^>\[]*+(?:\[.*?]\s*)?>|<\?.*?>)*+<([\w:.-]+)", re.S)
 _FEED_ROOTS = ("rss", "feed", "rdf:rdf", "urlset", "sitemapindex")
-_NAMED_REFERENCE = re.compile(r"<!\[CDATA\[.*?(?:]]>|\Z)|&([A-Za-z]\w*+;)", re.S)
 _JSON_START = re.compile(r"\s*[\[{]")
 _XML_NAMESPACE = "http://www.w3.org/XML/1998/namespace"
 
@@ -70,7 +69,7 @@ def _is_xml(response: Response, text: str) -> bool:
 def _from_xml(text: str, url: str) -> Any:
     """Parse by XML's rules, and copy the result into HTML elements. A prefix stays part of a name."""
     root = html_tree("<body>", url)
-    source = xml_tree(_NAMED_REFERENCE.sub(_resolved, text), url)
+    source = xml_tree(with_numeric_references(text), url)
     waiting = [(source, root[0])]
     while waiting:
         node, parent = waiting.pop()
@@ -82,12 +81,6 @@ def _from_xml(text: str, url: str) -> Any:
             # This leaves the source tree, and takes the text after it along.
             parent.append(node)
     return root
-
-
-def _resolved(match: re.Match[str]) -> str:
-    """Feeds use HTML's entities, such as `&nbsp;`, although XML does not define them."""
-    characters = html.entities.html5.get(match[1] or "")
-    return match[0] if characters is None else "".join(f"&#{ord(each)};" for each in characters)
 
 
 def _name(tag: str, prefix: str | None) -> str:
