@@ -144,3 +144,33 @@ def test_with_a_recording_any_page_can_be_parsed(shop):
     (item,) = items(cli("parse", "shop.py", f"{shop.url}/5", "--replay", "good"))
     assert (item["name"], item["shelf"]) == ("Tea 5", "top")
     assert shop.hits == []
+
+
+def test_each_request_to_one_url_is_kept_and_tried_by_itself(serve):
+    server = serve({"/api": lambda hit: hit.body, "/unit": "kg"})
+    Path("api.py").write_text(f"""
+import trawl
+class Api(trawl.Spider):
+    def start_requests(self):
+        for number in range(4):
+            yield trawl.Request("{server.url}/api", json=number, cb_kwargs={{"number": number}})
+    async def parse(self, response, number):
+        unit = (await self.fetch("/unit")).text
+        assert number < 2, f"{{response.text}} {{unit}} by {{self.sort_key}}"
+        yield {{"number": number}}
+""")
+    Path("below").mkdir()
+    Path("pyproject.toml").write_text("[tool.trawl]")
+    cli("run", "../api.py", "-a", "sort_key=name", cwd="below")
+    commands = commands_in(cli("status").stdout)
+    server.hits.clear()
+    for number, arguments in zip((2, 3), commands, strict=True):
+        assert f"The page failed. AssertionError: {number} kg by name" in cli(*arguments).stderr
+    assert cli("shell", *commands[1][2:5], "--replay", "last", "-c", "response.text").stdout == "3\n"
+    assert server.hits == []
+
+
+def test_a_saved_page_with_its_url_gets_the_arguments_that_the_crawl_gave_it(shop):
+    cli("run", "shop.py")
+    Path("saved.html").write_text("<h1>Tea</h1>")
+    assert items(cli("parse", "shop.py", "saved.html", "--url", f"{shop.url}/3"))[0]["shelf"] == "top"

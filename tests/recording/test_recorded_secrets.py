@@ -110,6 +110,7 @@ def test_a_page_that_is_kept_without_a_recording_holds_no_secret():
         {"session": trawl.Session(auth=("ann", KEY))},
         {"url": f"https://ann:{KEY}@a.example/"},
         {"url": f"{A}/?api_key={KEY}"},
+        {"url": f"{A}/?page_access_token={KEY}"},
         {"headers": {"Authorization": f"Bearer {KEY}"}},
         {"json": {"user": "ann", "client_secret": KEY}},
         {"data": {"user": "ann", "password": KEY}},
@@ -135,7 +136,9 @@ def test_a_secret_that_the_site_repeats_is_not_kept(given):
             page("Members' tea", tail=f"<p>{KEY} {hit.headers.get('authorization')}"), headers={"X-Echo": KEY}
         )
 
-    FakeWeb({f"{A}/": echo, f"{A}/?api_key={KEY}": echo}).crawl(Asking(), crawl_dir="crawl", record=True)
+    FakeWeb({f"{A}/": echo, f"{A}/?api_key={KEY}": echo, f"{A}/?page_access_token={KEY}": echo}).crawl(
+        Asking(), crawl_dir="crawl", record=True
+    )
     assert_lacks(KEY, base64.b64encode(f"ann:{KEY}".encode()).decode())
     for again in (
         FakeWeb({}).crawl(Asking(), crawl_dir="crawl", replay="last"),
@@ -144,24 +147,84 @@ def test_a_secret_that_the_site_repeats_is_not_kept(given):
         assert again.items[0] == {"title": "Members' tea"}
 
 
-def test_a_token_that_a_callback_fetches_is_not_kept():
+@pytest.mark.parametrize(
+    "answer", [{"token": TOKEN}, f"<script>start({{jwt: '{TOKEN}'}})</script>"], ids=["json", "page"]
+)
+@pytest.mark.parametrize("way", ["yield", "fetch"])
+def test_a_token_that_a_callback_finds_and_then_sends_is_not_kept(answer, way):
     class Api(trawl.Spider):
-        def start_requests(self):
-            yield trawl.Request(f"{A}/oauth", data={"grant_type": "client_credentials"})
+        start_urls = f"{A}/"
 
-        def parse(self, response):
-            bearer = {"Authorization": f"Bearer {response.json()['access_token']}"}
-            yield trawl.Request(f"{A}/teas", headers=bearer, callback="teas")
+        async def parse(self, response):
+            token = re.search(r"\w+\.\w+\.\w+", response.text)[0]
+            request = trawl.Request(
+                f"{A}/teas", headers={"Authorization": f"Bearer {token}"}, callback="teas"
+            )
+            yield request if way == "yield" else (await self.fetch(request)).json()
 
         def teas(self, response):
             yield response.json()
 
-    web = FakeWeb({f"{A}/oauth": {"access_token": TOKEN}, f"{A}/teas": {"name": "Members' tea"}})
-    web.crawl(Api(), crawl_dir="crawl", record=True)
+    FakeWeb({f"{A}/": answer, f"{A}/teas": {"name": "Members' tea"}}).crawl(
+        Api(), crawl_dir="crawl", record=True
+    )
     assert_lacks(TOKEN)
-    assert list(FakeWeb({}).crawl(Api(), crawl_dir="crawl", replay="last").items) == [
-        {"name": "Members' tea"}
-    ]
+    assert FakeWeb({}).crawl(Api(), crawl_dir="crawl", replay="last").items == [{"name": "Members' tea"}]
+
+
+@pytest.mark.parametrize("answer", [f'\n{{"refresh": 1, "token": "{TOKEN}"}}', f"expires=1&token={TOKEN}"])
+def test_a_token_that_a_login_gets_and_never_uses_is_not_kept(answer):
+    class Idle(trawl.Spider):
+        async def login(self, session):
+            await session.fetch(f"{A}/login")
+
+        def start_requests(self):
+            yield trawl.Request(f"{A}/", json={"password": 987654321})
+
+        def parse(self, response):
+            yield {"text": response.text}
+
+    FakeWeb({f"{A}/login": answer, f"{A}/": "Members' tea"}).crawl(Idle(), crawl_dir="crawl", record=True)
+    assert_lacks(TOKEN, "987654321")
+
+
+def test_items_with_a_disguise_do_not_replace_the_real_ones(caplog):
+    club().crawl(Member(), crawl_dir="crawl", record=True, output="items.jsonl")
+    night = Path("items.jsonl").read_text()
+    refused = FakeWeb({}).crawl(Member(), crawl_dir="crawl", replay="last", output="items.jsonl")
+    assert "is disguised in 1 item" in refused.unmet[0]
+    assert Path("items.jsonl").read_text() == night
+    assert FakeWeb({}).crawl(Member(), crawl_dir="crawl", replay="last", output="new.jsonl").unmet == []
+    assert "is disguised in 1 item" in caplog.text
+
+
+def test_a_products_id_in_a_key_or_a_members_cookie_is_no_secret():
+    ids = [f"64b7f0c2a9d31e5f8a7b6c{n:02}" for n in range(4)]
+
+    class Products(trawl.Spider):
+        sessions = trawl.SessionManager(default=trawl.Session(cookies={"member": COOKIE}))
+        start_urls = f"{A}/item?productKey={ids[0]}"
+
+        def parse(self, response):
+            yield {"id": response.css("title::text").get(), "sent": response.request.body.decode()}
+            yield response.follow_all()
+            if not response.depth:
+                yield from (
+                    trawl.Request(f"{A}/api", json={"categoryKey": each}) for each in ("green", "black")
+                )
+
+    links = [f"/item?productKey={each}" for each in ids]
+    pages = {
+        A + link: Reply(page(each, *links), headers={"Set-Cookie": f"last_viewed={each}"})
+        for each, link in zip(ids, links, strict=True)
+    }
+    web = FakeWeb({**pages, f"{A}/api": lambda hit: page(hit.body.decode())})
+    night = web.crawl(Products(), crawl_dir="crawl", record=True)
+    cli("export", "--crawl-dir", "crawl", "-o", "night.warc")
+    for source in ("last", "night.warc"):
+        again = FakeWeb({}).crawl(Products(), crawl_dir="crawl", replay=source)
+        assert sorted(again.items, key=str) == sorted(night.items, key=str)
+    assert len(night.items) == 6
 
 
 def test_what_only_looks_like_a_secret_is_replayed_as_it_was():

@@ -400,3 +400,51 @@ def test_a_replay_does_not_write_over_the_output_of_a_paused_crawl():
     assert run(engine.crawl).paused
     with pytest.raises(trawl.ConfigError, match="an output of the unfinished crawl"):
         replay(Pausing(), output="items.jsonl")
+
+
+@pytest.mark.parametrize("settings", [{}, {"dev_cache": True}])
+def test_pages_that_need_no_host_are_counted_against_max_pages_beyond_per_host(settings):
+    pages = {f"{A}/{n}": page(str(n)) for n in range(20)}
+    web = FakeWeb({f"{A}/": page("home", *pages), **pages})
+    spider = titles_spider(f"{A}/", max_pages=15, per_host=1, **settings)
+    night = web.crawl(spider, crawl_dir="crawl", record=True)
+    again = web.crawl(spider, crawl_dir="crawl") if settings else replay(spider)
+    assert titles(again) == titles(night)
+
+
+def test_the_summary_pairs_items_by_their_page_and_notices_a_new_key(serve):
+    source = """
+import trawl
+class Shop(trawl.Spider):
+    start_urls = "%s/"
+    def parse(self, response):
+        yield {"number": int(response.css("title::text").get()) + %d}
+        yield {"kind": "tea"}
+        yield response.follow_all()
+"""
+    origin = serve({"/": page(0, "/1", "/2", "/3"), **{f"/{n}": page(n) for n in (1, 2, 3)}}).url
+    Path("shop.py").write_text(source % (origin, 0))
+    cli("run", "shop.py", "--record")
+    assert (
+        "leaves 5 of them, where the crawl had 8"
+        in cli("run", "shop.py", "--replay", "last", "--item-key", "kind").stderr
+    )
+    Path("shop.py").write_text(source % (origin, 1))
+    assert "4 changed, 4 the same" in cli("run", "shop.py", "--replay", "last").stderr
+
+
+def test_a_login_that_fails_in_a_replay_is_not_waited_for():
+    class Member(trawl.Spider):
+        start_urls = f"{A}/"
+        path = "/login"
+
+        async def login(self, session):
+            await session.fetch(A + self.path)
+
+        def parse(self, response):
+            yield {"url": response.url}
+
+    FakeWeb({f"{A}/": "", f"{A}/login": ""}).crawl(Member(), crawl_dir="crawl", record=True)
+    result = replay(Member(path="/enter"))
+    assert (result.reason, result.stats.elapsed) == ("login", 0)
+    assert "lacks this request" in result.error

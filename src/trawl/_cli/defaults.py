@@ -17,7 +17,7 @@ _RIVALS = ({"render", "render_if_needed"}, {"store", "crawl_dir"}, {"fresh", "re
 # A default output is the nightly crawl's. Only a flag may make a replay or an export write over it.
 _OUTPUTS = ("output", "removed", "markdown", "chunks", "warc", "warc_assets")
 # These are about one run. As a default, `fresh` would also make `trawl retry` discard its crawl.
-_NO_DEFAULT = ("help", "name", "fresh", "replay", "callback", "url", "json")
+_NO_DEFAULT = ("help", "name", "fresh", "replay", "callback", "request", "url", "json")
 _SEPARATORS = {"header": ": ", "argument": "=", "expect_filled": "="}
 
 
@@ -71,7 +71,7 @@ class Defaults:
         overruled = {name for rivals in _RIVALS if rivals & given for name in rivals}
         if options.command == "export" or "replay" in given:
             overruled.update(_OUTPUTS)
-        options.defaulted = set()
+        options.defaulted, options.default_arguments = set(), self._values.get("argument", [])
         for name, value in self._values.items():
             if hasattr(options, name):
                 if name in _SEPARATORS:  # Of two values for one name, the later counts.

@@ -9,14 +9,13 @@ from .._core.errors import ConfigError
 from .._core.serialise import Record
 from .._output.appended import Warc
 from .._output.outputs import check_all, checked_path, export_all, is_output, item_sinks
+from .._recording.choosing import choose_recording
 from .._recording.export import warc_pieces
-from .._recording.recorded import name_of
 from .._store import recordings
 from .._store.database import Database
 from .crawls import add_crawl, reading
 from .options import add_output
 from .running import print_records
-from .terminal import say
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +36,7 @@ def main(options: argparse.Namespace) -> int:
                     f"{sink.target} is an output of this unfinished crawl. Export to another file."
                 )
         for archive in archives:
-            _write_archive(archive, reader.db, recordings.chosen_recording(reader.db, notes.job, "last"))
+            _write_archive(archive, reader.db, choose_recording(reader.db, notes.job, notes.kind, "last"))
         if targets:
             export_all(sinks, functools.partial(reader.records, blobs=False))
         else:
@@ -50,7 +49,5 @@ def _is_warc(target: str) -> bool:
 
 
 def _write_archive(archive: Warc, db: Database, recording: recordings.Recording) -> None:
-    if recordings.has_unrecorded_successor(db, recording, "last"):
-        say(f"A later crawl was not recorded. This exports {name_of(recording).lower()}.")
     pieces = warc_pieces(db, recording, compressed=archive.path.suffix.lower() == ".gz")
     export_all([archive], lambda channel, skip=0: (Record(channel, "", piece) for piece in pieces))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import json
+import os
 import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -20,13 +21,16 @@ _MOST_FIELDS = 20
 def evidence_lines(
     evidence: Sequence[Evidence], spider: Sequence[str] | None, where: Sequence[str]
 ) -> Iterator[str]:
-    """`spider` has the words that make the spider, and `where` the flags that find the kept pages."""
-    if evidence:
+    """`spider` has the words that make the spider, and `where` the flags that find the kept pages.
+
+    Without those flags the pages are only named, as for a replay, which keeps nothing.
+    """
+    if evidence and where:
         yield "These pages are kept. Each command tries one again, and sends no request."
     for title, pages in itertools.groupby(evidence, _title):
         yield f"  {title}"
         for page in pages:
-            yield f"    {shlex.join([*_command(page, spider), *where])}"
+            yield f"    {shlex.join([*_command(page, spider), *where]) if where else shown(page.url)}"
 
 
 def _title(page: Evidence) -> str:
@@ -38,16 +42,29 @@ def _title(page: Evidence) -> str:
 
 
 def _command(page: Evidence, spider: Sequence[str] | None) -> list[str]:
+    source = [page.url] if page.is_known_by_url else [page.url, "--request", str(page.request)]
     if spider is None:
-        return ["trawl", "shell", page.url]
+        return ["trawl", "shell", *source]
     callback = ["--callback", page.callback] if page.callback.isidentifier() else []
-    return ["trawl", "parse", spider[0], page.url, *callback, *spider[1:]]
+    return ["trawl", "parse", _from_here(spider[0]), *source, *callback, *spider[1:]]
+
+
+def _from_here(reference: str) -> str:
+    """A spider's file is stored by its whole path, since the command may be run in another folder."""
+    return reference.removeprefix(os.getcwd() + os.sep)
 
 
 def difference_lines(differences: Differences) -> Iterator[str]:
     counts = {"changed": differences.changed, "new": differences.new.count, "gone": differences.gone.count}
     if not any(counts.values()):
-        yield "The items are the same as the recorded ones."
+        before, after = differences.given or (0, 0)
+        if before == after:
+            yield "The items are the same as the recorded ones."
+        else:
+            yield (
+                f"The pages give the recorded items, but item_key, --changes or max_items leaves {after:,} "
+                f"of them, where the crawl had {before:,}."
+            )
         return
     listed = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
     yield f"Compared with the recorded items: {listed}, {differences.same:,} the same."

@@ -110,18 +110,16 @@ def crawl(
         resume_within=options.resume_within,
     )
     hints = Hints(
-        _place(options, name), spider, replay_flags(options, name, options.replay or "last", spider)
+        _place(options, name), spider, [] if options.replay else replay_flags(options, name, spider)
     )
     return run_crawl(
         handler, sessions, run_options, quiet=options.quiet, print_items=print_items, hints=hints
     )
 
 
-def replay_flags(
-    options: argparse.Namespace, name: str, replay: str, spider: Sequence[str] | None
-) -> list[str]:
+def replay_flags(options: argparse.Namespace, name: str, spider: Sequence[str] | None) -> list[str]:
     """The flags by which `trawl parse` and `trawl shell` find the pages that a crawl has kept."""
-    flags = ["--replay", replay]
+    flags = ["--replay", "last"]
     if options.crawl_dir is not None and options.store is None:
         return [*flags, "--crawl-dir", options.crawl_dir]
     if spider is None:  # A spider's own words have any name that is not its own.

@@ -13,10 +13,10 @@ from .._core.records.details import pack
 from .._core.records.queued import QueuedRequest
 from .._core.request import Request
 from .._engine.options import RunOptions
-from .._spider.handler import SpiderHandler
+from .._spider.crawlers import SITEMAP_CALLBACK
 from .._spider.one_callback import OneCallbackHandler
 from .._spider.spider import name_of
-from .page_source import NO_HOST, PageSource, add_source, page_source
+from .page_source import PageSource, add_source, page_source
 from .running import FAULTY, PAUSED, run_to_end
 from .session_options import add_session
 from .settings import ONE_FETCH, add_settings
@@ -36,9 +36,7 @@ def main(options: argparse.Namespace) -> int:
     spider, path, arguments, sessions = make_spider(options)
     options.name = options.name or name_of(spider)
     handler = OneCallbackHandler(spider, arguments)
-    spec = handler.spec
-    home_page = next(iter(spec.start_urls), None) or f"http://{min(spec.allowed_domains, default=NO_HOST)}/"
-    with page_source(options, home_page, spec.config.max_bytes) as source, explaining_hooks(path):
+    with page_source(options, handler, handler.spec.config) as source, explaining_hooks(path):
         is_file = source.answers is not None and not source.answers.is_whole
         handler.start_from(
             _request(source, handler, options.callback), logs_in=source.has_login, is_file=is_file
@@ -58,10 +56,14 @@ def main(options: argparse.Namespace) -> int:
     return FAULTY
 
 
-def _request(source: PageSource, handler: SpiderHandler, callback: str | None) -> Request | QueuedRequest:
+def _request(
+    source: PageSource, handler: OneCallbackHandler, callback: str | None
+) -> Request | QueuedRequest:
     """A stored request keeps its `meta` and `cb_kwargs`, unless the callback is another."""
     name, stored = handler.callback_name(callback), source.stored
     if stored is None:
+        if callback is None and handler.is_sitemap(source.url):
+            callback = SITEMAP_CALLBACK
         return Request(source.url, callback=callback)
     if callback is None or name == stored.details.callback:
         return stored

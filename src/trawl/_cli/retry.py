@@ -22,7 +22,7 @@ def main(options: argparse.Namespace) -> int:
     with writing(options) as db:
         reader = CrawlReader(db)
         notes = reader.notes()
-        if (notes.identity or {}).get("kind") == LinkCheckHandler.KIND:
+        if notes.kind == LinkCheckHandler.KIND:
             raise StateError("A link check reports on the whole site at once. Run trawl links again.")
         if notes.finished == "max_items":
             raise StateError("The crawl has reached max_items, so it would fetch no page again.")

@@ -38,7 +38,7 @@ class Hints(NamedTuple):
 
     place: str = ""
     spider: Sequence[str] | None = None
-    replay_flags: Sequence[str] = ()  # Without these, the crawl is not kept.
+    replay_flags: Sequence[str] = ()  # Without these, the crawl's pages are not kept.
 
 
 def run_crawl(
@@ -60,10 +60,10 @@ def run_crawl(
         say(summary_text(summary, "broken link" if finds_faults else "item", is_fresh=options.fresh))
     if result.unmet and not result.paused:
         say(unmet_text(summary, hints.place))
-    if summary.evidence and hints.replay_flags and (result.unmet or not quiet):
+    if summary.evidence and (result.unmet or not quiet):
         say("\n".join(evidence_lines(summary.evidence, hints.spider, hints.replay_flags)))
     if result.paused:
-        return PAUSED
+        return FAULTY if options.is_dry and result.reason == "login" else PAUSED
     return FAULTY if result.unmet or (finds_faults and result.stats.items) else 0
 
 

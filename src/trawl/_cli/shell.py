@@ -17,11 +17,12 @@ from .. import actions
 from .._core.config import CrawlConfig
 from .._core.errors import FetchError
 from .._core.request import DEFAULT_SESSION, Request
-from .._http.session import SessionManager
+from .._fetch.outgoing import http_request_for
+from .._http.session import Session, SessionManager
 from .._http.session.cookies import CookieJar
 from .._page.response import Response
 from .._spider.one_page import fetch_one_page
-from .page_source import NO_HOST, PageSource, add_source, page_source
+from .page_source import PageSource, add_source, page_source
 from .running import FAULTY
 from .session_options import add_session, sessions_from
 from .settings import ONE_FETCH, add_settings, config_from
@@ -51,7 +52,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(options: argparse.Namespace) -> int:
     config = attrs.evolve(config_from(options), allowed_response_codes=range(100, 1000), max_retries=1)
-    with page_source(options, f"http://{NO_HOST}/", config.max_bytes) as source:
+    with page_source(options, None, config) as source:
         return _prompt(options, config, source)
 
 
@@ -74,7 +75,7 @@ def _prompt(options: argparse.Namespace, config: CrawlConfig, source: PageSource
 
     names["fetch"] = fetch
     try:
-        fetch(source.url)
+        fetch(_first_request(source, sessions))
     except FetchError as error:
         say(f"trawl: The page could not be fetched. {error}")
         return FAULTY
@@ -83,6 +84,17 @@ def _prompt(options: argparse.Namespace, config: CrawlConfig, source: PageSource
     _complete_on_tab(names)
     code.interact(_HELP.format(names["response"]), local=names, exitmsg="")
     return 0
+
+
+def _first_request(source: PageSource, sessions: SessionManager) -> Request:
+    """A page that a crawl has kept is asked for as it was then, but without what belongs to the spider."""
+    if source.stored is None:
+        return Request(source.url)
+    sent = http_request_for(source.stored, None)
+    if sent.session not in sessions:
+        sessions.add(sent.session, Session())
+    options: dict[str, Any] = {"headers": sent.headers, "body": sent.body or None, "session": sent.session}
+    return Request(sent.url + sent.route, method=sent.method, actions=sent.actions, **options)
 
 
 def _print(expression: str, names: dict[str, Any]) -> int:

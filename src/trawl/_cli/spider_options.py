@@ -8,8 +8,9 @@ import copy
 import difflib
 import inspect
 import math
+import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from .._core.config import CrawlConfig, checked_config, chosen_settings
 from .._core.errors import ConfigError
 from .._core.request import DEFAULT_SESSION
 from .._http.session import SessionManager, checked_sessions
+from .._recording.fields import is_secret
 from .._spider.spider import Spider, keep_written_arguments
 from .session_options import sessions_from
 from .settings import config_from
@@ -58,7 +60,9 @@ def make_spider(options: argparse.Namespace) -> MadeSpider:
         raise ConfigError("-a must be written NAME=VALUE.")
     arguments = {name: value for name, _, value in pairs}
     kind, path = find_spider(options.spider, options.project)
-    _refuse_near_misses(kind, arguments)
+    # The project's own arguments go to every spider, and need not suit each.
+    shared = {each.partition("=")[0] for each in options.default_arguments}
+    _refuse_near_misses(kind, [name for name in arguments if name not in shared])
     values = {name: _converted(kind, name, value) for name, value in arguments.items()}
     try:
         spider = kind(**values)
@@ -75,9 +79,10 @@ def make_spider(options: argparse.Namespace) -> MadeSpider:
 
 def spider_words(options: argparse.Namespace, arguments: Mapping[str, str]) -> list[str]:
     """The part of a command that makes this spider again, without any secret."""
-    words = [options.spider]
+    is_file = os.path.isfile(options.spider) or ".py:" in options.spider
+    words = [os.path.abspath(options.spider) if is_file else options.spider]
     for name, value in arguments.items():
-        words += ["-a", f"{name}={'***' if urls.is_secret_name(name) else urls.mask_secrets(value)}"]
+        words += ["-a", f"{name}={'***' if is_secret(name, value) else urls.mask_secrets(value)}"]
     return words
 
 
@@ -108,7 +113,7 @@ def _converted(kind: type[Spider], name: str, text: str) -> Any:
     raise ConfigError(f"-a {name} must be a number, as {kind.__name__}.{name} is, not {text!r}.")
 
 
-def _refuse_near_misses(kind: type[Spider], arguments: Mapping[str, str]) -> None:
+def _refuse_near_misses(kind: type[Spider], arguments: Iterable[str]) -> None:
     """Any name becomes an attribute, so a misspelt one would silently leave the real one as it is."""
     unknown = [name for name in arguments if not hasattr(kind, name)]
     if not unknown:

@@ -46,7 +46,7 @@ def main(options: argparse.Namespace) -> int:
     if options.json:
         say(json.dumps(status.as_json()), sys.stdout)
     else:
-        flags = replay_flags(options, status.name or "", "last", status.spider)
+        flags = replay_flags(options, status.name or "", status.spider)
         say(mask_secrets("\n".join(_lines(status, flags))), sys.stdout)
     return 0
 

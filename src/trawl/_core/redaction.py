@@ -16,8 +16,8 @@ from . import urls
 _CREDENTIAL_FIELDS = frozenset(
     {"cookie", "set-cookie", "set-cookie2", "authentication-info", "proxy-authentication-info"}
 )
-_URL_FIELDS = frozenset({"location", "content-location", "link", "refresh", "referer"})
-_USERINFO = re.compile(r"(?<=//)[^\s/?#<>]*@")
+URL_FIELDS = frozenset({"location", "content-location", "link", "refresh", "referer"})
+USERINFO = re.compile(r"(?<=//)[^\s/?#<>]*@")
 _PARAMETER = re.compile(r"(?<=[?&;#])([^\s=?&;#/]{1,100})=([^\s&;#<>]+)")
 # These names hold a secret on one site, and choose a page on another.
 _VAGUE_NAMES = ("key", "sid", "session")
@@ -31,7 +31,7 @@ _MOST_SPELLINGS = 12  # from one header field
 def redacted_fields(fields: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
     """Header fields without those that hold credentials, and with their URLs redacted."""
     return [
-        (name, redacted_url(value) if name.lower() in _URL_FIELDS else value)
+        (name, redacted_url(value) if name.lower() in URL_FIELDS else value)
         for name, value in fields
         if not is_secret_field(name)
     ]
@@ -41,9 +41,9 @@ def redacted_url(url: str) -> str:
     """A URL, which may be relative, without its user and password, and with `***` for secret parameters."""
 
     def starred(found: re.Match[str]) -> str:
-        return f"{found[1]}=***" if is_secret_parameter(found[1], found[2]) else found[0]
+        return f"{found[1]}=***" if _is_secret_parameter(found[1], found[2]) else found[0]
 
-    return _PARAMETER.sub(starred, _USERINFO.sub("", url))
+    return _PARAMETER.sub(starred, USERINFO.sub("", url))
 
 
 class Secrets:
@@ -109,17 +109,17 @@ def is_secret_field(name: str) -> bool:
     )
 
 
-def is_secret_parameter(name: str, value: str) -> bool:
-    return _looks_random(value) if name.lower() in _VAGUE_NAMES else urls.is_secret_name(name)
+def _is_secret_parameter(name: str, value: str) -> bool:
+    return looks_random(value) if name.lower() in _VAGUE_NAMES else urls.is_secret_name(name)
 
 
 def _in_url(url: str) -> list[bytes]:
     found = []
-    if userinfo := _USERINFO.search(url):
+    if userinfo := USERINFO.search(url):
         user, _, password = unquote(userinfo[0].removesuffix("@")).partition(":")
         found += secrets_in_password(user, password)
     for name, value in _PARAMETER.findall(url):
-        if is_secret_parameter(name, value):
+        if _is_secret_parameter(name, value):
             found += spellings(value)
     return found
 
@@ -143,7 +143,7 @@ def _in_cookie(cookie: str) -> list[bytes]:
 
 
 def _in_pair(name: str, value: str) -> list[bytes]:
-    return spellings(value) if urls.is_secret_name(name) or _looks_random(value) else []
+    return spellings(value) if urls.is_secret_name(name) or looks_random(value) else []
 
 
 def spellings(value: str) -> list[bytes]:
@@ -155,7 +155,7 @@ def spellings(value: str) -> list[bytes]:
     return [form.encode(errors="replace") for form in forms]
 
 
-def _looks_random(value: str) -> bool:
+def looks_random(value: str) -> bool:
     return any(map(_has_letters_and_digits, _RANDOM_RUN.findall(value)))
 
 

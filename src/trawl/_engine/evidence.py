@@ -17,6 +17,7 @@ from .._fetch.layers.companions import Companions
 from .._fetch.outgoing import http_request_for
 from .._page.kinds import BINARY_KINDS
 from .._recording.entries import written
+from .._recording.fields import replace_in_url, with_stars
 from .._recording.redactor import Redactor
 from .._store.commits import Commit, KeptPage
 from .._store.evidence import Evidence
@@ -40,7 +41,6 @@ class EvidenceKeeper:
     ) -> None:
         self._companions = companions
         self._redactor = redactor
-        self._urls = {each.url for each in earlier}
         self._counts = Counter(_topic(each.problem, each.detail, each.callback) for each in earlier)
         self._fields = [field for field in fields if self._has_room("empty", field)]
         self._unsaved: list[KeptPage] = []
@@ -54,17 +54,15 @@ class EvidenceKeeper:
         if not problem:
             return
         sent, redactor = http_request_for(request, None), self._redactor
-        own = redactor.exchanged(sent, response, redactor.in_request(sent))
-        exchanges = [*self._companions.of_logins, own, *fetched]
+        exchanges = [*self._companions.of_logins, redactor.exchanged(sent, response, {}), *fetched]
         redactor.read_sessions()
+        redactor.read_successors(result.successors)
         disguises = redactor.with_known(*(each.secrets for each in exchanges))
-        url = urls.without_secrets(disguised_text(request.url, disguises))
-        if url not in self._urls:
-            self._urls.add(url)
-            self._counts[_topic(problem, detail, request.details.callback)] += 1
-            self._fields = [field for field in self._fields if self._has_room("empty", field)]
-            answers = [written(each, disguises) for each in exchanges]
-            self._unsaved.append(KeptPage(answers, request, url, problem, disguised_text(detail, disguises)))
+        url = replace_in_url(disguised_text(request.url, disguises), with_stars)
+        answers = [written(each, disguises) for each in exchanges]
+        self._unsaved.append(KeptPage(answers, request, url, problem, disguised_text(detail, disguises)))
+        self._counts[_topic(problem, detail, request.details.callback)] += 1
+        self._fields = [field for field in self._fields if self._has_room("empty", field)]
 
     def add_to(self, commit: Commit) -> None:
         commit.evidence, self._unsaved = self._unsaved, []

@@ -6,7 +6,8 @@ from collections.abc import Awaitable, Callable
 
 from .._browser.browsers import Browsers
 from .._core import urls
-from .._core.records.queued import QueuedRequest, Role
+from .._core.records.queued import PageResult, QueuedRequest, Role
+from .._fetch.attempt import Attempt
 from .._fetch.extra import ExtraFetches
 from .._fetch.fetcher import Fetcher
 from .._fetch.layers.companions import Companions
@@ -60,7 +61,7 @@ class Fetching:
             client, spec.start_urls, has_login=login_hooks.log_in is not None
         )
         companions = Companions(redactor)
-        self.evidence = EvidenceKeeper(companions, redactor, storage.checked_fields, storage.evidence)
+        self._evidence = EvidenceKeeper(companions, redactor, storage.checked_fields, storage.evidence)
         self._answers = storage.answers
         self._browsers = browsers
         self._recorder: Recorder | None = None
@@ -75,7 +76,10 @@ class Fetching:
             layers.append(DevCache(storage.cache_folder, client, may_log_in=may_log_in))
         self.exchange = Exchange(layers, client, browsers)
 
-        self.logins = Logins(login_hooks, config, client, self.origins, give_up_login)
+        is_replayed = storage.answers is not None and storage.answers.is_whole
+        self.logins = Logins(
+            login_hooks, config, client, self.origins, give_up_login, retries=not is_replayed
+        )
         self.robots = RobotsPolicy(config, agents, self._is_exempt_from_robots_txt)
         self.scheduler = Scheduler(
             config,
@@ -93,9 +97,14 @@ class Fetching:
             page_purpose(handler), self.unstored, self.exchange, guard, self.robots, self.logins
         )
 
+    def page_ended(self, attempt: Attempt, result: PageResult) -> None:
+        self._evidence.look_at(attempt, result)
+        if self._recorder is not None:
+            self._recorder.page_ended(result)
+
     def add_to(self, commit: Commit, *, last: bool) -> None:
         """Add what is to be kept of the exchanges."""
-        self.evidence.add_to(commit)
+        self._evidence.add_to(commit)
         if self._recorder is None:
             commit.disguises = self._redactor.known
         else:

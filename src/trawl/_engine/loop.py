@@ -197,7 +197,7 @@ class RunLoop:
         return self._delivery.lags(self._committer.uncommitted_items)
 
     def _on_result(self, attempt: Attempt, result: PageResult) -> None:
-        self._fetching.evidence.look_at(attempt, result)
+        self._fetching.page_ended(attempt, result)
         self._deepest = max(self._deepest, result.request.depth)
         if result.state != State.PENDING:
             self._overtime.end()

@@ -16,6 +16,7 @@ from .._core import urls
 from .._core.config import CrawlConfig
 from .._core.errors import FetchError
 from .._core.headers import basic_header, checked_headers
+from .._core.messages import counted
 from .._core.records.details import PLAIN_GET, RequestDetails
 from .._core.records.queued import QueuedRequest, Role
 from .._core.request import DEFAULT_SESSION, SAFE_METHODS, Request
@@ -62,7 +63,8 @@ class LoginHooks:
 class Logins:
     """All that a run knows about logins. Without hooks, it does nothing.
 
-    `give_up` is called with an explanation when logging in does not help. It pauses the crawl.
+    `give_up` is called with an explanation when logging in does not help. It pauses the crawl. Without
+    `retries`, a login that fails is not tried again, since it would get the same answers.
     """
 
     def __init__(
@@ -72,7 +74,10 @@ class Logins:
         client: Client,
         origins: TrustedOrigins,
         give_up: Callable[[str], None],
+        *,
+        retries: bool,
     ) -> None:
+        self._attempts = _ATTEMPTS if retries else 1
         self._hooks = hooks
         self._client = client
         self._origins = origins
@@ -235,7 +240,7 @@ class Logins:
             last_answer = await self._fetch(request, name, unstored, last_answer, chosen, steps)
             return last_answer
 
-        for attempt in range(_ATTEMPTS):
+        for attempt in range(self._attempts):
             if attempt:
                 await trio.sleep(back_off(attempt - 1, name))
                 client.jar.clear()  # A site may not show its form to a visitor who is half logged in.
@@ -254,7 +259,7 @@ class Logins:
                 note = {"pages": sorted(self._login_pages), "by_cookies": not session.headers}
                 self._unsaved_note = json.dumps(note)
                 return True
-        self._give_up(f"login failed {_ATTEMPTS} times. The last error was {problem}")
+        self._give_up(f"login failed {counted(self._attempts, 'time')}. The last error was {problem}")
         return False
 
     async def _fetch(

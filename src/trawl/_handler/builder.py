@@ -196,7 +196,10 @@ class PageBuilder:
             self._factory.details(request, self.request.details, self._is_linked), source=self.request.url
         )
         url = urls.bare(request.url)
-        attempt = await self._fetch(url, attrs.evolve(details, fetch_id=self._new_fetch_id(url, details)))
+        details = attrs.evolve(
+            details, fetch_id=self._new_fetch_id(url, details), fetched_for=self.request.id
+        )
+        attempt = await self._fetch(url, details)
         self.count_files(details)
         return attempt.response_to(request, self.request.depth)
 

@@ -44,6 +44,11 @@ class Answer:
     # Whether the session had a browser. If that is not known, the page is rendered in the replay.
     by_browser: bool | None = None
 
+    def unwrap(self) -> HttpResponse:
+        if isinstance(self.outcome, FetchError):
+            raise self.outcome
+        return self.outcome
+
 
 @attrs.frozen
 class Exchanged:

@@ -45,6 +45,8 @@ class Tally:
 class Differences:
     """The items of a replay, by how they compare with the recorded ones."""
 
+    # How many the crawl and the replay gave, after `item_key`, `changes` and `max_items`. The rest is before.
+    given: tuple[int, int] | None = None
     same: int = 0
     changed: int = 0
     new: Tally = attrs.Factory(Tally)
@@ -71,8 +73,11 @@ def compare(
     with contextlib.closing(ScratchTables(_TABLES)) as tables:
         for side, items in ((_OLD, old), (_NEW, new)):
             tables.run_many("INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?)", _rows(side, items, key))
-        tables.run_script(_LEAVE_OUT_EQUALS)
-        ((found.same,),) = tables.rows("SELECT count(*) / 2 FROM numbered WHERE has_equal")
+        tables.run_script(_PREPARE)
+        for place, condition in _WAYS_TO_BE_EQUAL:
+            tables.rows(_NUMBER.format(place=place, condition=condition))
+            found.same += tables.rows("SELECT count(*) / 2 FROM numbered WHERE has_equal")[0][0]
+            tables.run_script(_LEAVE_OUT_EQUALS)
         for _, rows in itertools.groupby(tables.stream(_UNEQUAL_ITEMS), lambda row: row[0]):
             sides: list[list[_Item]] = [[], []]
             for _, side, url, text in rows:
@@ -82,15 +87,27 @@ def compare(
 
 
 _TABLES = "CREATE TABLE items (seq INTEGER PRIMARY KEY, side, key, digest, url, text)"
-# Items that are equal and have a key count once. Otherwise the third copy on one side is the equal of the
-# third on the other. An item whose key the other side lacks may still be on the same page there.
-_LEAVE_OUT_EQUALS = """
+# Items that are equal and have a key count once.
+_PREPARE = """
 DELETE FROM items WHERE key <> '' AND seq NOT IN (SELECT min(seq) FROM items GROUP BY side, digest);
-CREATE TABLE numbered AS SELECT seq, count(*) OVER (PARTITION BY digest, copy) = 2 AS has_equal FROM (
-    SELECT seq, digest, row_number() OVER (PARTITION BY side, digest ORDER BY seq) AS copy FROM items);
-DELETE FROM items WHERE seq IN (SELECT seq FROM numbered WHERE has_equal);
-CREATE INDEX by_key ON items (key, side)
+CREATE INDEX by_key ON items (key, side);
+CREATE INDEX by_url ON items (url, side)
 """
+# First within a key or a page. Then between pages, for the items that have nothing to be paired with there.
+_WAYS_TO_BE_EQUAL = (
+    ("CASE WHEN key = '' THEN url END", "true"),
+    ("NULL", "NOT EXISTS (SELECT 1 FROM items o WHERE o.url = items.url AND o.side = 1 - items.side)"),
+)
+# The third copy on one side is the equal of the third on the other.
+_NUMBER = """
+CREATE TABLE numbered AS SELECT seq, count(*) OVER (PARTITION BY digest, place, copy) = 2 AS has_equal FROM (
+    SELECT seq, digest, {place} AS place,
+    row_number() OVER (PARTITION BY side, digest, {place} ORDER BY seq) AS copy FROM items WHERE {condition})
+"""
+_LEAVE_OUT_EQUALS = (
+    "DELETE FROM items WHERE seq IN (SELECT seq FROM numbered WHERE has_equal); DROP TABLE numbered"
+)
+# An item whose key the other side lacks may still be on the same page there.
 _UNEQUAL_ITEMS = """
 SELECT CASE
     WHEN key <> '' AND EXISTS (SELECT 1 FROM items o WHERE o.key = items.key AND o.side = 1 - items.side)

@@ -13,12 +13,12 @@ from .._core.errors import FetchError
 from .._core.header_roles import HeaderRole, role_of
 from .._core.headers import WIRE_ONLY, Headers
 from .._core.records.queued import Role
+from .._core.redaction import URL_FIELDS
 from .._http.messages import HttpRequest, HttpResponse
 from .._store.commits import RecordedAnswer
 from .answers import Answer, Exchanged, question_for
 from .fields import is_secret_header, replace_in_body, replace_in_url, with_disguise
 
-_URL_FIELDS = frozenset({"location", "content-location", "link", "refresh", "referer"})
 _COOKIE_VALUE = re.compile(r"^([^=;]*=)?([^;]*)")
 
 
@@ -45,6 +45,7 @@ class Entry(TypedDict):
     sent_body: NotRequired[int]
     fault: NotRequired[list[Any]]  # its cause and message, and whether it is transient, sent and given up
     response: NotRequired[Head]
+    disguises: NotRequired[list[str]]  # those in the response's body
     unchanged: NotRequired[bool]
     browser: NotRequired[bool]
     rendered: NotRequired[bool]
@@ -72,11 +73,14 @@ def written(exchanged: Exchanged, disguises: Disguises) -> RecordedAnswer:
         entry["login"] = True  # Its body is left out, since any field there may be the secret.
     elif request.body:
         entry["sent_body"] = writer.body(replace_in_body(request.body, with_disguise))
-    if isinstance(error := answer.outcome, FetchError):
-        message = disguised_text(urls.mask_secrets(str(error)), disguises)
-        entry["fault"] = [error.cause, message, error._transient, error._sent, error._gave_up]
+    outcome = answer.outcome
+    if isinstance(outcome, FetchError):
+        message = disguised_text(urls.mask_secrets(str(outcome)), disguises)
+        entry["fault"] = [outcome.cause, message, outcome._transient, outcome._sent, outcome._gave_up]
     else:
-        writer.add_response(entry, answer, error)
+        writer.add_response(entry, answer, outcome)
+        if used := [own.decode() for secret, own in disguises.items() if secret in outcome.body]:
+            entry["disguises"] = used
     return RecordedAnswer(entry, writer.bodies, queued.epoch)
 
 
@@ -101,7 +105,7 @@ class _Writer:
             lower = name.lower()
             if lower in WIRE_ONLY:
                 continue
-            if lower in _URL_FIELDS:
+            if lower in URL_FIELDS:
                 value = replace_in_url(value, with_disguise)
             elif lower.startswith("set-cookie"):
                 value = _COOKIE_VALUE.sub(lambda found: (found[1] or "") + with_disguise("", found[2]), value)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import functools
 import re
 from collections.abc import Callable, Iterator
@@ -9,36 +10,67 @@ from typing import TypeAlias
 
 from .._core import urls
 from .._core.disguise import disguise_for, is_disguise
-from .._core.redaction import is_secret_field, is_secret_parameter
+from .._core.redaction import USERINFO, is_secret_field, looks_random
 
 # Takes a secret's name and value, and gives what is written in the value's place.
 Replace: TypeAlias = Callable[[str, str], str]
 
-_USERINFO = re.compile(r"(?<=//)[^\s/?#<>]*@")
 # Each has a field's name and its value.
 _PARAMETER = re.compile(r"(?:^|(?<=[?&;#]))([^\s=?&;#/]{1,100})=([^\s&;#<>]+)")
-_JSON_FIELD = re.compile(r'"([^"\\]{1,100})"\s*:\s*"((?:[^"\\]|\\.)++)"')
+_JSON_FIELD = re.compile(r'"([^"\\]{1,100})"\s*:\s*"?((?<=")(?:[^"\\]|\\.)++|\d++)')
 _MULTIPART_FIELD = re.compile(r'; name="([^"\r\n]{1,100})"\r\n\r\n([^\r]+)')
 _XML_FIELD = re.compile(r"<(?:\w{1,20}:)?(\w{1,100})(?:\s[^<>]{0,300})?>([^<]+)")
-# A token with such a name only says where a listing goes on.
-_CURSOR = re.compile(r"page|paging|next|prev|continu|cursor|scroll|sync|delta|skip|resum|start|marker", re.I)
-_PASSWORD = re.compile(r"pass|pwd?$|otp$", re.I)
 
 
-def is_password(name: str) -> bool:
-    return _PASSWORD.search(name) is not None
+class Secrecy(enum.Enum):
+    """What a name says of its value."""
+
+    NONE = enum.auto()
+    PASSWORD = enum.auto()
+    CREDENTIAL = enum.auto()  # It opens the user's account, as an API's key does.
+    TOKEN = enum.auto()  # It may also be one that the site has made for a link or a form.
+    IF_RANDOM = enum.auto()  # It is a token on one site, and chooses a page on another.
+
+
+_OWNERS_OF_KEYS = (
+    "api|app|access|auth|private|subscription|licen[sc]e|client|consumer|master|developer|service"
+)
+_PLACES = (
+    "page|paging|pagination|next|prev|previous|continuation|cursor|scroll|sync|delta|skip|resumption|start"
+)
+# For a name that looks secret, in lower case and without separators. The first that is found counts.
+_SECRECIES = (
+    (Secrecy.PASSWORD, r"pass|pwd?$|otp$"),
+    (Secrecy.NONE, rf"(?:{_PLACES})token$"),  # It only says where a listing goes on.
+    (Secrecy.CREDENTIAL, rf"secret|(?:{_OWNERS_OF_KEYS})key|(?:access|refresh|id|api|auth)token$"),
+    (Secrecy.IF_RANDOM, r"^(?:key|sid|session)$"),
+    (Secrecy.NONE, r"key$"),  # as in productKey and sort_key
+)
+
+
+@functools.lru_cache(maxsize=1024)
+def secrecy_of(name: str) -> Secrecy:
+    if not urls.is_secret_name(name):
+        return Secrecy.NONE
+    letters = re.sub("[^a-z]", "", name.lower())
+    return next((secrecy for secrecy, pattern in _SECRECIES if re.search(pattern, letters)), Secrecy.TOKEN)
+
+
+def is_secret(name: str, value: str) -> bool:
+    if (secrecy := secrecy_of(name)) is Secrecy.IF_RANDOM:
+        return looks_random(value) or is_disguise(value.encode(errors="replace"))
+    return secrecy is not Secrecy.NONE
 
 
 @functools.lru_cache(maxsize=1024)
 def is_secret_header(name: str) -> bool:
-    lower = name.lower()
-    # Surrogate-Key and its like hold a page's ids.
-    is_cache_key = lower.endswith("-key") and "api" not in lower
-    return is_secret_field(name) and not (is_cache_key or _CURSOR.search(name))
+    """For the header of a response."""
+    return is_secret_field(name) and (secrecy_of(name) is not Secrecy.NONE or not urls.is_secret_name(name))
 
 
 def with_disguise(name: str, value: str) -> str:
-    return disguise_for(value.encode(errors="replace"), is_password=is_password(name)).decode()
+    is_password = secrecy_of(name) is Secrecy.PASSWORD
+    return disguise_for(value.encode(errors="replace"), is_password=is_password).decode()
 
 
 def with_stars(name: str, value: str) -> str:
@@ -48,7 +80,7 @@ def with_stars(name: str, value: str) -> str:
 def replace_in_url(url: str, replace: Replace) -> str:
     """The URL, which may be relative, also loses its user and password."""
     if "@" in url:
-        url = _USERINFO.sub("", url)
+        url = USERINFO.sub("", url)
     return _replace(_PARAMETER, url, replace) if "=" in url else url
 
 
@@ -84,25 +116,13 @@ def _pattern_for(body: str) -> re.Pattern[str]:
 
 
 def _secrets(pattern: re.Pattern[str], text: str) -> Iterator[tuple[str, str]]:
-    return ((found[1], found[2]) for found in pattern.finditer(text) if _is_secret(found[1], found[2]))
+    return ((found[1], found[2]) for found in pattern.finditer(text) if is_secret(found[1], found[2]))
 
 
 def _replace(pattern: re.Pattern[str], text: str, replace: Replace) -> str:
     def replaced(found: re.Match[str]) -> str:
-        if not _is_secret(found[1], found[2]):
+        if not is_secret(found[1], found[2]):
             return found[0]
-        before, after = text[found.start() : found.start(2)], text[found.end(2) : found.end()]
-        return before + replace(found[1], found[2]) + after
+        return text[found.start() : found.start(2)] + replace(found[1], found[2])
 
     return pattern.sub(replaced, text)
-
-
-def _is_secret(name: str, value: str) -> bool:
-    if not _has_secret_name(name):
-        return False
-    return is_secret_parameter(name, value) or is_disguise(value.encode(errors="replace"))
-
-
-@functools.lru_cache(maxsize=1024)
-def _has_secret_name(name: str) -> bool:
-    return urls.is_secret_name(name) and (is_password(name) or not _CURSOR.search(name))

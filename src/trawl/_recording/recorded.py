@@ -17,6 +17,7 @@ from .._store.sqlite.scratch import ScratchTables
 from .answers import ROBOTS_TXT, Answer, Answers, Question
 from .entries import Entry, answer_in, is_trouble
 
+_MOST_DISGUISES = 200
 # A repeat's `taker` is the request of the replay that stands for it.
 _TABLES = """
 CREATE TABLE answers (seq INTEGER PRIMARY KEY, exact, loose, asker, repeat, attempt, is_trouble, entry);
@@ -43,9 +44,10 @@ class RecordedAnswers(Answers):
 
     def __init__(self, name: str, entries: Iterable[Entry], read_body: Callable[[str], bytes]) -> None:
         self.name = name
+        self.disguises: set[str] = set()  # those that stand in the pages
         self._read_body = read_body
         self._tables = ScratchTables(_TABLES)
-        self._tables.run_many("INSERT INTO answers VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", _rows(entries))
+        self._tables.run_many("INSERT INTO answers VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", self._rows(entries))
         self._tables.run_script(_INDEXES)
 
     def find(self, request: HttpRequest, question: Question) -> Answer | None:
@@ -54,6 +56,12 @@ class RecordedAnswers(Answers):
 
     def close(self) -> None:
         self._tables.close()
+
+    def _rows(self, entries: Iterable[Entry]) -> Iterator[tuple[Any, ...]]:
+        for entry in entries:
+            if len(self.disguises) < _MOST_DISGUISES:
+                self.disguises.update(entry.get("disguises", ()))
+            yield (*entry["question"], is_trouble(entry), quick_dumps(entry))
 
     def _entry_for(self, question: Question) -> str | None:
         asker, repeat = self._repeat_for(question) if question.repeat else (question.asker, "")
@@ -96,10 +104,6 @@ def answers_of(db: Database, recording: Recording) -> RecordedAnswers:
 
 def name_of(recording: Recording) -> str:
     return time.strftime("The recording of %Y-%m-%d %H:%M", time.localtime(recording.started))
-
-
-def _rows(entries: Iterable[Entry]) -> Iterator[tuple[Any, ...]]:
-    return ((*entry["question"], is_trouble(entry), quick_dumps(entry)) for entry in entries)
 
 
 def _answer_to_attempt(recorded: list[tuple[int, bool, str]], wanted: int) -> str:

@@ -6,30 +6,32 @@ import base64
 import contextlib
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import unquote_plus
 
 from .._browser.session import BrowserSession
 from .._core import urls
 from .._core.disguise import Disguises, disguise_for, longest_first
+from .._core.errors import FetchError
 from .._core.header_roles import HeaderRole, role_of
-from .._core.records.queued import Role
+from .._core.records.queued import QueuedRequest, Role
 from .._core.redaction import secrets_in_field, secrets_in_password, spellings
 from .._http.client import Client
-from .._http.messages import HttpRequest, HttpResponse
+from .._http.messages import HttpRequest, HttpResponse, Send
 from . import fields
 from .answers import Answer, Exchanged
+from .fields import Secrecy, secrecy_of
 
 # Each costs a search of every body.
 _MOST_KNOWN = 128
 _LARGEST_TOKEN_ANSWER = 2**16
-# A link may hold a token or a signature that the site has made for it. These are the user's own.
-_USERS_OWN = re.compile(r"key|secret|pass|pwd?$", re.I)
+_USERS_OWN = (Secrecy.PASSWORD, Secrecy.CREDENTIAL)
 _OAUTH_TOKEN = re.compile(r"(?:access|refresh|id)_?token", re.I)
+_NAMES_A_PASSWORD = re.compile(r"pass|pwd", re.I)
 
 
 class Redactor:
-    """Knows what the user has given, and what logins have sent and got.
+    """Knows what the user has given, and what requests and logins have sent and got.
 
     A value that could be an ordinary word or number is not looked for, since that would spoil the text.
     """
@@ -40,6 +42,7 @@ class Redactor:
         self._of_start_urls: dict[bytes, bytes] = {}
         self._given: dict[bytes, bytes] = {}  # those, and the sessions' present ones
         self._learnt: dict[bytes, bytes] = {}  # with the newest last
+        self._public_cookies: set[str] = set()  # by name
         self.known: Disguises = {}
         for url in start_urls:
             if len(self._of_start_urls) < _MOST_KNOWN and ("@" in url or "=" in url):
@@ -57,72 +60,78 @@ class Redactor:
         self._learn({secret: earlier[secret] for secret in earlier.keys() - self._given.keys()})
         self.known = longest_first(self._learnt | self._given)
 
-    def in_request(self, request: HttpRequest) -> Disguises:
-        """The secrets that a request bears, apart from the `known` ones. Call this before it is sent."""
+    def read_successors(self, requests: Iterable[QueuedRequest]) -> None:
+        """A callback may have found in its page the very token that its requests bear."""
+        for request in requests:
+            details = request.details
+            self._read(request.url, details.headers, details.body, is_from_link=True)
+
+    def read_request(self, request: HttpRequest) -> None:
         queued = request.queued
         assert queued is not None
-        found = self._in_jar(request)
-        for name, value in request.headers.items():
-            if role_of(name) is HeaderRole.CREDENTIAL:
-                found |= _in_header(name, value)
+        is_from_link = queued.role is not Role.LOGIN and queued.source is not None
+        self._read(request.url, request.headers, request.body, is_from_link=is_from_link)
         for action in request.actions:
-            if action.name == "fill" and fields.is_password(action.arguments["css"]):
+            if action.name == "fill" and _NAMES_A_PASSWORD.search(action.arguments["css"]):
                 self._learn(_passwords(_spellings(action.arguments["text"])))
-        if request.body or "=" in request.url:
-            pairs = [*fields.secrets_in_url(request.url), *fields.secrets_in_body(request.body)]
-            is_from_link = queued.role is not Role.LOGIN and queued.source is not None
-            self._learn(_in_pairs(pair for pair in pairs if not is_from_link or _USERS_OWN.search(pair[0])))
-            if queued.details.redirected_from:
-                found |= _in_pairs(fields.secrets_in_url(request.url))
-        return found
 
-    def exchanged(self, request: HttpRequest, response: HttpResponse, in_request: Disguises) -> Exchanged:
-        """An exchange that has ended, with all of its own secrets."""
+    async def exchange(self, request: HttpRequest, send: Send) -> Exchanged:
+        """Send a request. A fault is given as its answer, and is not raised."""
+        before = self._in_jar(request)  # The answer may replace these cookies.
+        try:
+            return self.exchanged(request, await send(request), before)
+        except FetchError as error:
+            self.read_request(request)
+            return Exchanged(request, Answer(error), before)
+
+    def exchanged(self, request: HttpRequest, response: HttpResponse, earlier: Disguises) -> Exchanged:
+        """An exchange that has been answered, with the secrets of its own that are not `known`."""
+        assert request.queued is not None
+        self.read_request(request)
+        secrets = {**earlier, **self._in_jar(request), **_in_head(response)}
+        if request.queued.details.redirected_from:
+            secrets |= _in_url(request.url)
+        is_login = request.queued.role is Role.LOGIN
+        if is_login:
+            self._learn(secrets)
+        for answer in (response, *(each for _, each in response.captured)):
+            if len(answer.body) <= _LARGEST_TOKEN_ANSWER:
+                self._learn(_in_pairs(_tokens_in(answer.body, is_login or _bears_password(request))))
         has_body = response.raw is not None or bool(response.body) or response.rendered
-        answer = Answer(response, has_body, by_browser=self.has_browser(request))
-        return Exchanged(request, answer, {**in_request, **self._in_answer(request, response)})
+        return Exchanged(request, Answer(response, has_body, by_browser=self.has_browser(request)), secrets)
 
     def has_browser(self, request: HttpRequest) -> bool:
         return isinstance(self._client.sessions[request.session].session, BrowserSession)
-
-    def _in_answer(self, request: HttpRequest, response: HttpResponse) -> Disguises:
-        """The secrets that an answer brings, apart from those that become `known` by it."""
-        assert request.queued is not None
-        found = self._in_jar(request)
-        for name, value in response.headers.fields:
-            if name.lower() == "location":
-                found |= _in_url(value)
-            elif fields.is_secret_header(name) and "cookie" not in name.lower():
-                found |= _tokens(secrets_in_field(name, value))
-        is_login = request.queued.role is Role.LOGIN
-        if is_login:
-            self._learn(found)
-        for answer in (response, *(each for _, each in response.captured)):
-            if answer.body.startswith(b"{") and len(answer.body) <= _LARGEST_TOKEN_ANSWER:
-                self._learn_tokens(answer.body, is_login or _bears_password(request))
-        return found
 
     def with_known(self, *found: Disguises) -> Disguises:
         if not any(found):
             return self.known
         return longest_first({secret: own for each in (*found, self.known) for secret, own in each.items()})
 
-    def _learn_tokens(self, body: bytes, is_login: bool) -> None:
-        """Elsewhere than in a login's answer, a field named "token" may well be public data."""
-        if is_login or b"oken" in body:
-            pairs = fields.secrets_in_json(body)
-            self._learn(_in_pairs(pair for pair in pairs if is_login or _OAUTH_TOKEN.fullmatch(pair[0])))
+    def _read(self, url: str, headers: Mapping[str, str], body: bytes, *, is_from_link: bool) -> None:
+        for name, value in headers.items():
+            if role_of(name) is HeaderRole.CREDENTIAL:
+                self._learn(_in_header(name, value))
+        if body or "=" in url:
+            pairs = [*fields.secrets_in_url(url), *fields.secrets_in_body(body)]
+            # To disguise a signed link in some pages and not in others would make two links of it.
+            self._learn(
+                _in_pairs(each for each in pairs if not is_from_link or secrecy_of(each[0]) in _USERS_OWN)
+            )
 
     def _in_jar(self, request: HttpRequest) -> dict[bytes, bytes]:
         client, queued = self._client.sessions[request.session], request.queued
         if not client.jar.domains:
             return {}
         assert queued is not None
-        # A guest's cookie that merely looks random may be the id of the last product, which pages link to.
         has_account = self._has_login or client.has_secrets or queued.details.has_logged_in
-        path, found = urls.path_of(request.url), dict[bytes, bytes]()
+        found: dict[bytes, bytes] = {}
         for cookie in client.jar.of_host(urls.hostname(queued.host), time.time()):
-            if urls.is_secret_name(cookie.name) or (has_account and cookie.value not in path):
+            # A cookie that merely looks random may hold the id of the last product, which pages link to.
+            if queued.role is not Role.LOGIN and cookie.value and cookie.value in request.url:
+                self._public_cookies.add(cookie.name)
+            may_be_login = has_account and cookie.name not in self._public_cookies
+            if may_be_login or secrecy_of(cookie.name) is not Secrecy.NONE:
                 found |= _tokens(secrets_in_field("cookie", f"{cookie.name}={cookie.value}"))
         return found
 
@@ -134,8 +143,32 @@ class Redactor:
         self.known = longest_first(self._learnt | self._given)
 
 
+def _tokens_in(body: bytes, answers_login: bool) -> list[tuple[str, str]]:
+    """Elsewhere than in a login's answer, a field named "token" may well be public data."""
+    start = body[:100].lstrip()
+    if answers_login:
+        is_markup = start.startswith(b"<")
+        return [*fields.secrets_in_json(body), *(() if is_markup else fields.secrets_in_body(body))]
+    if start.startswith(b"{") and b"oken" in body:
+        return [pair for pair in fields.secrets_in_json(body) if _OAUTH_TOKEN.fullmatch(pair[0])]
+    return []
+
+
 def _bears_password(request: HttpRequest) -> bool:
-    return any(_USERS_OWN.search(name) for name, _ in fields.secrets_in_body(request.body))
+    if not request.body:
+        return False
+    names = (name for name, _ in fields.secrets_in_body(request.body))
+    return any(secrecy_of(name) is Secrecy.PASSWORD or "secret" in name.lower() for name in names)
+
+
+def _in_head(response: HttpResponse) -> dict[bytes, bytes]:
+    found: dict[bytes, bytes] = {}
+    for name, value in response.headers.fields:
+        if name.lower() == "location":
+            found |= _in_url(value)
+        elif fields.is_secret_header(name) and "cookie" not in name.lower():
+            found |= _tokens(secrets_in_field(name, value))
+    return found
 
 
 def _in_url(url: str) -> dict[bytes, bytes]:
@@ -162,7 +195,7 @@ def _in_pairs(pairs: Iterable[tuple[str, str]]) -> dict[bytes, bytes]:
     found: dict[bytes, bytes] = {}
     for name, value in pairs:
         written = _spellings(value)
-        found |= _passwords(written) if fields.is_password(name) else _tokens(written)
+        found |= _passwords(written) if secrecy_of(name) is Secrecy.PASSWORD else _tokens(written)
     return found
 
 

@@ -59,7 +59,9 @@ def summarise(result: CrawlResult[Any], report: RunReport, *, is_replay: bool) -
     }
     fell_short = result.unmet and result.reason != "robots"
     return Summary(
-        ending="Fell short" if fell_short else _ENDINGS.get(result.reason, "Paused"),
+        ending="Fell short"
+        if fell_short
+        else _ENDINGS.get(result.reason, "Stopped" if is_replay else "Paused"),
         stats=stats,
         asides={what: count for what, count in asides.items() if count},
         failures=group_failures(stats.failures, result.failures),

@@ -82,10 +82,13 @@ class Host:
 
     def reserve(self, slot: Slot) -> None:
         """Hold a token for a request while the store counts it against max_pages."""
-        self._limiter.acquire_on_behalf_of_nowait(slot)
+        # One that a layer answers has not waited for a token, so there may be none.
+        if slot.uses_network:
+            self._limiter.acquire_on_behalf_of_nowait(slot)
 
     def end_reservation(self, slot: Slot) -> None:
-        self._limiter.release_on_behalf_of(slot)
+        if slot.uses_network:
+            self._limiter.release_on_behalf_of(slot)
 
     def start(self, slot: Slot, now: float) -> None:
         self._limiter.acquire_on_behalf_of_nowait(slot)

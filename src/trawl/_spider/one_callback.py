@@ -7,14 +7,16 @@ from typing import Any
 
 import attrs
 
+from .._core import urls
 from .._core.records.queued import QueuedRequest, Skip
 from .._core.request import Request
 from .._core.results import Failure
 from .._fetch.login import LoginHooks
 from .._handler.builder import PageBuilder
 from .._page.response import Response
+from .crawlers import SitemapSpider
 from .handler import SpiderHandler
-from .spider import Spider
+from .spider import Spider, listed
 
 # These settings are about a crawl as a whole. Without children, a debugger works in the callback.
 _FOR_ONE_PAGE: dict[str, Any] = {
@@ -37,6 +39,11 @@ class OneCallbackHandler(SpiderHandler):
         self.has_run = False
         self.requests: list[QueuedRequest] = []
         self.skips: list[Skip] = []
+
+    def is_sitemap(self, url: str) -> bool:
+        """Whether the spider itself would read this URL as a sitemap."""
+        spider = self._spider
+        return isinstance(spider, SitemapSpider) and url in map(urls.absolute, listed(spider, "sitemap_urls"))
 
     def start_from(self, request: Request | QueuedRequest, *, logs_in: bool, is_file: bool) -> None:
         """Call this before the run. A page from a file needs no login, but what its callback fetches does."""

@@ -87,7 +87,7 @@ def finish(db: Database, limits: Limits, reason: Reason, unmet: Sequence[str]) -
     delete_notes(db, "approved", "may_change")
     notes, counts = read_notes(db), CrawlReader(db).counts()
     if notes.recording is not None:
-        recordings.end_recording(db, notes.recording, is_good=not (unmet or notes.trial))
+        recordings.end_recording(db, notes.recording, counts.items, is_good=not (unmet or notes.trial))
     if notes.trial:
         return
     for name, value in CrawlReader(db).counters().items():

@@ -166,7 +166,7 @@ CREATE TABLE recordings (
     id BIGINT PRIMARY KEY,
     job BIGINT NOT NULL,
     started DOUBLE PRECISION NOT NULL,
-    has_ended BIGINT NOT NULL,
+    items BIGINT,
     is_good BIGINT NOT NULL
 );
 CREATE TABLE recording_log (seq {serial} PRIMARY KEY, recording BIGINT NOT NULL, data {blob} NOT NULL);
@@ -187,6 +187,7 @@ CREATE TABLE earlier_history (
 CREATE TABLE evidence (
     seq {serial} PRIMARY KEY,
     url TEXT NOT NULL,
+    problem TEXT NOT NULL,
     request BIGINT NOT NULL UNIQUE,
     about TEXT NOT NULL,
     data {blob} NOT NULL

@@ -56,6 +56,10 @@ class Notes:
     unmet: list[str] = attrs.Factory(list)  # why the finished crawl must not be trusted
     run: int | None = None  # its row in `runs`
 
+    @property
+    def kind(self) -> str:
+        return str((self.identity or {}).get("kind", ""))
+
 
 def read_notes(db: Database) -> Notes:
     stored: dict[str, str] = dict(db.rows("SELECT name, value FROM notes"))

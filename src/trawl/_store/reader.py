@@ -110,11 +110,15 @@ class CrawlReader:
         )
         return [Trace(row[0], State(row[1]), *row[2:]) for row in rows]
 
-    def request_for(self, url: str) -> QueuedRequest | None:
-        """The first request for a URL, whatever its method or session."""
+    def requests_for(self, url: str) -> list[QueuedRequest]:
+        """The first requests for a URL, whatever their method or session."""
         half = fingerprint(url)[:16]
-        sql = f"SELECT {REQUEST_COLUMNS} FROM requests r WHERE key >= ? AND key < ? ORDER BY id LIMIT 1"
-        return next(map(read_request, self.db.rows(sql, half, half + "g")), None)
+        sql = f"SELECT {REQUEST_COLUMNS} FROM requests r WHERE key >= ? AND key < ? ORDER BY id LIMIT 1000"
+        return list(map(read_request, self.db.rows(sql, half, half + "g")))
+
+    def request(self, number: int) -> QueuedRequest | None:
+        sql = f"SELECT {REQUEST_COLUMNS} FROM requests r WHERE id = ?"
+        return next(map(read_request, self.db.rows(sql, number)), None)
 
     def skip(self, url: str) -> Skip | None:
         rows = self.db.rows("SELECT url, reason, parent FROM skips WHERE key = ?", fingerprint(url))

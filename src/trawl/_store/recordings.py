@@ -14,7 +14,6 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from .._core.compression import packed, unpacked
 from .._core.disguise import Disguises, disguised_text
-from .._core.errors import StateError
 from .._core.records.queued import PageResult, QueuedRequest, State
 from .._core.serialise import ITEMS, Record, quick_dumps
 from .._core.urls import without_secrets
@@ -35,7 +34,7 @@ class Recording(NamedTuple):
     id: int
     job: int
     started: float  # a wall time
-    has_ended: bool
+    items: int | None  # how many the crawl gave, once it has ended
 
 
 class RecordedPage(NamedTuple):
@@ -138,27 +137,18 @@ def body_digest(body: bytes) -> str:
 def find_recording(db: Database, job: int | None, which: Which) -> Recording | None:
     """The job's newest recording that has any answer, or that of its newest good crawl."""
     rows = db.rows(
-        f"""SELECT id, job, started, has_ended FROM recordings r
+        f"""SELECT id, job, started, items FROM recordings r
         WHERE job = ? AND {"is_good = 1" if which == "good" else "true"}
         AND EXISTS (SELECT 1 FROM recording_log l WHERE l.recording = r.id) ORDER BY id DESC LIMIT 1""",
         job,
     )
-    return next((Recording(number, job, started, ended > 0) for number, job, started, ended in rows), None)
+    return next(map(Recording._make, rows), None)
 
 
 def recorded_jobs(db: Database, kind: str) -> list[int]:
     """The jobs of this kind that have a recording, the most recent first."""
     sql = "SELECT j.id, j.identity FROM recordings r JOIN jobs j ON j.id = r.job ORDER BY r.id DESC"
     return [job for job, identity in db.rows(sql) if json.loads(identity)["kind"] == kind]
-
-
-def chosen_recording(db: Database, job: int | None, which: Which) -> Recording:
-    """Like `find_recording`, but raises StateError if there is none."""
-    if (recording := find_recording(db, job, which)) is not None:
-        return recording
-    if find_recording(db, job, "last") is None:
-        raise StateError(f"No crawl in {db.name} was recorded. Run it with --record.")
-    raise StateError(f"No good crawl in {db.name} was recorded. --replay last takes the last one.")
 
 
 def has_unrecorded_successor(db: Database, recording: Recording, which: Which) -> bool:
@@ -169,12 +159,8 @@ def has_unrecorded_successor(db: Database, recording: Recording, which: Which) -
 
 
 def previous_recording(db: Database, recording: int) -> Recording | None:
-    sql = (
-        f"SELECT id, job, started FROM recordings WHERE job = {THIS_JOB} AND id < ? ORDER BY id DESC LIMIT 1"
-    )
-    return next(
-        (Recording(number, job, started, True) for number, job, started in db.rows(sql, recording)), None
-    )
+    sql = f"SELECT id, job, started, items FROM recordings WHERE job = {THIS_JOB} AND id < ? ORDER BY id DESC"
+    return next(map(Recording._make, db.rows(sql, recording)), None)
 
 
 def read_answers(db: Database, recording: int) -> Iterator[Any]:
@@ -224,12 +210,12 @@ def start_recording(db: Database) -> int:
     """The last recording stays until this one has ended, in case that never happens."""
     _delete_older(db)
     ((number,),) = db.rows("SELECT coalesce(max(id), 0) + 1 FROM recordings")
-    db.run(f"INSERT INTO recordings VALUES (?, {THIS_JOB}, {db.now}, 0, 0)", number)
+    db.run(f"INSERT INTO recordings VALUES (?, {THIS_JOB}, {db.now}, NULL, 0)", number)
     return int(number)
 
 
-def end_recording(db: Database, recording: int, *, is_good: bool) -> None:
-    db.run("UPDATE recordings SET has_ended = 1 WHERE id = ?", recording)
+def end_recording(db: Database, recording: int, items: int, *, is_good: bool) -> None:
+    db.run("UPDATE recordings SET items = ? WHERE id = ?", items, recording)
     if is_good:
         db.run("UPDATE recordings SET is_good = 1 WHERE id = ?", recording)
     _delete_older(db)

@@ -42,6 +42,7 @@ class RequestDetails:
     route: str = ""  # a fragment such as "#/prices", which makes a different page in a browser
     # For a fetch of a callback or a login, who made it and which of theirs it is. It is never stored.
     fetch_id: str = ""
+    fetched_for: int = 0  # the id of that callback's page
     # For a request that has no row with a parent, the page that led to it.
     source: str | None = None
     referrer_policy: str = ""  # that of the link, or of the last redirect that had one

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import logging
 from pathlib import Path
 from typing import Any
@@ -10,11 +9,12 @@ from typing import Any
 import attrs
 
 from ..._core.errors import ConfigError, StateError
-from ..._core.messages import NOTICE
-from ..._core.results import CrawlResult
+from ..._core.messages import counted
+from ..._core.results import CrawlResult, Reason
 from ..._output.outputs import is_output
+from ..._recording.choosing import choose_recording
 from ..._recording.comparison import Differences, compare, have_same_items
-from ..._recording.recorded import answers_of, name_of
+from ..._recording.recorded import answers_of
 from ..._store import recordings
 from ..._store.database import Database
 from ..._store.history import earlier
@@ -22,7 +22,7 @@ from ..._store.history.jobs import find_job
 from ..._store.lifecycle import flags_digest
 from ..._store.notes import read_notes, set_notes
 from ..._store.opening import open_for_reading
-from ..._store.recordings import Recording, Which
+from ..._store.recordings import Recording
 from ..._store.replay_store import ReplayStore
 from ..._store.sqlite.directory import DATABASE
 from ..._store.store import Store
@@ -49,39 +49,29 @@ class ReplayStorage(DryStorage):
 
     _source: Database
     _recorded: Recording
+    _disguises: set[str]
 
     def _open_store(self) -> None:
         options = self._options
         assert isinstance(options.replay, str)
         directory = options.crawl_dir or self._home
         if options.store is None and not (directory / DATABASE).exists():
-            raise StateError(f"There is no crawl in {directory}, and so no recording. Run it with --record.")
+            raise StateError(
+                f"There is no crawl in {directory}, and so no recording. Run it with --record, "
+                "or give --name if it has another name, as an edited expression has."
+            )
         self._source = open_for_reading(directory, options.store, self._name)
         self._exits.callback(self._source.close)
         # A crawl that ends meanwhile may delete the recording.
         self._exits.enter_context(self._source.snapshot())
-        self._recorded = self._choose_recording(options.replay)
+        job = find_job(self._source, self._wanted.job, flags_digest(self._wanted.identity))
+        self._recorded = choose_recording(self._source, job, self._wanted.job.kind, options.replay)
         self._check_outputs()
         super()._open_store()
         with self.store.db.transaction():
             earlier.copy_for_replay(self._source, self._recorded.job, self._recorded.id, self.store.db)
             # It records its own pages, to compare their items in the same form.
             set_notes(self.store.db, recording=recordings.start_recording(self.store.db))
-
-    def _choose_recording(self, which: Which) -> Recording:
-        source, wanted = self._source, self._wanted
-        own = find_job(source, wanted.job, flags_digest(wanted.identity))
-        # A copy of the spider in another file is another job, and may well be meant for this recording.
-        has_own = recordings.find_recording(source, own, "last") is not None
-        job = own if has_own else next(iter(recordings.recorded_jobs(source, wanted.job.kind)), None)
-        recording = recordings.chosen_recording(source, job, which)
-        if not has_own:
-            log.log(NOTICE, "This spider's file or arguments differ from those of the recorded crawl.")
-        if not recording.has_ended:
-            log.log(NOTICE, "The recorded crawl has not ended, so its recording lacks the pending pages.")
-        if recordings.has_unrecorded_successor(source, recording, which):
-            log.log(NOTICE, "A later crawl was not recorded. This replays %s.", name_of(recording).lower())
-        return recording
 
     def _check_outputs(self) -> None:
         notes = read_notes(self._source)
@@ -90,9 +80,21 @@ class ReplayStorage(DryStorage):
                 raise ConfigError(f"{sink.target} is an output of the unfinished crawl. Replay to another.")
 
     def _new_store(self, database: Database) -> Store:
-        self.answers = self._exits.enter_context(contextlib.closing(answers_of(self._source, self._recorded)))
+        self.answers = answers = answers_of(self._source, self._recorded)
+        self._exits.callback(answers.close)
+        self._disguises = answers.disguises
         pages = recordings.read_pages(self._source, self._recorded.id)
         return ReplayStore(database, pages, holds_starts=not self._handler.spec.lazy_start)
+
+    def _judge(self, reason: Reason, patience: float) -> list[str] | None:
+        unmet = super()._judge(reason, patience) or []
+        items = self.store.reader.records(blobs=False) if self._disguises else ()
+        if count := sum(any(each in item.text for each in self._disguises) for item in items):
+            sentence = f"A secret that the recording lacks is disguised in {counted(count, 'item')}."
+            if any(sink.exists() for sink in self._sinks):
+                return [*unmet, f"{sentence} They must not replace real ones, so name a new output."]
+            log.warning("%s", sentence)
+        return unmet
 
     def _conclude(self, ending: Ending) -> CrawlResult[Any]:
         result = super()._conclude(ending)
@@ -104,7 +106,10 @@ class ReplayStorage(DryStorage):
     def _differences(self) -> Differences:
         assert self.notes.recording is not None
         old, new = (self._source, self._recorded.id), (self.store.db, self.notes.recording)
-        if have_same_items(recordings.read_pages(*old), recordings.read_pages(*new)):
-            return Differences()
-        key = tuple(self._handler.spec.config.item_key or ())
-        return compare(recordings.read_items(*old), recordings.read_items(*new), key)
+        found = Differences()
+        if not have_same_items(recordings.read_pages(*old), recordings.read_pages(*new)):
+            key = tuple(self._handler.spec.config.item_key or ())
+            found = compare(recordings.read_items(*old), recordings.read_items(*new), key)
+        if self._recorded.items is not None:
+            found.given = self._recorded.items, self.stats.items
+        return found

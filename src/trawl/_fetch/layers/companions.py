@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Awaitable
 
-from ..._core.errors import FetchError
 from ..._core.records.queued import QueuedRequest, Role
 from ..._http.messages import HttpRequest, HttpResponse, Send
-from ..._recording.answers import Answer, Exchanged
+from ..._recording.answers import Exchanged
 from ..._recording.redactor import Redactor
 from .exchange import Layer
 
@@ -21,32 +20,22 @@ class Companions(Layer):
     def __init__(self, redactor: Redactor) -> None:
         self._redactor = redactor
         self.of_logins: list[Exchanged] = []
-        self._of_pages: dict[str | None, list[Exchanged]] = {}  # by the page's URL
+        self._of_pages: dict[int, list[Exchanged]] = {}  # by the id of the page's request
 
     def send(self, request: HttpRequest, send: Send) -> Awaitable[HttpResponse]:
         queued = request.queued
         if queued is None or queued.role not in (Role.LOGIN, Role.FETCH):
             return send(request)
         is_login = queued.role is Role.LOGIN
-        kept = self.of_logins if is_login else self._of_pages.setdefault(queued.details.source, [])
+        kept = self.of_logins if is_login else self._of_pages.setdefault(queued.details.fetched_for, [])
         return self._send_and_keep(request, send, kept)
 
     def take(self, page: QueuedRequest) -> list[Exchanged]:
         """What a page's callback has fetched. Call this for every page whose callback has ended."""
-        return self._of_pages.pop(page.url, []) if self._of_pages else []
+        return self._of_pages.pop(page.id, []) if self._of_pages else []
 
     async def _send_and_keep(self, request: HttpRequest, send: Send, kept: list[Exchanged]) -> HttpResponse:
-        secrets = self._redactor.in_request(request)
-        try:
-            response = await send(request)
-        except FetchError as error:
-            _add(kept, Exchanged(request, Answer(error), secrets))
-            raise
-        _add(kept, self._redactor.exchanged(request, response, secrets))
-        return response
-
-
-def _add(kept: list[Exchanged], exchanged: Exchanged) -> None:
-    kept.append(exchanged)
-    while len(kept) > _MOST_EXCHANGES or sum(each.size for each in kept) > _MOST_BYTES:
-        del kept[0]
+        kept.append(exchanged := await self._redactor.exchange(request, send))
+        while len(kept) > _MOST_EXCHANGES or sum(each.size for each in kept) > _MOST_BYTES:
+            del kept[0]
+        return exchanged.answer.unwrap()

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import weakref
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 
 import attrs
 
 from ..._core.disguise import Disguises
 from ..._core.errors import FetchError
-from ..._core.records.queued import QueuedRequest, Role
+from ..._core.records.queued import PageResult, QueuedRequest, Role
 from ..._http.messages import HttpRequest, HttpResponse, Send
 from ..._recording.answers import Answer, Exchanged, Question, question_for
 from ..._recording.entries import written
@@ -18,14 +18,18 @@ from ..._store.commits import Commit, RecordedAnswer
 from ..outgoing import http_request_for
 from .exchange import Layer
 
-# One callback may fetch a great deal before its page is committed.
-_MOST_UNCOMMITTED_BYTES = 2**24
+# One callback may fetch a great deal before its page is done.
+_MOST_FETCHED_BYTES = 2**24
+_MOST_FETCHES = 1000
 
 FindEarlier = Callable[[HttpRequest, Question], Awaitable[Answer | None]]
 
 
 class Recorder(Layer):
-    """Adds each answer to the next commit, so no page is done without its answers being recorded.
+    """Adds the answers to the commits, so that no page is done without its answers being recorded.
+
+    Which part of an answer is a token shows only when the spider uses it. So a page's answers are written
+    when its callback has ended, and a login's when the login has.
 
     `find_earlier` looks in the job's previous recording. `on_full` asks for a commit.
     """
@@ -34,12 +38,10 @@ class Recorder(Layer):
         self._redactor = redactor
         self._find_earlier = find_earlier
         self._on_full = on_full
-        self._answers: list[RecordedAnswer] = []
-        self._size = 0
-        # Which part of a login's answer is the token shows only when the login has used it.
+        self._of_pages: dict[int, list[Exchanged]] = defaultdict(list)  # by the id of the page's request
         self._of_login: list[Exchanged] = []
-        # A page's items may repeat what its answer did.
-        self._secrets_of: weakref.WeakKeyDictionary[QueuedRequest, Disguises] = weakref.WeakKeyDictionary()
+        self._written: list[RecordedAnswer] = []
+        self._secrets_of_results: dict[QueuedRequest, Disguises] = {}  # Their items may repeat these.
 
     async def send(self, request: HttpRequest, send: Send) -> HttpResponse:
         # A rendered page is recorded as the callback gets it, so its own requests are not needed.
@@ -48,28 +50,30 @@ class Recorder(Layer):
         earlier = await self._confirmable(request) if request.conditions else None
         if request.conditions and earlier is None:
             request = attrs.evolve(request, conditions={})  # A 304 would leave the recording without a body.
-        secrets = self._redactor.in_request(request)
-        try:
-            response = await send(request)
-        except FetchError as error:
-            self._add(Exchanged(request, Answer(error), secrets))
-            raise
-        exchanged = self._redactor.exchanged(request, response, secrets)
-        if earlier is not None and response.status == 304:
-            exchanged = attrs.evolve(exchanged, answer=attrs.evolve(earlier, was_unchanged=True))
-        self._add(exchanged)
-        return response
+        exchanged = await self._redactor.exchange(request, send)
+        outcome = exchanged.answer.outcome
+        if earlier is not None and isinstance(outcome, HttpResponse) and outcome.status == 304:
+            self._add(attrs.evolve(exchanged, answer=attrs.evolve(earlier, was_unchanged=True)))
+        else:
+            self._add(exchanged)
+        return exchanged.answer.unwrap()
 
     def refused(self, request: QueuedRequest, error: FetchError) -> None:
         self._add(Exchanged(http_request_for(request, None), Answer(error), {}, ends_request=True))
 
+    def page_ended(self, result: PageResult) -> None:
+        self._redactor.read_successors(result.successors)
+        exchanges = self._of_pages.pop(result.request.id, [])
+        self._write(exchanges)
+        if secrets := {secret: own for each in exchanges for secret, own in each.secrets.items()}:
+            self._secrets_of_results[result.request] = secrets
+
     def add_to(self, commit: Commit, *, login_has_ended: bool) -> None:
         if self._of_login and login_has_ended:
             self._redactor.read_sessions()
-            while self._of_login:
-                self._write(self._of_login.pop(0))
-        commit.answers, self._answers, self._size = self._answers, [], 0
-        own = (self._secrets_of.get(page.request, {}) for page in commit.results) if self._secrets_of else ()
+            self._write(self._of_login)
+        commit.answers, self._written = self._written, []
+        own = [self._secrets_of_results.pop(page.request, {}) for page in commit.results]
         commit.disguises = self._redactor.with_known(*own)
 
     async def _confirmable(self, request: HttpRequest) -> Answer | None:
@@ -85,16 +89,20 @@ class Recorder(Layer):
     def _add(self, exchanged: Exchanged) -> None:
         queued = exchanged.request.queued
         assert queued is not None
-        if queued.role is Role.LOGIN:
+        if queued.role is Role.PAGE:
+            self._of_pages[queued.id].append(exchanged)
+        elif queued.role is Role.FETCH:
+            waiting = self._of_pages[queued.details.fetched_for]
+            waiting.append(exchanged)
+            if len(waiting) > _MOST_FETCHES or sum(each.size for each in waiting) > _MOST_FETCHED_BYTES:
+                self._write(waiting)
+                self._on_full()
+        elif queued.role is Role.LOGIN:
             self._of_login.append(exchanged)
-            return
-        if exchanged.secrets:
-            self._secrets_of[queued] = exchanged.secrets
-        self._write(exchanged)
-        if self._size > _MOST_UNCOMMITTED_BYTES:
-            self._on_full()
+        elif queued.role is Role.ROBOTS_TXT:
+            self._write([exchanged])
 
-    def _write(self, exchanged: Exchanged) -> None:
-        answer = written(exchanged, self._redactor.with_known(exchanged.secrets))
-        self._answers.append(answer)
-        self._size += sum(map(len, answer.bodies))
+    def _write(self, exchanges: list[Exchanged]) -> None:
+        """Empties the list."""
+        self._written += [written(each, self._redactor.with_known(each.secrets)) for each in exchanges]
+        exchanges.clear()

@@ -40,16 +40,14 @@ class Replay(Layer):
         if queued is not None:
             if not self.can_answer(queued):
                 return await send(request)
-            self._redactor.in_request(request)
+            self._redactor.read_request(request)
         question = question_for(request, self._redactor.known)
         answer = await self._thread.run(self._find, request, question)
         if answer is None:
             if queued is not None and queued.role is Role.ROBOTS_TXT:
                 return HttpResponse(404, Headers())  # Many tools do not ask for it.
             raise self._lacks("this request")
-        if isinstance(answer.outcome, FetchError):
-            raise answer.outcome
-        response = self._as_asked(request, answer, answer.outcome)
+        response = self._as_asked(request, answer, answer.unwrap())
         if request.render and answer.by_browser is None:
             return await self._render(request, response)
         if request.render and not answer.by_browser and self._redactor.has_browser(request):
