@@ -18,7 +18,7 @@ from .._engine.options import checked_replay
 from .._handler.handler import Handler
 from .._recording.answers import Answers
 from .._recording.choosing import choose_recording
-from .._recording.recorded import RecordedAnswers, answers_of
+from .._recording.recorded import RecordedAnswers, StoredAnswers
 from .._recording.saved_page import SavedPage
 from .._store import recordings
 from .._store.evidence import list_evidence, read_evidence
@@ -114,7 +114,7 @@ def _kept_page(
             f"The crawl in {db.name} was not recorded, and has not kept this page. trawl status names those "
             "that it has, and with --record it keeps them all."
         )
-    return PageSource(url, answers_of(db, choose_recording(db, job, notes.kind, which)), request)
+    return PageSource(url, StoredAnswers(db, choose_recording(db, job, notes.kind, which)), request)
 
 
 def _stored_request(reader: CrawlReader, url: str, options: argparse.Namespace) -> QueuedRequest | None:

@@ -7,7 +7,7 @@ import mmap
 import re
 import sys
 import zlib
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any, TypeAlias
 
 from .errors import FetchError
@@ -126,8 +126,13 @@ def _brotli(data: Source) -> Iterator[bytes]:
 
 def packed(data: bytes) -> bytes:
     """Data as trawl stores it, in one frame of Zstandard."""
-    frame: bytes = _zstd_module().compress(data)
-    return frame
+    return packed_each([data])[0]
+
+
+def packed_each(pieces: Iterable[bytes]) -> list[bytes]:
+    """To set up a compressor costs as much as to compress a small page, so these share one."""
+    compressor = _zstd_module().ZstdCompressor()
+    return [compressor.compress(piece, compressor.FLUSH_FRAME) for piece in pieces]
 
 
 def unpacked(frame: bytes) -> bytes:

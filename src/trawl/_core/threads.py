@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from concurrent.futures import Future
-from typing import Any, TypeVar, TypeVarTuple
+from typing import TypeVar, TypeVarTuple, cast
 
 import attrs
 import trio
@@ -39,27 +38,41 @@ class BatchedThread:
 
     def __init__(self) -> None:
         self._thread = Threads(1)
-        self._turn = trio.Lock()
-        self._waiting: list[_Call] = []
+        self._next: _Batch | None = None
 
     async def run(self, function: Callable[[*Ts], T], *arguments: *Ts) -> T:
-        self._waiting.append(call := _Call(functools.partial(function, *arguments)))
-        async with self._turn:
-            if not call.result.done():
-                await self._thread.run(self._run_all)
-        result: T = call.result.result()
-        return result
-
-    def _run_all(self) -> None:
-        while self._waiting:
-            call = self._waiting.pop(0)
-            try:
-                call.result.set_result(call.function())
-            except Exception as error:
-                call.result.set_exception(error)
+        is_first = self._next is None
+        batch = self._next = self._next or _Batch()
+        position = len(batch.calls)
+        batch.calls.append(functools.partial(function, *arguments))
+        if is_first:
+            # The others depend on this task, so it must not be cancelled.
+            with trio.CancelScope(shield=True):
+                await trio.lowlevel.checkpoint()
+                self._next = None
+                try:
+                    await self._thread.run(batch.run)
+                finally:
+                    batch.done.set()
+        else:
+            await batch.done.wait()
+        result, error = batch.outcomes[position]
+        if error is not None:
+            raise error
+        return cast(T, result)
 
 
 @attrs.frozen
-class _Call:
-    function: Callable[[], Any]
-    result: Future[Any] = attrs.Factory(Future)
+class _Batch:
+    """The calls of one trip, and the result or the error of each."""
+
+    calls: list[Callable[[], object]] = attrs.Factory(list)
+    outcomes: list[tuple[object, Exception | None]] = attrs.Factory(list)
+    done: trio.Event = attrs.Factory(trio.Event)
+
+    def run(self) -> None:
+        for call in self.calls:
+            try:
+                self.outcomes.append((call(), None))
+            except Exception as error:
+                self.outcomes.append((None, error))

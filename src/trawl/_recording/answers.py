@@ -76,6 +76,10 @@ class Answers(abc.ABC):
     @abc.abstractmethod
     def find(self, request: HttpRequest, question: Question) -> Answer | None: ...
 
+    def find_at_once(self, request: HttpRequest, question: Question) -> Answer | None:
+        """The answer, if it is in memory already. Only this method does not block."""
+        return None
+
     def close(self) -> None:
         """Let go of any files."""
 

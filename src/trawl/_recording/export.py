@@ -79,4 +79,4 @@ class _Records:
         )
 
     def _body(self, entry: Entry, position: int) -> bytes:
-        return recordings.read_body(self._db, entry["bodies"][position])
+        return recordings.read_body(entry["bodies"][position], self._db)

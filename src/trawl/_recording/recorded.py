@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-import functools
+import itertools
 import json
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from .._core.records.queued import QueuedRequest
 from .._core.serialise import quick_dumps
 from .._http.messages import HttpRequest
 from .._store import recordings
@@ -18,6 +20,8 @@ from .answers import ROBOTS_TXT, Answer, Answers, Question
 from .entries import Entry, answer_in, is_trouble
 
 _MOST_DISGUISES = 200
+_MOST_READ_AHEAD = 512  # pages
+_LARGEST_READ_AHEAD = 2**16  # bytes of a packed body
 # A repeat's `taker` is the request of the replay that stands for it.
 _TABLES = """
 CREATE TABLE answers (seq INTEGER PRIMARY KEY, exact, loose, asker, repeat, attempt, is_trouble, entry);
@@ -97,9 +101,49 @@ class RecordedAnswers(Answers):
         return question.asker, ""
 
 
-def answers_of(db: Database, recording: Recording) -> RecordedAnswers:
-    entries = recordings.read_answers(db, recording.id)
-    return RecordedAnswers(name_of(recording), entries, functools.partial(recordings.read_body, db))
+class StoredAnswers(RecordedAnswers):
+    """A recording's answers, of which those for the pages that are about to be requested are kept in memory.
+
+    To read each in a thread when it is wanted would cost more than to fetch it from a nearby server.
+    """
+
+    def __init__(self, db: Database, recording: Recording) -> None:
+        entries = recordings.read_answers(db, recording.id)
+        super().__init__(name_of(recording), entries, lambda digest: recordings.read_body(digest, db))
+        self._db = db
+        self._reading = threading.Lock()  # `find` and `expect` run in different threads.
+        self._ready: dict[str, tuple[Entry, bytes]] = {}  # by the exact key, each with its packed body
+
+    def find(self, request: HttpRequest, question: Question) -> Answer | None:
+        with self._reading:
+            return super().find(request, question)
+
+    def expect(self, requests: Iterable[QueuedRequest]) -> None:
+        """Only a page that was answered once, with a small body, is read ahead."""
+        room = max(0, _MOST_READ_AHEAD - len(self._ready))
+        keys = [request.details.key(request.url) for request in itertools.islice(requests, room)]
+        if keys:
+            with self._reading:
+                self._read_ahead(keys)
+
+    def _read_ahead(self, keys: list[str]) -> None:
+        ((found,),) = self._tables.rows(
+            """SELECT json_group_array(json(entry)) FROM (SELECT min(entry) AS entry FROM answers
+            WHERE exact IN (SELECT value FROM json_each(?)) GROUP BY exact HAVING count(*) = 1)""",
+            quick_dumps(keys),
+        )
+        entries: list[Entry] = [entry for entry in json.loads(found) if len(entry["bodies"]) == 1]
+        digests = {entry["bodies"][0] for entry in entries}
+        bodies = recordings.read_small_bodies(self._db, digests, _LARGEST_READ_AHEAD)
+        for entry in entries:
+            if (body := bodies.get(entry["bodies"][0])) is not None:
+                self._ready[entry["question"][0]] = entry, body
+
+    def find_at_once(self, request: HttpRequest, question: Question) -> Answer | None:
+        if (ready := self._ready.pop(question.exact, None)) is None:
+            return None
+        entry, body = ready
+        return answer_in(entry, request, lambda digest: recordings.unpack(self._db, body))
 
 
 def name_of(recording: Recording) -> str:

@@ -9,10 +9,10 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from .._core.compression import packed, unpacked
+from .._core.compression import packed, packed_each, unpacked
 from .._core.disguise import Disguises, disguised_text
 from .._core.records.queued import PageResult, QueuedRequest, State
 from .._core.serialise import ITEMS, Record, quick_dumps
@@ -114,9 +114,10 @@ class RecordingWriter:
             [[digest] for digest in sorted(bodies)],
         )
         if new := sorted(bodies.keys() - {digest for (digest,) in known}):
+            frames = packed_each(map(bodies.__getitem__, new))
             db.run_many(
                 "INSERT INTO recorded_bodies VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
-                [(digest, recording, recording, packed(bodies[digest])) for digest in new],
+                [(digest, recording, recording, data) for digest, data in zip(new, frames, strict=True)],
             )
 
 
@@ -171,17 +172,26 @@ def read_pages(db: Database, recording: int) -> Iterator[RecordedPage]:
     return (RecordedPage(*page) for row in _log(db, recording) for page in row["pages"])
 
 
-def read_items(db: Database, recording: int) -> Iterator[tuple[str, str]]:
-    """Each item as JSON, after the URL of its page."""
-    for page in read_pages(db, recording):
+def read_items(pages: Iterable[RecordedPage], *holders: Database) -> Iterator[tuple[str, str]]:
+    """Each item as JSON, after the URL of its page. Any of the `holders` may have a page's long text."""
+    for page in pages:
         if page.digest:
-            lines = read_body(db, page.digest).decode() if page.items is None else page.items
+            lines = read_body(page.digest, *holders).decode() if page.items is None else page.items
             yield from ((page.url, line) for line in lines.split("\n"))
 
 
-def read_body(db: Database, digest: str) -> bytes:
-    rows = db.rows("SELECT data FROM recorded_bodies WHERE digest = ?", digest)
-    return unpack(db, rows[0][0] if rows else b"?")
+def read_body(digest: str, *holders: Database) -> bytes:
+    rows = (
+        row for db in holders for row in db.rows("SELECT data FROM recorded_bodies WHERE digest = ?", digest)
+    )
+    return unpack(holders[-1], next((data for (data,) in rows if data), b"?"))
+
+
+def read_small_bodies(db: Database, digests: Iterable[str], largest: int) -> dict[str, bytes]:
+    """Those that take up to `largest` bytes, still packed."""
+    sql = f"""SELECT b.digest, b.data FROM ({db.table("digest")}) given
+        JOIN recorded_bodies b ON b.digest = given.digest WHERE {db.length}(b.data) <= {largest:d}"""
+    return dict(select_over(db, sql, [[digest] for digest in digests]))
 
 
 def unpack(db: Database, data: bytes) -> bytes:

@@ -44,16 +44,19 @@ class ReplayStore(Store):
         super().__init__(database)
         self._holds_starts = holds_starts
         self._keys_in_commit: list[str] = []
-        rows = ((page.way, _CUT if page.was_cut else _RECORDED) for page in pages)
+        rows = ((page.way, _CUT if page.was_cut else _RECORDED, page.digest) for page in pages)
         with database.transaction():
             database.run("CREATE TABLE ways (way TEXT PRIMARY KEY, rank) WITHOUT ROWID")
             database.run(
                 "CREATE TABLE held (seq INTEGER PRIMARY KEY, key, sort, rank, request, UNIQUE (key, sort))"
             )
             database.run("CREATE INDEX next_held ON held (rank, seq)")
-            given = database.table("way, rank:int")
+            given = database.table("way, rank:int, digest")
             while batch := list(itertools.islice(rows, _AT_ONCE)):
                 run_over(database, f"INSERT OR REPLACE INTO ways SELECT way, rank FROM ({given})", batch)
+                # The replay need not store the items that the recording has. An empty body says so.
+                sql = f"INSERT OR IGNORE INTO recorded_bodies SELECT digest, 0, 0, x'' FROM ({given})"
+                run_over(database, sql, batch)
 
     def _apply(self, commit: Commit, result: CommitResult, epoch: int) -> Counts:
         successors = [each for page in commit.results for each in page.successors]

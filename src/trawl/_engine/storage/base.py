@@ -29,7 +29,7 @@ from ..._http.messages import HttpRequest
 from ..._output.outputs import check_all, item_sinks
 from ..._recording.answers import Answer, Answers, Question
 from ..._recording.comparison import Differences
-from ..._recording.recorded import answers_of
+from ..._recording.recorded import StoredAnswers
 from ..._store import lifecycle, recordings
 from ..._store.commits import Commit, CommitResult, Limits, SpiderData, UnavailableError
 from ..._store.evidence import Evidence, list_evidence
@@ -277,7 +277,7 @@ class CrawlStorage(abc.ABC):
             if self._earlier_answers is None:
                 if (previous := recordings.previous_recording(self.store.db, self.notes.recording)) is None:
                     return None
-                self._earlier_answers = answers_of(self.store.db, previous)
+                self._earlier_answers = StoredAnswers(self.store.db, previous)
                 self._exits.callback(self._earlier_answers.close)
             return self._earlier_answers.find(request, question)
         except StateError:

@@ -14,8 +14,9 @@ from ..._core.results import CrawlResult, Reason
 from ..._output.outputs import is_output
 from ..._recording.choosing import choose_recording
 from ..._recording.comparison import Differences, compare, have_same_items
-from ..._recording.recorded import answers_of
+from ..._recording.recorded import StoredAnswers
 from ..._store import recordings
+from ..._store.commits import Commit, CommitResult
 from ..._store.database import Database
 from ..._store.history import earlier
 from ..._store.history.jobs import find_job
@@ -49,7 +50,7 @@ class ReplayStorage(DryStorage):
 
     _source: Database
     _recorded: Recording
-    _disguises: set[str]
+    _stored: StoredAnswers
 
     def _open_store(self) -> None:
         options = self._options
@@ -80,16 +81,21 @@ class ReplayStorage(DryStorage):
                 raise ConfigError(f"{sink.target} is an output of the unfinished crawl. Replay to another.")
 
     def _new_store(self, database: Database) -> Store:
-        self.answers = answers = answers_of(self._source, self._recorded)
-        self._exits.callback(answers.close)
-        self._disguises = answers.disguises
+        self.answers = self._stored = StoredAnswers(self._source, self._recorded)
+        self._exits.callback(self._stored.close)
         pages = recordings.read_pages(self._source, self._recorded.id)
         return ReplayStore(database, pages, holds_starts=not self._handler.spec.lazy_start)
 
+    def _commit(self, commit: Commit) -> CommitResult:
+        result = self.store.commit(commit)
+        self._stored.expect(request for loaded in result.loaded.values() for request in loaded)
+        return result
+
     def _judge(self, reason: Reason, patience: float) -> list[str] | None:
         unmet = super()._judge(reason, patience) or []
-        items = self.store.reader.records(blobs=False) if self._disguises else ()
-        if count := sum(any(each in item.text for each in self._disguises) for item in items):
+        disguises = self._stored.disguises
+        items = self.store.reader.records(blobs=False) if disguises else ()
+        if count := sum(any(each in item.text for each in disguises) for item in items):
             sentence = f"A secret that the recording lacks is disguised in {counted(count, 'item')}."
             if any(sink.exists() for sink in self._sinks):
                 return [*unmet, f"{sentence} They must not replace real ones, so name a new output."]
@@ -109,7 +115,9 @@ class ReplayStorage(DryStorage):
         found = Differences()
         if not have_same_items(recordings.read_pages(*old), recordings.read_pages(*new)):
             key = tuple(self._handler.spec.config.item_key or ())
-            found = compare(recordings.read_items(*old), recordings.read_items(*new), key)
+            before = recordings.read_items(recordings.read_pages(*old), self._source)
+            after = recordings.read_items(recordings.read_pages(*new), self.store.db, self._source)
+            found = compare(before, after, key)
         if self._recorded.items is not None:
             found.given = self._recorded.items, self.stats.items
         return found

@@ -42,7 +42,9 @@ class Replay(Layer):
                 return await send(request)
             self._redactor.read_request(request)
         question = question_for(request, self._redactor.known)
-        answer = await self._thread.run(self._find, request, question)
+        answer = None if request.save_to else self._answers.find_at_once(request, question)
+        if answer is None:
+            answer = await self._thread.run(self._find, request, question)
         if answer is None:
             if queued is not None and queued.role is Role.ROBOTS_TXT:
                 return HttpResponse(404, Headers())  # Many tools do not ask for it.
