@@ -17,6 +17,7 @@ MAX_CODINGS = 4
 _INPUT_STEP = 16 * 1024
 _OUTPUT_STEP = 256 * 1024
 _ZSTD_WINDOW_LOG = 23  # RFC 9659
+_PACKING_LEVEL = 1  # On HTML, the usual 3 takes longer and saves little.
 _GZIP = b"\x1f\x8b"
 _GZIP_HEADER_CRC, _GZIP_EXTRA, _GZIP_NAME, _GZIP_COMMENT = 2, 4, 8, 16
 _GZIP_TRAILER_SIZE = 8
@@ -131,7 +132,7 @@ def packed(data: bytes) -> bytes:
 
 def packed_each(pieces: Iterable[bytes]) -> list[bytes]:
     """To set up a compressor costs as much as to compress a small page, so these share one."""
-    compressor = _zstd_module().ZstdCompressor()
+    compressor = _zstd_module().ZstdCompressor(_PACKING_LEVEL)
     return [compressor.compress(piece, compressor.FLUSH_FRAME) for piece in pieces]
 
 
