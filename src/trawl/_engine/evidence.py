@@ -20,8 +20,8 @@ from .._recording.entries import written
 from .._recording.fields import replace_in_url, with_stars
 from .._recording.redactor import Redactor
 from .._store.commits import Commit, KeptPage
-from .._store.evidence import Evidence
 from .._store.history.items import is_filled
+from .storage.base import CrawlStorage
 from .verdict.figures import CALLBACK_CAUSES
 
 _PAGES_FOR_A_PROBLEM = 3
@@ -33,14 +33,14 @@ _LONGEST_MESSAGE = 300
 class EvidenceKeeper:
     """Keeps the first pages on which a callback has failed, has given nothing, or has left a field empty.
 
-    Each callback and each of the checked `fields` has its own few pages, so a common fault hides no other.
+    Each callback and each of the checked fields has its own few pages, so a common fault hides no other.
     """
 
-    def __init__(
-        self, companions: Companions, redactor: Redactor, fields: Sequence[str], earlier: Sequence[Evidence]
-    ) -> None:
+    def __init__(self, companions: Companions, redactor: Redactor, storage: CrawlStorage) -> None:
         self._companions = companions
         self._redactor = redactor
+        self._keeps_answers = not storage.is_dry  # A replay only names its pages.
+        fields, earlier = storage.checked_fields, storage.evidence
         self._counts = Counter(_topic(each.problem, each.detail, each.callback) for each in earlier)
         self._fields = [field for field in fields if self._has_room("empty", field)]
         self._unsaved: list[KeptPage] = []
@@ -59,7 +59,7 @@ class EvidenceKeeper:
         redactor.read_successors(result.successors)
         disguises = redactor.with_known(*(each.secrets for each in exchanges))
         url = replace_in_url(disguised_text(request.url, disguises), with_stars)
-        answers = [written(each, disguises) for each in exchanges]
+        answers = [written(each, disguises) for each in exchanges] if self._keeps_answers else []
         self._unsaved.append(KeptPage(answers, request, url, problem, disguised_text(detail, disguises)))
         self._counts[_topic(problem, detail, request.details.callback)] += 1
         self._fields = [field for field in self._fields if self._has_room("empty", field)]

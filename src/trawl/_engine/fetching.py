@@ -61,7 +61,7 @@ class Fetching:
             client, spec.start_urls, has_login=login_hooks.log_in is not None
         )
         companions = Companions(redactor)
-        self._evidence = EvidenceKeeper(companions, redactor, storage.checked_fields, storage.evidence)
+        self._evidence = EvidenceKeeper(companions, redactor, storage)
         self._answers = storage.answers
         self._browsers = browsers
         self._recorder: Recorder | None = None

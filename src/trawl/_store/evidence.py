@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from .._core import urls
 from .._core.compression import packed
 from .._core.records.details import fingerprint
-from .._core.serialise import dumps
+from .._core.serialise import dumps, quick_dumps
 from .commits import KeptPage
 from .database import Database
 from .recordings import entry_with_digests, unpack
@@ -51,7 +51,7 @@ def add_evidence(db: Database, pages: Iterable[KeptPage]) -> None:
         db.run(
             """INSERT INTO evidence (url, problem, request, about, data) VALUES (?, ?, ?, ?, ?)
             ON CONFLICT DO NOTHING""",
-            *(page.url, page.problem, request.id, about, packed(dumps([entries, encoded]).encode())),
+            *(page.url, page.problem, request.id, about, packed(quick_dumps([entries, encoded]).encode())),
         )
 
 
