@@ -102,7 +102,8 @@ def _mark_bare_attributes(top: Element, twin: Element, source: Source) -> None:
         for element, its_twin in zip(elements, _WITH_EMPTY_ATTRIBUTE(twin), strict=True):
             bare = source.bare_attributes(element)
             for name in element.attrs:
-                if name.lower() in bare:
+                # turbohtml reads a stray `=` as a name, but does not let one be set.
+                if name.lower() in bare and not name.startswith("="):
                     its_twin.attrs[name] = _BARE
 
 

@@ -38,7 +38,9 @@ def _next_in_page(document: Document) -> Iterator[str]:
     is_article = bool(hinted) and _is_article(document)
     for hint, url, step in sorted(hinted, key=lambda each: each[0]):
         leads_back = step is Step.BACK or (pager is not None and url in pager.earlier_urls)
-        if not leads_back and _is_enough(hint, step, is_article=is_article):
+        # After the last of the numbered pages, a manual's "next" leads on to its next section.
+        leads_away = pager is not None and pager.next_url is None and step in (Step.UNRELATED, Step.ELSEWHERE)
+        if not (leads_back or leads_away) and _is_enough(hint, step, is_article=is_article):
             yield url
 
 
