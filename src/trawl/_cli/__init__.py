@@ -18,7 +18,9 @@ from .terminal import LogToTerminal, discard, prepare_streams, say
 
 # Each has a module of its name, with `configure` and `main`.
 _COMMANDS = {
+    "learn": "write a spider from a page and the values that you want from it",
     "run": "run a spider",
+    "repair": "mend a spider's selectors after its site has changed",
     "list": "show the project's spiders",
     "parse": "run one callback of a spider on one page",
     "site": "crawl a site, or crawl it again for what changed",

@@ -12,7 +12,7 @@ import traceback
 import types
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from .._core.errors import ConfigError
 from .._handler.source import package_of
@@ -131,6 +131,17 @@ def _load_file(path: Path) -> types.ModuleType:
     except Exception as error:
         raise ConfigError(f"{path} could not be loaded. {described(error, path)}") from None
     return module
+
+
+def with_source(found: FoundSpider, source: bytes) -> FoundSpider:
+    """The same spider, as it would be if its file had this text."""
+    module = vars(sys.modules[found.kind.__module__])
+    names = {name: module.get(name) for name in ("__name__", "__file__", "__package__")}
+    try:
+        exec(compile(source, found.path, "exec"), names)
+        return FoundSpider(cast(type[Spider], names[found.kind.__name__]), found.path)
+    except Exception as error:
+        raise ConfigError(f"{found.path} could not be loaded again. {described(error, found.path)}") from None
 
 
 def _classes(module: types.ModuleType) -> set[type[Spider]]:

@@ -26,7 +26,7 @@ from .._recording.fields import is_secret
 from .._spider.spider import Spider, keep_written_arguments
 from .session_options import sessions_from
 from .settings import config_from
-from .spider_files import described, find_spider, own_frames
+from .spider_files import FoundSpider, described, find_spider, own_frames
 
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "0"), False
@@ -54,12 +54,13 @@ def add_spider(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def make_spider(options: argparse.Namespace) -> MadeSpider:
+def make_spider(options: argparse.Namespace, found: FoundSpider | None = None) -> MadeSpider:
+    """`found` stands in for the spider that the options name."""
     pairs = [each.partition("=") for each in options.argument or ()]
     if not all(name.isidentifier() and equals for name, equals, _ in pairs):
         raise ConfigError("-a must be written NAME=VALUE.")
     arguments = {name: value for name, _, value in pairs}
-    kind, path = find_spider(options.spider, options.project)
+    kind, path = found or find_spider(options.spider, options.project)
     # The project's own arguments go to every spider, and need not suit each.
     shared = {each.partition("=")[0] for each in options.default_arguments}
     _refuse_near_misses(kind, [name for name in arguments if name not in shared])

@@ -19,7 +19,7 @@ from .handler import SpiderHandler
 from .spider import Spider, listed
 
 # These settings are about a crawl as a whole. Without children, a debugger works in the callback.
-_FOR_ONE_PAGE: dict[str, Any] = {
+FOR_ONE_PAGE: dict[str, Any] = {
     **dict.fromkeys(("max_pages", "max_items", "max_time", "item_key", "expect", "callback_timeout")),
     "processes": 1,
     "patience": 0,
@@ -34,7 +34,7 @@ class OneCallbackHandler(SpiderHandler):
 
     def __init__(self, spider: Spider, arguments: Mapping[str, str]) -> None:
         super().__init__(spider, arguments)
-        config = attrs.evolve(self.spec.config, **_FOR_ONE_PAGE)
+        config = attrs.evolve(self.spec.config, **FOR_ONE_PAGE)
         self.spec = attrs.evolve(self.spec, config=config, lazy_start=False)
         self.has_run = False
         self.requests: list[QueuedRequest] = []

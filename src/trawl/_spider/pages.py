@@ -45,7 +45,7 @@ class PageReader:
         self._copies_items = copies_items
 
     async def read(self, response: Response, builder: PageBuilder) -> None:
-        name, values = self._call_callback(response, builder.callback)
+        name, values = call_callback(self._spider, response, builder.callback)
         try:
             with self._current_page(builder, builder.counts, response):
                 await self._collect(values, name, builder, builder.counts, functools.partial(_add, builder))
@@ -65,16 +65,6 @@ class PageReader:
             with self._current_page(builder, builder.counts, response):
                 await call_hook(self._spider.on_error, failure)
             self._guard.after_callback()
-
-    def _call_callback(self, response: Response, name: str) -> tuple[str, AsyncGenerator[Any]]:
-        """The name to show in messages, and the values that the page's callback yields."""
-        spider = self._spider
-        if isinstance(spider, LinkSpider):
-            route = Route.from_callback_name(name)
-            if route is not None or not name:
-                return (route and route.method) or "parse", produced(spider._apply_rules, response, route)
-        name = name or "parse"
-        return name, produced(getattr(spider, name), response, **response.request.cb_kwargs)
 
     async def _run_errback(
         self, name: str, failure: Failure, response: Response | None, builder: PageBuilder
@@ -123,6 +113,16 @@ class PageReader:
             return None if found is None else Request(found, session=builder.request.details.session)
 
         return CurrentPage(counts, fetch, request_for)
+
+
+def call_callback(spider: Spider, response: Response, name: str) -> tuple[str, AsyncGenerator[Any]]:
+    """The name to show in messages, and the values that the callback with this stored name yields."""
+    if isinstance(spider, LinkSpider):
+        route = Route.from_callback_name(name)
+        if route is not None or not name:
+            return (route and route.method) or "parse", produced(spider._apply_rules, response, route)
+    name = name or "parse"
+    return name, produced(getattr(spider, name), response, **response.request.cb_kwargs)
 
 
 def _add(builder: PageBuilder, output: _Output) -> None:

@@ -1,0 +1,12 @@
+"""Mending a spider's selectors, so that it gives the last good crawl's values again.
+
+The spider is a black box. Its callbacks are run with one selector swapped for another, and only their items
+and requests say whether that was right. So helpers, constants and conversions need no analysis.
+
+- `baseline` holds the good crawl's items, and `stored` reads them and the recordings.
+- `source` has the strings of the spider's file, and `queries` says what kind of selector one is.
+- `tracing` notes and swaps the selectors of one run, and `bench` runs callbacks and tours the site.
+- `group` holds one callback's pages, and `tally` compares what it gives there with the baseline.
+- `rows`, `links` and `fields` each mend one kind of selector, and `mender` puts them in order.
+- `repairer` proves the result with the patched code, and `findings` says what is still wrong.
+"""

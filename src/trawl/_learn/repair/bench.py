@@ -1,0 +1,262 @@
+"""Running a spider's callbacks outside a crawl: on chosen pages, or on a bounded tour of the site."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import json
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+import attrs
+import trio
+
+from ..._core import urls
+from ..._core.errors import FetchError, is_page_error
+from ..._core.records.counts import Counts
+from ..._core.request import Request
+from ..._core.serialise import item_json
+from ..._handler.extension import call_hook
+from ..._handler.url_filter import UrlFilter, gives_results
+from ..._page.response import Links, Response
+from ..._spider.callbacks import flattened
+from ..._spider.current_page import CurrentPage
+from ..._spider.handler import SpiderHandler
+from ..._spider.pages import call_callback
+from ..._spider.spider import Spider
+from ..._store.commits import SpiderData
+from ..selectors.tree import Tree
+from ..site import Outcome, fetch_all, request_key
+from .source import SpiderSource
+from .tracing import Call, Swaps, TracedResponse, Tracer
+
+R = TypeVar("R", bound=Response)
+# It gives None for a page that would be one too many.
+Fetch: TypeAlias = Callable[[Request], Awaitable[Outcome | None]]
+
+_MOST_STARTS = 200
+_PAGES_PER_CALLBACK = 30
+_LISTINGS_PER_CALLBACK = 12  # Pages that lead to others would otherwise use up the limit.
+_AT_ONCE = 6
+
+
+@attrs.frozen(eq=False)
+class Page:
+    """A response, with the request and the callback that it is for."""
+
+    request: Request
+    callback: str
+    response: Response
+    tree: Tree | None  # if it is HTML
+    next_page: str | None
+    answers: dict[object, list[Any]]  # of the selectors that have been run on it
+
+    @classmethod
+    def of(cls, response: Response) -> Page:
+        # Selectors change the tree that they read, so they get a copy.
+        tree = Tree(_copy(response, Response, response.request)) if response.kind == "html" else None
+        return cls(response.request, "", response, tree, response.next_page(), {})
+
+    @property
+    def url(self) -> str:
+        return self.response.url
+
+
+@attrs.define
+class Run:
+    """What a callback gave on one page. If it raised, this is what it gave until then."""
+
+    page: Page
+    calls: list[Call] = attrs.Factory(list)
+    items: list[Any] = attrs.Factory(list)  # in their JSON form
+    requests: list[Request] = attrs.Factory(list)
+    error: BaseException | None = None
+
+
+class Tour(NamedTuple):
+    """A crawl of a few pages for each callback."""
+
+    runs: list[Run]
+    unvisited: list[Request]
+    faults: list[tuple[Request, FetchError]]
+
+
+class Bench:
+    """One spider, which is put back as it was before each trial. Its methods are for the search's thread."""
+
+    def __init__(self, spider: Spider, source: SpiderSource, page_of: Callable[[Response], Page]) -> None:
+        self.handler = SpiderHandler(spider)
+        self._spider = spider
+        self._source = source
+        self._filter = UrlFilter(self.handler.spec)
+        self._item_steps = self.handler.hooks("on_scraped_item")
+        self._page_of = page_of
+        self.starts = trio.from_thread.run(self._start)
+        # A callback may skip what it has seen, and must not have seen an earlier trial.
+        self._data = {name: copy.deepcopy(value) for name, value in _plain_data(spider).items()}
+
+    def callback_of(self, request: Request) -> str:
+        return self.handler.callback_name(request.callback)
+
+    def run(self, pages: Sequence[Page], swaps: Swaps | None, fetch: Fetch) -> list[Run]:
+        """Without `swaps`, the callbacks get plain responses and nothing is traced."""
+        self._restore()
+        return self._run_each(pages, swaps, fetch)
+
+    def pages(self, requests: Sequence[Request], fetch: Fetch) -> list[Page | FetchError | None]:
+        found: list[Page | FetchError | None] = []
+        for request, outcome in zip(requests, fetch_all(fetch, requests), strict=True):
+            if isinstance(outcome, Response):
+                page = self._page_of(outcome)
+                found.append(attrs.evolve(page, request=request, callback=self.callback_of(request)))
+            else:
+                found.append(outcome)
+        return found
+
+    def tour(self, swaps: Swaps | None, fetch: Fetch, is_known: Callable[[str], object]) -> Tour:
+        """Where it must choose, it takes the pages for which `is_known` holds."""
+        self._restore()
+        tour, seen = Tour([], [], []), set[str]()
+        visits, listings = Counter[str](), Counter[str]()
+        waiting = self._new(self.starts, seen)
+        while waiting:
+            waiting.sort(
+                key=lambda each: (visits[self.callback_of(each)] // _AT_ONCE, not is_known(each.url))
+            )
+            batch: list[Request] = []
+            while waiting and len(batch) < _AT_ONCE:
+                name = self.callback_of(request := waiting.pop(0))
+                has_room = visits[name] < _PAGES_PER_CALLBACK and listings[name] < _LISTINGS_PER_CALLBACK
+                (batch if has_room else tour.unvisited).append(request)
+                visits[name] += has_room
+            runs = self._run_each(self._fetched(batch, fetch, tour, seen), swaps, fetch)
+            tour.runs.extend(runs)
+            for run in runs:
+                waiting += (
+                    new := self._new([each for each in run.requests if self._is_followed(each)], seen)
+                )
+                listings[run.page.callback] += bool(new)
+        return tour
+
+    def _fetched(self, batch: list[Request], fetch: Fetch, tour: Tour, seen: set[str]) -> list[Page]:
+        pages = []
+        for request, outcome in zip(batch, self.pages(batch, fetch), strict=True):
+            if outcome is None:
+                tour.unvisited.append(request)
+            elif isinstance(outcome, FetchError):
+                tour.faults.append((request, outcome))
+            elif outcome.url == urls.bare(request.url) or self._new([Request(outcome.url)], seen):
+                pages.append(outcome)  # A crawl reads a page once, however many URLs redirect to it.
+        return pages
+
+    def _new(self, requests: Sequence[Request], seen: set[str]) -> list[Request]:
+        new = {key: each for each in reversed(requests) if (key := request_key(each)) not in seen}
+        seen.update(new)
+        return list(reversed(new.values()))
+
+    def _is_followed(self, request: Request) -> bool:
+        writes_files = request.save_to is not None or any(
+            each.name == "screenshot" for each in request.actions
+        )
+        is_page = self.handler.spec.is_page(self.callback_of(request))
+        return not writes_files and not (is_page and self._filter.skip_reason(urls.bare(request.url), None))
+
+    def _restore(self) -> None:
+        for name, value in self._data.items():
+            if getattr(self._spider, name) != value:
+                setattr(self._spider, name, copy.deepcopy(value))
+
+    def _run_each(self, pages: Sequence[Page], swaps: Swaps | None, fetch: Fetch) -> list[Run]:
+        async def run_each() -> list[Run]:
+            return [await self._run(page, swaps, fetch) for page in pages]
+
+        return trio.from_thread.run(run_each)
+
+    async def _start(self) -> list[Request]:
+        await self.handler.run_started(False, SpiderData())
+        starts: list[Request] = []
+        async with contextlib.aclosing(self.handler.start_requests()) as requests:
+            async for request in requests:
+                assert isinstance(request, Request)
+                starts.append(request)
+                if len(starts) == _MOST_STARTS:
+                    break
+        return starts
+
+    async def _run(self, page: Page, swaps: Swaps | None, fetch: Fetch) -> Run:
+        await trio.lowlevel.checkpoint()
+        given = page.request
+        request = attrs.evolve(
+            given, meta=copy.deepcopy(given.meta), cb_kwargs=copy.deepcopy(given.cb_kwargs)
+        )
+        run, tree = Run(page), page.tree
+        if tree is None or swaps is None:
+            await self._collect(run, _copy(page.response, Response, request), fetch)
+            return run
+        response = _copy(page.response, TracedResponse, request)
+        response._document = tree.response.document
+        response.tracer = tracer = Tracer(self._source, tree, page.answers, swaps)
+        await self._collect(run, response, fetch)
+        tracer.restore()
+        run.calls = tracer.calls
+        return run
+
+    async def _collect(self, run: Run, response: Response, fetch: Fetch) -> None:
+        async def fetch_more(request: Request) -> Response:
+            outcome = None if request.save_to else await fetch(request)
+            if not isinstance(outcome, Response):
+                raise outcome or FetchError("not_recorded", "A repair fetches only a few pages, and no file.")
+            return _copy(outcome, Response, request)
+
+        name, values = call_callback(self._spider, response, run.page.callback)
+        try:
+            with CurrentPage(Counts(), fetch_more, lambda url: response.follow(url)):
+                async with contextlib.aclosing(values):
+                    async for yielded in values:
+                        for value in flattened(yielded, name):
+                            await self._keep(run, value)
+        except BaseException as error:
+            if not is_page_error(error):
+                raise
+            run.error = error
+
+    async def _keep(self, run: Run, value: Any) -> None:
+        if isinstance(value, Request | Links):
+            for request in value if isinstance(value, Links) else [value]:
+                self.callback_of(request)  # It raises for a callback that a crawl would refuse.
+                run.requests.append(attrs.evolve(request, cb_kwargs=copy.deepcopy(request.cb_kwargs)))
+            return
+        for step in self._item_steps:
+            value = None if value is None else await call_hook(step, value)
+        if value is not None and gives_results(run.page.url, self.handler.spec.config):
+            run.items.append(json.loads(item_json(value)))
+
+
+def _copy(response: Response, kind: type[R], request: Request) -> R:
+    """The same answer, with nothing parsed yet."""
+    return kind(
+        response.url,
+        status=response.status,
+        headers=response.headers,
+        body=response.body,
+        request=request,
+        captured=response.captured,
+        rendered=response.rendered,
+    )
+
+
+def _plain_data(spider: Spider) -> dict[str, Any]:
+    """The attributes in which a callback may count or gather things."""
+    owners = [*reversed(type(spider).__mro__), spider]
+    values = {name: value for owner in owners for name, value in vars(owner).items() if name[:2] != "__"}
+    values["state"] = spider.state
+    return {name: value for name, value in values.items() if _is_plain(value)}
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, dict):
+        return all(map(_is_plain, value.values()))
+    if isinstance(value, list | set | tuple):
+        return all(map(_is_plain, value))
+    return value is None or isinstance(value, str | int | float)

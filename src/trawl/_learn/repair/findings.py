@@ -1,0 +1,124 @@
+"""What a tour with the patched spider proves, and what it shows to be wrong still."""
+
+from __future__ import annotations
+
+import datetime
+import json
+from collections.abc import Iterator
+
+from ..._core import urls
+from ..._core.messages import counted
+from .baseline import MOST_ITEMS, Baseline
+from .bench import Tour
+from .group import Change, Group
+from .mender import reached_items
+from .tally import ENOUGH, Tally, outputs_of, tally_of
+
+_FEWEST_KNOWN = 3
+_LEAST_KEPT, _MOST_GROWTH = 0.75, 1.5  # of the number of items
+_LONGEST_QUOTE = 60
+
+
+class Findings:
+    """`groups` are those of the tour's callbacks."""
+
+    def __init__(self, tour: Tour, groups: list[Group], baseline: Baseline) -> None:
+        self._tour = tour
+        self._groups = groups
+        self._baseline = baseline
+        self._outputs = [each for each in outputs_of(tour.runs, baseline) if not each.is_part]
+        self.tallies = {name: tally_of(name, self._outputs, baseline) for name in baseline.filled}
+        self.reached = reached_items(tour.runs, baseline)
+        self._requested = {urls.bare(request.url) for run in tour.runs for request in run.requests}
+
+    def works(self, name: str) -> bool:
+        return self.tallies[name].share >= ENOUGH
+
+    def evidence_for(self, change: Change) -> str | None:
+        """None if the change has not done what it was for."""
+        if change.part == "field":
+            tally = self.tallies[change.field]
+            counts = f"{len(tally.same):,} of {counted(len(tally.pairs), 'old value')}"
+            return f"gives {counts}" if self.works(change.field) else None
+        if change.part == "next page":
+            turned = sum(run.page.next_page in {each.url for each in run.requests} for run in self._tour.runs)
+            return f"leads on from {counted(turned, 'page')}" if turned else None
+        found = f"{len(self.reached):,} of the {counted(len(self._baseline.items), 'old item')}"
+        return f"finds {found} on the pages that were tried" if self.reached else None
+
+    def problems(self, *, ignored: set[str], is_redesigned: bool) -> Iterator[str]:
+        """`ignored` are the fields that differ in every run, such as the time of the crawl."""
+        yield from self._about_errors()
+        known = sum(bool(each.owner or self._baseline.like(each.fields)) for each in self._outputs)
+        if known < min(_FEWEST_KNOWN, len(self._baseline.items)):
+            yield (
+                f"Only {known} of the last good crawl's items could be found again, which is too few to go by."
+                if known
+                else "None of the last good crawl's items could be found again, so there is nothing to go by."
+            )
+            return
+        yield from self._about_pages()
+        for name, tally in self.tallies.items():
+            if name not in ignored and not self.works(name) and not _is_today(tally):
+                yield from _about_field(name, tally, is_redesigned)
+
+    def _about_errors(self) -> Iterator[str]:
+        failed = [run for run in self._tour.runs if run.error is not None]
+        for run in failed[:1]:
+            count, error = counted(len(failed), "page"), f"{type(run.error).__name__}: {run.error}"
+            yield f"The spider raises on {count}, such as {urls.shown(run.page.url)}: {error[:300]}"
+        if len(self._tour.faults) > len(self._tour.runs) / 4:
+            request, fault = self._tour.faults[0]
+            count = counted(len(self._tour.faults), "page")
+            yield f"{count} could not be fetched, such as {urls.shown(request.url)}: {fault}"
+
+    def _about_pages(self) -> Iterator[str]:
+        runs, before = self._tour.runs, len(self._baseline.items)
+        leading = {run.page.callback for run in runs if run.requests}
+        callbacks = [group.callback_of(each) for group in self._groups[:1] for each in self._tour.unvisited]
+        is_whole = leading.isdisjoint(callbacks) and before < MOST_ITEMS
+        per_page = len(self._outputs) / max(1, sum(bool(run.items) for run in runs))
+        count = len({repr(each.fields) for each in self._outputs}) + round(per_page * len(callbacks))
+        listed = [
+            (node, item) for group in self._groups for node, item in group.marks if not isinstance(item, str)
+        ]
+        missed = {
+            item: node
+            for node, item in listed
+            if item not in self.reached and node.link not in self._requested
+        }
+        if is_whole and not _LEAST_KEPT * before <= count <= _MOST_GROWTH * before + 5:
+            yield f"The spider finds about {counted(count, 'item')}, where the good crawl had {before:,}."
+        elif len(missed) > (0 if is_whole else len({item for _, item in listed}) / 3):
+            page = urls.shown(next(iter(missed.values())).tree.response.url)
+            yield f"The spider misses {counted(len(missed), 'old item')} that the site lists, as on {page}."
+
+
+def _about_field(name: str, tally: Tally, is_redesigned: bool) -> Iterator[str]:
+    if not tally.pairs:
+        if is_redesigned and tally.is_empty:
+            yield f"{name!r} could not be checked, since none of the old items that were found again had it."
+    elif not any(new for _, new in tally.pairs):
+        example = _quoted(tally.pairs[0][0])
+        yield f"{name!r} is empty, and no selector is proved to give its old values, such as {example}."
+    else:
+        old, new = next(
+            (pair for pair in tally.pairs if pair[1] and pair[0] not in tally.same), tally.pairs[0]
+        )
+        yield (
+            f"{name!r} has its old value in {len(tally.same):,} of {counted(len(tally.pairs), 'item')}, and "
+            f"no selector does clearly better. One was {_quoted(old)} and is now {_quoted(new)}. "
+            "If only the values have changed, the spider is right as it is."
+        )
+
+
+def _is_today(tally: Tally) -> bool:
+    """Whether the field holds the date of the crawl, in whichever time zone."""
+    today = datetime.datetime.now(datetime.UTC).date()
+    days = tuple(str(today + datetime.timedelta(days=offset)) for offset in (-1, 0, 1))
+    return bool(tally.pairs) and all(len(new) == 1 and new[0].startswith(days) for _, new in tally.pairs)
+
+
+def _quoted(texts: tuple[str, ...]) -> str:
+    cut = [text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "..." for text in texts[:3]]
+    return json.dumps(cut[0] if len(texts) == 1 else cut or None, ensure_ascii=False)

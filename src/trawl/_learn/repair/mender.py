@@ -1,0 +1,131 @@
+"""Touring the site and mending one callback after another, until a tour finds nothing more to mend."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+
+import attrs
+
+from ..._core import urls
+from ..addresses import site_of
+from .baseline import Baseline, OldItem
+from .bench import Bench, Fetch, Page, Run, Tour
+from .fields import FieldMender
+from .group import Change, Group, Past, Patch, calls_by_slot
+from .links import is_container, mend_links, part_of
+from .rows import row_queries
+from .source import Slot
+from .tally import outputs_of, owner_of
+
+_MOST_TOURS = 6
+_LISTING_PAGES = 5
+_DEEPEST_ROWS = 3
+
+
+class Mender:
+    """Finds a patch. Whether it holds in the real code is for the caller to prove."""
+
+    def __init__(self, bench: Bench, fetch: Fetch, baseline: Baseline, pasts: dict[int, Past]) -> None:
+        self._bench = bench
+        self._fetch = fetch
+        self._baseline = baseline
+        self._pasts = pasts
+
+    def tour(self, patch: Patch) -> Tour:
+        return self._bench.tour(patch.swaps, self._fetch, self._baseline.at)
+
+    def mend(self) -> Patch:
+        patch, done = Patch(), set[object]()
+        for _ in range(_MOST_TOURS):
+            tour, before = self.tour(patch), patch
+            for group in self.groups(tour):
+                key = frozenset(
+                    (page.url, page.callback, repr(page.request.cb_kwargs)) for page in group.pages
+                )
+                if key not in done and patch == before:  # A change may lead the later callbacks elsewhere.
+                    done.add(key)
+                    patch = _mended(group, patch, set(), _DEEPEST_ROWS)
+            if patch == before:
+                break
+        return patch
+
+    def groups(self, tour: Tour) -> list[Group]:
+        run = functools.partial(self._bench.run, fetch=self._fetch)
+        groups = []
+        for name in dict.fromkeys(each.page.callback for each in tour.runs):
+            pages = self._with_next_pages([each.page for each in tour.runs if each.page.callback == name])
+            reached = reached_items(
+                [each for each in tour.runs if each.page.callback != name], self._baseline
+            )
+            # What a callback's own links lead to would hide that they have lost others.
+            reached -= reached_items(
+                [each for each in tour.runs if each.page.callback == name], self._baseline
+            )
+            groups.append(Group(pages, run, self._bench.callback_of, self._baseline, self._pasts, reached))
+        return [group for group in groups if group.pages]
+
+    def _with_next_pages(self, pages: list[Page]) -> list[Page]:
+        """A broken listing ends at its first page, which says too little about its rows and its pager."""
+        last = pages[0]
+        while len(pages) < _LISTING_PAGES and (url := last.next_page) and not owner_of(last, self._baseline):
+            if site_of(url) != site_of(last.url) or last.request.method != "GET":
+                break
+            known = next((page for page in pages if page.url == url), None)
+            (page,) = (
+                [known] if known else self._bench.pages([attrs.evolve(last.request, url=url)], self._fetch)
+            )
+            if not isinstance(page, Page) or (known and pages.index(known) <= pages.index(last)):
+                break
+            pages, last = [*pages, *([] if known else [page])], page
+        return pages
+
+
+def _mended(group: Group, patch: Patch, settled: set[Slot], depth: int) -> Patch:
+    """The outermost rows come first. A selector for them is as good as what can then be mended inside."""
+    for slot, calls in calls_by_slot(group.run(patch.swaps)).items():
+        if depth and slot not in settled and is_container(group, patch, slot, calls[0]):
+            settled = {*settled, slot}
+            best = _mended(group, patch, settled, depth - 1)
+            # Rows that are only more, and of which the good crawl had none, may be left out on purpose.
+            known_before, to_beat = group.merit(group.run(best.swaps))[0], -math.inf
+            for query in row_queries(group, calls):
+                if (text := calls[0].text_for(query)) is not None:
+                    tried = _mended(group, patch.changed(slot, Change(text, "rows")), settled, depth - 1)
+                    known, new = group.merit(group.run(tried.swaps))
+                    if known > known_before and known + new > to_beat:
+                        best, to_beat = tried, known + new
+            return best
+    patch = mend_links(group, patch)
+    by_slot = calls_by_slot(group.run(patch.swaps))
+    links = {slot for slot, calls in by_slot.items() if part_of(group, patch, slot, calls)}
+    mended = FieldMender(group, settled | links).mended(patch)
+    # A selector that raised may have kept those for links from being run.
+    return mended if mended == patch else mend_links(group, mended)
+
+
+def reached_items(runs: Sequence[Run], baseline: Baseline) -> set[OldItem]:
+    """The old items that these runs give or lead to."""
+    given = (each.owner or baseline.like(each.fields) for each in outputs_of(runs, baseline))
+    linked = (baseline.at(urls.bare(request.url)) for run in runs for request in run.requests)
+    return {item for item in (*given, *linked) if item is not None}
+
+
+def pasts_of(tour: Tour, baseline: Baseline) -> dict[int, Past]:
+    """`tour` is one of the good crawl's recording."""
+    pasts: dict[int, Past] = {}
+    for run in tour.runs:
+        owner, requested = owner_of(run.page, baseline), {urls.bare(each.url) for each in run.requests}
+        for call in run.calls:
+            if call.slot is None:
+                continue
+            past = pasts.setdefault(call.slot.number, Past())
+            written = [each for each in call.found if isinstance(each, str)]
+            if owner is not None:
+                past.texts.setdefault(owner, []).extend([*written, *(node.text for node in call.nodes)])
+            links = {node.link for each in call.nodes for node in each.among(each.tree.links)}
+            links.update(urls.bare(url) for url in map(call.scope.tree.resolve, written) if url)
+            past.links |= requested & links
+            past.was_pager |= run.page.next_page in requested & links and len(requested & links) < 15
+    return pasts

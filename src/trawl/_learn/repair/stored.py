@@ -1,0 +1,84 @@
+"""What a crawl directory or a store has kept that a repair can go by."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ..._core.errors import StateError
+from ..._handler.handler import Handler
+from ..._recording.answers import Answers
+from ..._recording.recorded import StoredAnswers
+from ..._store import recordings
+from ..._store.database import Database
+from ..._store.history.jobs import find_job
+from ..._store.history.runs import last_good_end
+from ..._store.lifecycle import flags_digest
+from ..._store.notes import OUTPUT_PREFIX, Notes, read_notes
+from ..._store.reader import CrawlReader
+from ..item_files import ENDINGS, read_items
+from .baseline import MOST_ITEMS, Baseline
+
+
+class Stored(NamedTuple):
+    """The last good crawl's items, and the recordings if there are any."""
+
+    baseline: Baseline
+    origin: str  # where the items are from, for a message
+    good: Answers | None = None
+    bad: Answers | None = None  # of the last crawl, if that was not good
+
+
+def from_file(path: Path) -> Stored:
+    baseline = Baseline((None, item) for item in read_items(path, MOST_ITEMS))
+    if not baseline.items:
+        raise StateError(f"{path} has no item to go by.")
+    return Stored(baseline, str(path))
+
+
+@contextlib.contextmanager
+def from_crawl(db: Database, handler: Handler, items: Path | None) -> Iterator[Stored]:
+    """A file of `items` stands in for those of the last good crawl."""
+    notes = read_notes(db)
+    job = find_job(db, handler.job(), flags_digest(handler.spec.identity()))
+    good, last = (recordings.find_recording(db, job, which) for which in ("good", "last"))
+    if items is not None:
+        stored, good = from_file(items), None if last == good else good
+    elif good is not None:
+        found = itertools.islice(recordings.read_items(recordings.read_pages(db, good.id), db), MOST_ITEMS)
+        stored = Stored(Baseline((url or None, json.loads(text)) for url, text in found), "its recording")
+    else:
+        stored = _unrecorded(db, notes, job)
+    if not stored.baseline.items:
+        raise StateError("The last good crawl had no item, so there is nothing to go by.")
+    # The pages of a crawl that was good, or that a later one has followed, are not today's.
+    is_current = last is not None and notes.recording == last.id and bool(notes.unmet)
+    with contextlib.ExitStack() as stack:
+        old, new = (
+            None if each is None else stack.enter_context(contextlib.closing(StoredAnswers(db, each)))
+            for each in (good, last if is_current else None)
+        )
+        yield stored._replace(good=old, bad=new)
+
+
+def _unrecorded(db: Database, notes: Notes, job: int | None) -> Stored:
+    if job is None or job != notes.job or last_good_end(db) is None:
+        raise StateError(
+            f"This spider has had no good crawl in {db.name}, so there is nothing to go by. "
+            "If a file has items from when it worked, pass that as --items."
+        )
+    if notes.finished is not None and not notes.unmet:
+        records = itertools.islice(CrawlReader(db).records(blobs=False), MOST_ITEMS)
+        return Stored(Baseline((None, json.loads(each.text)) for each in records), "the stored crawl")
+    # A bad crawl leaves the good one's output in place.
+    for path in (Path(json.loads(name.removeprefix(OUTPUT_PREFIX))) for name in notes.outputs):
+        if path.name.lower().removesuffix(".gz").endswith(ENDINGS) and path.is_file():
+            return from_file(path)
+    raise StateError(
+        "The last good crawl was not recorded, and has left no JSON or CSV file here. Pass a file of its "
+        "items as --items. With --record, later crawls keep all that a repair needs."
+    )
