@@ -45,7 +45,7 @@ class Client:
         self._timeout = config.timeout
         self._pool = Pool(idle_limit(config.concurrency))
         self._bodies = BodyReader(config.max_bytes)
-        dialer = Dialer(resists_rebinding=config.block_private_addresses is None)
+        dialer = Dialer(sessions._refuse_private, resists_rebinding=config.block_private_addresses is None)
         self.sessions = {
             name: SessionClient(
                 session, sessions._jar(name), config, self._pool, dialer, self._bodies, send_hooks

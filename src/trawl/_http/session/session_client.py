@@ -248,4 +248,5 @@ class SessionClient:
             if await dialer.is_private(name, is_direct=is_direct) and not await request.may_be_private():
                 await dialer.require_public_address(name, is_direct=is_direct)
         elif not is_direct:  # Otherwise the dialer checks the very addresses that it connects to.
-            await dialer.require_public(name)
+            scheme, _, host = urls.origin_of(request.url).partition("://")
+            await dialer.require_public(name, urls.port_of(scheme, host))

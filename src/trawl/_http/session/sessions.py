@@ -16,6 +16,7 @@ from ..._core.errors import ConfigError, missing_extra
 from ..._core.headers import checked_headers, checked_value
 from ..._core.request import DEFAULT_SESSION
 from ..proxies import parse_proxy
+from ..transport.addresses import refuse_private
 from .cookies import CookieJar
 
 if TYPE_CHECKING:
@@ -122,6 +123,10 @@ class SessionManager(Mapping[str, Session]):
     def _jar(self, name: str) -> CookieJar:
         """The cookie jar with which a run starts. `trawl shell` overrides this to keep its cookies."""
         return CookieJar()
+
+    def _refuse_private(self, name: str, port: int, addresses: list[str]) -> None:
+        """The rule of `block_private_addresses=True`. `trawl mcp` overrides this to allow some hosts."""
+        refuse_private(name, addresses)
 
     def __getitem__(self, name: str) -> Session:
         return self._sessions[name]

@@ -210,8 +210,7 @@ class Transport:
 
     async def _connect(self, route: _Route) -> Connection:
         scheme, host, proxy = route.scheme, route.host, route.proxy
-        name = urls.hostname(host)
-        port = int(host[len(name) + 1 :] or (443 if scheme == "https" else 80))
+        name, port = urls.hostname(host), urls.port_of(scheme, host)
         stream: Stream
         if proxy is None:
             stream = await self._dialer.connect(name, port, public_only=self._public_only)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+from collections.abc import Callable
 
 import trio
 
 from ..._core.errors import FetchError
-from .addresses import is_private, led_inside, looks_private, refuse_private
+from .addresses import is_private, led_inside, looks_private
 from .faults import network_fault
 from .resolver import Resolver, has_custom_resolver
 from .streams import SocketStream
@@ -22,16 +23,21 @@ class Dialer:
 
     A hostile site can point its own name at a private address once the crawl has begun, which is known as DNS
     rebinding. So with `resists_rebinding`, a name that has been public is connected to only in public.
+
+    With `block_private_addresses=True`, `refuse_private` gets each name, its port and its addresses.
     """
 
-    def __init__(self, *, resists_rebinding: bool) -> None:
+    def __init__(
+        self, refuse_private: Callable[[str, int, list[str]], None], *, resists_rebinding: bool
+    ) -> None:
         self._resolver = Resolver()
+        self._refuse_private = refuse_private
         self._resists_rebinding = resists_rebinding
         self._public_names: dict[str, None] = {}  # The one that was used last is at the end.
 
-    async def require_public(self, name: str) -> None:
+    async def require_public(self, name: str, port: int) -> None:
         """Refuse a private host that a proxy, or a user's transport, is about to connect to."""
-        refuse_private(name, await self._resolver.addresses(name))
+        self._refuse_private(name, port, await self._resolver.addresses(name))
 
     async def is_private(self, name: str, *, is_direct: bool) -> bool:
         """Whether a host has a private address. If it is found to have none, it will not be dialled at one.
@@ -59,7 +65,7 @@ class Dialer:
     async def connect(self, name: str, port: int, *, public_only: bool) -> SocketStream:
         addresses = await self._resolver.addresses(name)
         if public_only:
-            refuse_private(name, addresses)
+            self._refuse_private(name, port, addresses)
         elif name in self._public_names:
             addresses = _still_public(name, addresses)
         try:
