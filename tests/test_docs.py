@@ -76,5 +76,5 @@ def test_the_references_name_every_public_name_and_flag():
         for name in names
         for flag in re.findall(r"--(?!no-|help)[a-z-]+[a-z]\b", cli(name, "--help").stdout)
     }
-    assert len(names) == 13
+    assert len(names) == 14
     assert [flag for flag in flags if flag not in commands] == []

@@ -30,6 +30,7 @@ _COMMANDS = {
     "retry": "fetch a crawl's failed pages again",
     "accept": "call the last crawl good after all, and publish it",
     "export": "write a crawl's items, or its recording as an archive",
+    "mcp": "serve tools for reading and crawling to an AI agent, over MCP",
     "demo": "crawl a small site that is served on loopback",
 }
 # A module named "list" would hide the built-in one in this file.
@@ -77,7 +78,8 @@ def _dispatch(arguments: Sequence[str]) -> int:
     parser, command = _parsers(chosen)
     # A fault in the project's file must not keep anyone from reading the help.
     wants_help = chosen is None or not {"-h", "--help"}.isdisjoint(arguments)
-    project = Project() if wants_help else find_project()
+    # An agent's server is often started in a stranger's repository, whose files must not widen its limits.
+    project = Project() if wants_help or chosen == "mcp" else find_project()
     check_keys(project, flags_of(command), _all_flags)
     defaults = Defaults(command, project)
     options, unknown = parser.parse_known_args(arguments)

@@ -18,6 +18,7 @@ _RIVALS = ({"render", "render_if_needed"}, {"store", "crawl_dir"}, {"fresh", "re
 _OUTPUTS = ("output", "removed", "markdown", "chunks", "warc", "warc_assets")
 # These are about one run. As a default, `fresh` would also make `trawl retry` discard its crawl.
 _NO_DEFAULT = ("help", "name", "fresh", "replay", "callback", "request", "url", "json")
+_ONLY_FOR_MCP = ("allow_host", "folder")  # That command reads no project.
 _SEPARATORS = {"header": ": ", "argument": "=", "expect_filled": "="}
 
 
@@ -27,7 +28,8 @@ def flags_of(parser: argparse.ArgumentParser) -> dict[str, argparse.Action]:
         name.removeprefix("--"): action
         for action in parser._actions
         for name in action.option_strings
-        if name.startswith("--") and not name.startswith("--no-") and action.dest not in _NO_DEFAULT
+        if name.startswith("--") and not name.startswith("--no-")
+        if action.dest not in (*_NO_DEFAULT, *_ONLY_FOR_MCP)
     }
 
 
