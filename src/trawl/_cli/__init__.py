@@ -12,11 +12,12 @@ from .._core.errors import TrawlError
 from .._core.messages import NOTICE
 from .._core.version import __version__
 from .defaults import Defaults, check_keys, flags_of
+from .first_screen import add_first_screen
 from .project import Project, find_project
 from .running import PAUSED, UNUSABLE
 from .terminal import LogToTerminal, discard, prepare_streams, say
 
-# Each has a module of its name, with `configure` and `main`.
+# Each has a module of its name, with `configure` and `main`, and an example in first_screen.py.
 _COMMANDS = {
     "run": "run a spider",
     "list": "show the project's spiders",
@@ -52,7 +53,9 @@ def _parsers(chosen: str | None) -> tuple[argparse.ArgumentParser, argparse.Argu
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in _COMMANDS.items():
         description = f"{summary[0].upper()}{summary[1:]}."
-        command = commands.add_parser(name, help=summary, description=description, allow_abbrev=False)
+        command = commands.add_parser(
+            name, help=summary, description=description, allow_abbrev=False, add_help=False
+        )
         if name == chosen:
             _configure(own := command, name)
     return parser, own
@@ -66,6 +69,7 @@ def _configure(command: argparse.ArgumentParser, name: str) -> None:
     messages.add_argument(
         "--log-level", type=str.lower, choices=_LEVELS, help="the least important messages to show (notice)"
     )
+    add_first_screen(command, name)
     command.set_defaults(main=module.main)
 
 
@@ -83,8 +87,8 @@ def _dispatch(arguments: Sequence[str]) -> int:
     check_keys(project, flags_of(command), _all_flags)
     defaults = Defaults(command, project)
     options, unknown = parser.parse_known_args(arguments)
-    if unknown:  # with the usage of the command, which lists its flags
-        command.error(f"unrecognized arguments: {' '.join(unknown)}")
+    if unknown:
+        command.error(f"unrecognized arguments: {' '.join(unknown)}. {command.prog} --help lists the flags.")
     defaults.apply(options)
     options.arguments, options.dispatch, options.project = list(arguments), _dispatch, project
     logging.getLogger("trawl").setLevel(

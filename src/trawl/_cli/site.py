@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("text and archives").add_argument
     add("--markdown", metavar="DIR", help="keep each page's main content here as Markdown")
-    add("--chunks", metavar="FILE", help="write that content in pieces, as JSON Lines")
+    add("--chunks", metavar="FILE", help="write the main content in pieces, as JSON Lines")
     add("--chunk-size", type=int, metavar="N", help=f"characters in a piece at most ({CHUNK_SIZE})")
     add("--content", metavar="CSS", help="where the main content is, if trawl should not find it")
     add("--content-exclude", metavar="CSS", help="what to drop from the main content")

@@ -12,7 +12,7 @@ from .terminal import say
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("url", metavar="URL")
+    parser.add_argument("url", metavar="URL", help="the URL to look for")
     add_crawl(parser)
 
 
