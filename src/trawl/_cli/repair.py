@@ -98,7 +98,7 @@ def _quiet() -> Iterator[None]:
 
 def _report(result: Repair, stored: Stored) -> Iterator[str]:
     yield (
-        f"Went by {counted(len(stored.baseline.items), 'item')} of the last good crawl, from {stored.origin}. "
+        f"Went by {counted(len(stored.baseline.items), 'good item')} from {stored.origin}. "
         f"Ran the spider on {counted(result.pages, 'page')}, and fetched {result.fetched}."
     )
     if result.mended:

@@ -74,7 +74,8 @@ class FieldMender:
     def _props(self, patch: Patch, stuck: list[Run]) -> Iterator[dict[int, Any]]:
         """The selector that was run last is the likeliest cause, above all if it found nothing."""
         by_slot = calls_by_slot(self._group.run(patch.swaps))
-        latest = sorted(stuck[0].calls[::-1], key=lambda call: bool(call.found))
+        latest = stuck[0].calls[::-1]
+        latest.sort(key=lambda call: bool(call.found))
         slots = [call.slot for call in latest if call.slot and call.slot.number not in patch.swaps]
         for slot in [each for each in dict.fromkeys(slots) if each not in self._others][:4]:
             calls = by_slot[slot]

@@ -52,7 +52,7 @@ class Findings:
         known = sum(bool(each.owner or self._baseline.like(each.fields)) for each in self._outputs)
         if known < min(_FEWEST_KNOWN, len(self._baseline.items)):
             yield (
-                f"Only {known} of the last good crawl's items could be found again, which is too few to go by."
+                f"Only {known} of the last good crawl's items could be found again, too few to go by."
                 if known
                 else "None of the last good crawl's items could be found again, so there is nothing to go by."
             )

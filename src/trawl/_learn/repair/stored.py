@@ -50,7 +50,10 @@ def from_crawl(db: Database, handler: Handler, items: Path | None) -> Iterator[S
         stored, good = from_file(items), None if last == good else good
     elif good is not None:
         found = itertools.islice(recordings.read_items(recordings.read_pages(db, good.id), db), MOST_ITEMS)
-        stored = Stored(Baseline((url or None, json.loads(text)) for url, text in found), "its recording")
+        stored = Stored(
+            Baseline((url or None, json.loads(text)) for url, text in found),
+            "the last good crawl's recording",
+        )
     else:
         stored = _unrecorded(db, notes, job)
     if not stored.baseline.items:
