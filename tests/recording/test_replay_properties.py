@@ -104,3 +104,22 @@ def test_a_replay_gives_the_recorded_items(data, site, latencies, interruptions,
     assert "not_recorded" not in replayed.stats.failures
     assert silent.hits == []
     assert seconds < 1 + 0.05 * replayed.stats.pages * 8  # Only commits linger.
+
+
+def test_a_host_without_a_robots_txt_replays_although_it_was_down_after_a_resume():
+    class Pausing(trawl.Spider):
+        start_urls = "https://a.example/"
+        config = trawl.CrawlConfig(patience=0, max_retries=0)
+
+        def parse(self, response):
+            first.request_pause()
+            yield {"url": response.url}
+            yield response.follow_all()
+
+    up = FakeWeb({"https://a.example/": '<a href="/later">later</a>'})
+    down = FakeWeb({"https://a.example/robots.txt": Fault.REFUSED})
+    first = trawl.CrawlerEngine(Pausing(), up.sessions(), "crawl", record=True)
+    assert run(first.crawl).paused
+    recorded = run(trawl.CrawlerEngine(Pausing(), down.sessions(), "crawl", record=True).crawl)
+    replayed = run(trawl.CrawlerEngine(Pausing(), FakeWeb({}).sessions(), "crawl", replay="last").crawl)
+    assert list(replayed.items) == list(recorded.items) == [{"url": "https://a.example/"}]

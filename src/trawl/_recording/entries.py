@@ -164,5 +164,9 @@ def response_in(head: Head, body_at: Callable[[int], bytes]) -> HttpResponse:
     return HttpResponse(head["status"], headers, body or b"", body, head["size"], status_line=head["line"])
 
 
-def is_trouble(entry: Entry) -> bool:
-    return "fault" in entry or entry["response"]["status"] >= 400
+def trouble_in(entry: Entry) -> int:
+    """0 for none, 1 for a status that is an answer all the same, and 2 for trouble that may pass."""
+    status = None if "fault" in entry else entry["response"]["status"]
+    if status is None or status == 429 or status >= 500:
+        return 2
+    return int(status >= 400)

@@ -17,21 +17,21 @@ from .._store.database import Database
 from .._store.recordings import Recording
 from .._store.sqlite.scratch import ScratchTables
 from .answers import ROBOTS_TXT, Answer, Answers, Question
-from .entries import Entry, answer_in, is_trouble
+from .entries import Entry, answer_in, trouble_in
 
 _MOST_DISGUISES = 200
 _MOST_READ_AHEAD = 512  # pages
 _LARGEST_READ_AHEAD = 2**16  # bytes of a packed body
 # A repeat's `taker` is the request of the replay that stands for it.
 _TABLES = """
-CREATE TABLE answers (seq INTEGER PRIMARY KEY, exact, loose, asker, repeat, attempt, is_trouble, entry);
+CREATE TABLE answers (seq INTEGER PRIMARY KEY, exact, loose, asker, repeat, attempt, trouble, entry);
 CREATE TABLE repeats (seq INTEGER PRIMARY KEY, loose, asker, repeat UNIQUE, taker)
 """
 _INDEXES = """
 CREATE INDEX exact_for_asker ON answers (exact, asker, repeat);
 CREATE INDEX loose_for_asker ON answers (loose, asker, repeat);
-CREATE INDEX best_exact ON answers (exact, is_trouble, seq DESC);
-CREATE INDEX best_loose ON answers (loose, is_trouble, seq DESC);
+CREATE INDEX best_exact ON answers (exact, trouble, seq DESC);
+CREATE INDEX best_loose ON answers (loose, trouble, seq DESC);
 INSERT OR IGNORE INTO repeats SELECT seq, loose, asker, repeat, NULL FROM answers
     WHERE repeat <> '' ORDER BY seq;
 CREATE INDEX free_for_asker ON repeats (loose, asker, seq) WHERE taker IS NULL;
@@ -65,7 +65,7 @@ class RecordedAnswers(Answers):
         for entry in entries:
             if len(self.disguises) < _MOST_DISGUISES:
                 self.disguises.update(entry.get("disguises", ()))
-            yield (*entry["question"], is_trouble(entry), quick_dumps(entry))
+            yield (*entry["question"], trouble_in(entry), quick_dumps(entry))
 
     def _entry_for(self, question: Question) -> str | None:
         asker, repeat = self._repeat_for(question) if question.repeat else (question.asker, "")
@@ -73,13 +73,13 @@ class RecordedAnswers(Answers):
             # Each run reads robots.txt anew. The pages that a bad answer has cost have their own faults.
             if asker != ROBOTS_TXT:
                 attempts = self._tables.rows(
-                    f"""SELECT attempt, is_trouble, entry FROM answers
+                    f"""SELECT attempt, trouble, entry FROM answers
                     WHERE {column} = ? AND asker = ? AND repeat = ? ORDER BY seq""",
                     *(key, asker, repeat),
                 )
                 if attempts:
                     return _answer_to_attempt(attempts, question.attempt)
-            sql = f"SELECT entry FROM answers WHERE {column} = ? ORDER BY is_trouble, seq DESC LIMIT 1"
+            sql = f"SELECT entry FROM answers WHERE {column} = ? ORDER BY trouble, seq DESC LIMIT 1"
             for (entry,) in self._tables.rows(sql, key):
                 return str(entry)
         return None
@@ -150,7 +150,7 @@ def name_of(recording: Recording) -> str:
     return time.strftime("The recording of %Y-%m-%d %H:%M", time.localtime(recording.started))
 
 
-def _answer_to_attempt(recorded: list[tuple[int, bool, str]], wanted: int) -> str:
+def _answer_to_attempt(recorded: list[tuple[int, int, str]], wanted: int) -> str:
     """`recorded` has each attempt's number, whether it was troubled, and its entry, in the order of time.
 
     A kill, an outage or a new login makes a crawl count from an earlier number again, and only the last count
