@@ -63,6 +63,21 @@ def test_a_page_is_read_in_each_form(agent, serve):
     assert "Nothing was found" in read(extract="matches", css="video").facts["hint"]
 
 
+def test_a_spider_is_learnt_but_not_from_a_private_host(agent, serve):
+    inside = serve({"/": TEA}, "127.0.0.2")
+    site = serve({"/": TEA})
+    facts, code = agent.call("learn_spider", examples=[{"url": site.url, "values": {"name": "Assam"}}])
+    assert facts["first_items"] == [{"url": f"{site.url}/", "name": "Assam"}]
+    assert '"name": response.css("h1::text").get()' in code
+    assert "nearest text is 'Assam'" in agent.error(
+        "learn_spider", examples=[{"url": site.url, "values": {"name": "Asam"}}]
+    )
+    assert "has a private address" in agent.error(
+        "learn_spider", examples=[{"url": site.url, "values": {"name": "Assam"}}], start=inside.url
+    )
+    assert inside.hits == []
+
+
 def test_a_feed_is_given_as_it_is(agent, serve):
     feed = "<rss><item><title>Assam</title></item></rss>"
     site = serve({"/": Answer(feed, content_type="application/rss+xml")})

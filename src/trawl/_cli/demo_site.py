@@ -8,6 +8,7 @@ import json
 import threading
 from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
 from urllib.parse import parse_qs
 
 _TEAS = (
@@ -41,12 +42,32 @@ document.querySelector("#search").onclick = async () => {
 </script>"""
 
 
+class _Design(NamedTuple):
+    """The markup of a listing's row, of a tea's own page, and of the link to the next page."""
+
+    row: str
+    details: str
+    pager: str
+
+
+_FIRST_DESIGN = _Design(
+    '<div class="tea"><a href="{path}">{name}</a> <span class="price">{price}</span></div>',
+    '<p class="kind">{kind}</p><span class="price">{price}</span>',
+    '<a class="next" href="/page/{}">Next</a>',
+)
+_REDESIGN = _Design(
+    '<article class="card"><h2><a href="{path}">{name}</a></h2><b class="amount">{price}</b></article>',
+    '<dl><dt>Kind</dt><dd>{kind}</dd><dt>Per 100 g</dt><dd class="amount">{price}</dd></dl>',
+    '<nav class="pager"><a rel="next" href="/page/{}">More teas</a></nav>',
+)
+
+
 def _page(title: str, content: str) -> tuple[str, str]:
     menu = '<nav><a href="/">Shop</a> <a href="/guide/">Guide</a></nav>'
     return _HTML, f"<!doctype html><title>{title}</title>{menu}<main><h1>{title}</h1>{content}</main>"
 
 
-def _pages(origin: str) -> dict[str, tuple[str, str]]:
+def _pages(origin: str, design: _Design) -> dict[str, tuple[str, str]]:
     teas = [
         {"name": name, "kind": kind, "price": f"{4 + at * 0.5:.2f}"} for at, (name, kind) in enumerate(_TEAS)
     ]
@@ -54,11 +75,11 @@ def _pages(origin: str) -> dict[str, tuple[str, str]]:
     for start in range(0, len(teas), _PER_PAGE):
         listing, number = "", start // _PER_PAGE + 1
         for tea in teas[start : start + _PER_PAGE]:
-            path, price = f"/teas/{tea['name'].lower()}", f'<span class="price">{tea["price"]}</span>'
-            listing += f'<div class="tea"><a href="{path}">{tea["name"]}</a> {price}</div>'
-            pages[path] = _page(tea["name"], f'<p class="kind">{tea["kind"]}</p>{price}')
+            path = f"/teas/{tea['name'].lower()}"
+            listing += design.row.format(path=path, **tea)
+            pages[path] = _page(tea["name"], design.details.format(**tea))
         if start + _PER_PAGE < len(teas):
-            listing += f'<a class="next" href="/page/{number + 1}">Next</a>'
+            listing += design.pager.format(number + 1)
         pages[f"/page/{number}" if start else "/"] = _page(f"Teas, page {number}", listing)
     listed = "".join(f"<url><loc>{origin}{path}</loc></url>" for path in pages)
     return pages | {
@@ -83,7 +104,7 @@ def _pages(origin: str) -> dict[str, tuple[str, str]]:
 
 
 class _Handler(BaseHTTPRequestHandler):
-    """Serves the shop's pages, with ETags, and its login form."""
+    """Serves the shop's pages, with ETags, and its login form. A POST to /redesign switches the design."""
 
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -102,7 +123,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         form = parse_qs(self.rfile.read(int(self.headers.get("Content-Length", 0))).decode(errors="replace"))
-        if form == {"token": ["leaf"], "user": ["demo"], "password": ["demo"]}:
+        if self.path == "/redesign":
+            self.server.show(_FIRST_DESIGN if self.server.design is _REDESIGN else _REDESIGN)
+            self._send(200, {"Content-Type": "text/plain"}, "The shop has another design now.\n")
+        elif form == {"token": ["leaf"], "user": ["demo"], "password": ["demo"]}:
             self._send(303, {"Location": "/account", "Set-Cookie": "member=yes"})
         else:
             self._send(303, {"Location": "/login"})
@@ -123,6 +147,14 @@ class _Server(ThreadingHTTPServer):
 
     request_queue_size = 64
     pages: dict[str, tuple[str, str]]
+    design: _Design
+
+    @property
+    def origin(self) -> str:
+        return f"http://127.0.0.1:{self.server_port}"
+
+    def show(self, design: _Design) -> None:
+        self.design, self.pages = design, _pages(self.origin, design)
 
     def handle_error(self, request: object, client_address: object) -> None:
         """Print nothing, because a crawl that is stopped closes its connections."""
@@ -132,9 +164,9 @@ class _Server(ThreadingHTTPServer):
 def serving(port: int = 0) -> Iterator[str]:
     """Serve the shop while the block runs, and give its origin."""
     with _Server(("127.0.0.1", port), _Handler) as server:
-        server.pages = _pages(origin := f"http://127.0.0.1:{server.server_port}")
+        server.show(_FIRST_DESIGN)
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
-            yield origin
+            yield server.origin
         finally:
             server.shutdown()

@@ -46,10 +46,10 @@ def _command(page: Evidence, spider: Sequence[str] | None) -> list[str]:
     if spider is None:
         return ["trawl", "shell", *source]
     callback = ["--callback", page.callback] if page.callback.isidentifier() else []
-    return ["trawl", "parse", _from_here(spider[0]), *source, *callback, *spider[1:]]
+    return ["trawl", "parse", from_here(spider[0]), *source, *callback, *spider[1:]]
 
 
-def _from_here(reference: str) -> str:
+def from_here(reference: str) -> str:
     """A spider's file is stored by its whole path, since the command may be run in another folder."""
     return reference.removeprefix(os.getcwd() + os.sep)
 

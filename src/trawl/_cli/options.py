@@ -110,7 +110,10 @@ def crawl(
         resume_within=options.resume_within,
     )
     hints = Hints(
-        _place(options, name), spider, [] if options.replay else replay_flags(options, name, spider)
+        _place(options, name),
+        spider,
+        [] if options.replay else replay_flags(options, name, spider),
+        [] if spider is None else [*spider, *_place_flags(options)],
     )
     return run_crawl(
         handler, sessions, run_options, quiet=options.quiet, print_items=print_items, hints=hints
@@ -119,12 +122,15 @@ def crawl(
 
 def replay_flags(options: argparse.Namespace, name: str, spider: Sequence[str] | None) -> list[str]:
     """The flags by which `trawl parse` and `trawl shell` find the pages that a crawl has kept."""
-    flags = ["--replay", "last"]
+    # A spider's own words have any name that is not its own.
+    needs_name = spider is None and (options.crawl_dir is None or options.store is not None)
+    return ["--replay", "last", *(["--name", name] if needs_name else []), *_place_flags(options)]
+
+
+def _place_flags(options: argparse.Namespace) -> list[str]:
     if options.crawl_dir is not None and options.store is None:
-        return [*flags, "--crawl-dir", options.crawl_dir]
-    if spider is None:  # A spider's own words have any name that is not its own.
-        flags += ["--name", name]
-    return flags + _store_flag(options)
+        return ["--crawl-dir", options.crawl_dir]
+    return _store_flag(options)
 
 
 def _place(options: argparse.Namespace, name: str) -> str:

@@ -39,6 +39,7 @@ class Hints(NamedTuple):
     place: str = ""
     spider: Sequence[str] | None = None
     replay_flags: Sequence[str] = ()  # Without these, the crawl's pages are not kept.
+    repair: Sequence[str] = ()
 
 
 def run_crawl(
@@ -59,7 +60,7 @@ def run_crawl(
     if not quiet:
         say(summary_text(summary, "broken link" if finds_faults else "item", is_fresh=options.fresh))
     if result.unmet and not result.paused:
-        say(unmet_text(summary, hints.place))
+        say(unmet_text(summary, hints.place, hints.repair))
     if summary.evidence and (result.unmet or not quiet):
         say("\n".join(evidence_lines(summary.evidence, hints.spider, hints.replay_flags)))
     if result.paused:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import shlex
+from collections.abc import Iterable, Sequence
 
 from .._core.messages import counted
 from .._core.urls import shown
 from .._reports.failures import FailureGroup
 from .._reports.summary import Summary
-from .findings import difference_lines
+from .findings import difference_lines, from_here
 
 
 def summary_text(summary: Summary, noun: str, *, is_fresh: bool) -> str:
@@ -34,12 +35,16 @@ def summary_text(summary: Summary, noun: str, *, is_fresh: bool) -> str:
     return "\n".join(lines)
 
 
-def unmet_text(summary: Summary, place: str) -> str:
+def unmet_text(summary: Summary, place: str, repair: Sequence[str]) -> str:
+    """`repair` has the arguments for `trawl repair`, if the crawl is a spider's."""
     reasons = [f"  {sentence}" for sentence in summary.unmet]
     if summary.is_replay:
         return "\n".join(["This replay must not be trusted:", *reasons, "Any earlier output is kept."])
     lines = ["This crawl must not be trusted:", *reasons]
     lines.append("Any earlier output is kept, and trawl export gives the new items.")
+    if repair and summary.is_worth_repairing:
+        command = shlex.join(["trawl", "repair", from_here(repair[0]), *repair[1:]])
+        lines.append(f"If the site has a new design, this looks for new selectors: {command}")
     if summary.is_worth_accepting:
         command = f"trawl accept {place}".rstrip()
         lines.append(f"If the site really has changed, this calls the crawl good: {command}")

@@ -18,6 +18,7 @@ from .._core.version import __version__
 from .answers import Answer, message
 from .folder import JobFolder
 from .job_tools import JobTools
+from .learn_tool import LearnTool
 from .network import PublicWeb
 from .page_tools import PageTools
 from .runs import Runs
@@ -42,6 +43,7 @@ def _tools(web: PublicWeb, folder: JobFolder, runs: Runs, most_pages: int) -> di
     pages, jobs = PageTools(web), JobTools(folder, runs, web, most_pages)
     return {
         pages.read_page: _READS_THE_WEB,
+        LearnTool(web).learn_spider: _READS_THE_WEB,
         jobs.crawl_site: _CRAWLS,
         jobs.check_links: _CRAWLS,
         jobs.run_query: _CRAWLS,

@@ -14,6 +14,7 @@ from .._store.evidence import Evidence
 from .evidence import for_a_summary
 from .failures import FailureGroup, group_failures
 
+_MOST_UNANSWERED = 0.05
 _ENDINGS = {
     "finished": "Finished",
     "max_pages": "Reached max_pages",
@@ -35,6 +36,7 @@ class Summary:
     unmet: list[str]
     # To accept a crawl that has read nothing would only empty the outputs.
     is_worth_accepting: bool
+    is_worth_repairing: bool  # The site answers, and a spider that once worked no longer reads it.
     paused: bool
     can_resume_whole: bool
     evidence: Sequence[Evidence]
@@ -69,12 +71,19 @@ def summarise(result: CrawlResult[Any], report: RunReport, *, is_replay: bool) -
         remarks=report.lines,
         unmet=list(result.unmet),
         is_worth_accepting=bool(counts.starts or counts.sitemaps) and not is_replay,
+        is_worth_repairing=report.has_had_good_crawl and not is_replay and _has_answered(stats),
         paused=result.paused,
         can_resume_whole=not report.has_lost_data,
         evidence=for_a_summary(report.evidence, result.unmet),
         is_replay=is_replay,
         differences=report.differences,
     )
+
+
+def _has_answered(stats: Stats) -> bool:
+    """Whether nearly all pages came, so that what is missing is not the network's fault."""
+    unanswered = sum(count for cause, count in stats.failures.items() if cause not in ("callback", "item"))
+    return stats.pages > 0 and unanswered <= _MOST_UNANSWERED * stats.pages
 
 
 def _changes(report: RunReport, *, is_good: bool) -> dict[str, int]:

@@ -35,6 +35,7 @@ from ..._store.commits import Commit, CommitResult, Limits, SpiderData, Unavaila
 from ..._store.evidence import Evidence, list_evidence
 from ..._store.history.jobs import ANY_VALUE
 from ..._store.history.removals import count_missing
+from ..._store.history.runs import last_good_end
 from ..._store.notes import Notes, set_notes
 from ..._store.reader import read_failure
 from ..._store.sqlite.directory import CACHE
@@ -82,6 +83,7 @@ class RunReport:
     missing_items: int | None = None  # with `changes`, the items of the last good crawl that were not seen
     has_lost_data: bool = False  # A new process would refuse to resume the crawl.
     evidence: Sequence[Evidence] = ()
+    has_had_good_crawl: bool = False
     differences: Differences | None = None  # of a replay's items from the recorded ones
 
 
@@ -396,5 +398,6 @@ class CrawlStorage(abc.ABC):
             missing_items=missing,
             has_lost_data=reader.has_lost_data(),
             evidence=list_evidence(reader.db),
+            has_had_good_crawl=last_good_end(reader.db) is not None,
         )
         return result

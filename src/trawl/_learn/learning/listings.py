@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import jmespath
 
-from ..selectors.cover import covers
+from ..selectors.cover import covers, layout_of
 from ..selectors.names import Hints, cost_of_place
 from ..selectors.paths import Path
 from ..selectors.proposals import paths_to
@@ -119,8 +119,9 @@ def _with_fields(
     path: Path, cost: float, items: Sequence[Item], pages: Sequence[Tree], fields: Fields
 ) -> Rows | None:
     rows = [row for page in pages for row in path.select(page.root)]
-    own = [next((row for row in rows if row.tree is item.tree and _holds(row, item)), None) for item in items]
-    if None in own:
+    found = (next((row for row in rows if _holds(row, item)), None) for item in items)
+    own = [row for row in found if row is not None]
+    if len(own) < len(items):
         return None
     others = [row for row in rows if row not in own]
     others = others[:: len(others) // _MOST_OTHER_ROWS + 1]
@@ -129,12 +130,13 @@ def _with_fields(
         samples = [
             (row, item.fields[name]) for row, item in zip(own, items, strict=True) if name in item.fields
         ]
-        if (choice := fields.choose(name, samples, others)) is None:  # type: ignore[arg-type]
+        if (choice := fields.choose(name, samples, others)) is None:
             return None
         choices[name] = choice
     read = [{name: fields.value(choice, row) for name, choice in choices.items()} for row in rows]
     # A row that is no item counts against, and so does one that a sidebar repeats.
-    qualities = {repr(each): _quality(each, items[0]) for each in read}
+    alike = [each for each, row in zip(read, rows, strict=True) if _is_like(row, own[0])]
+    qualities = {repr(each): _quality(each, items[0]) for each in alike}
     good = sum(quality for quality in qualities.values() if quality >= 0.5)
     bad = len(rows) - sum(quality >= 0.5 for quality in qualities.values())
     if len(rows) - bad <= len(pages) or bad > len(rows) / 3:
@@ -143,7 +145,13 @@ def _with_fields(
 
 
 def _holds(row: Node, item: Item) -> bool:
-    return all(spots_of(text, row) for text in _all_texts(item))
+    return row.tree is item.tree and all(spots_of(text, row) for text in _all_texts(item))
+
+
+def _is_like(row: Node, example: Node) -> bool:
+    """A featured row stands somewhere else, but so does a link to the next page."""
+    shares_a_name = row.tag == example.tag == "article" or set(row.classes) & set(example.classes)
+    return bool(shares_a_name) or layout_of(row)[1:] == layout_of(example)[1:]
 
 
 def _quality(read: dict[str, Value | None], example: Item) -> float:

@@ -18,7 +18,7 @@ Flat: TypeAlias = dict[str, tuple[str, ...]]
 
 MOST_ITEMS = 20_000
 _MOST_SHARING = 2  # A value that more items have tells nothing about which one is meant.
-_LONGEST_KEY = 300
+LONGEST_KEY = 300
 
 
 def flat(item: Any) -> Flat:
@@ -62,7 +62,7 @@ class Baseline:
         self._by_value: dict[tuple[str, str], list[OldItem]] = defaultdict(list)
         for item in self.items:
             for name, texts in item.fields.items():
-                if len(texts) == 1 and len(texts[0]) <= _LONGEST_KEY:
+                if len(texts) == 1 and len(texts[0]) <= LONGEST_KEY:
                     self._by_value[name, folded(texts[0])].append(item)
         self._telling = self._how_telling()
         firsts = {name: texts[0] for item in reversed(self.items) for name, texts in item.fields.items()}
@@ -79,6 +79,11 @@ class Baseline:
         if url is None:
             return None
         return self._by_url.get(urls.url_key(url)) or self._by_slug.get(slug_of(urls.bare(url)))
+
+    def note_address(self, url: str, item: OldItem) -> None:
+        """A listing leads from the item's title to this URL."""
+        if self.at(url) is None:
+            self._by_url[urls.url_key(url)] = item
 
     def named(self, folded_text: str) -> OldItem | None:
         """The item that has this text as its title, or in whichever field tells the items apart best."""

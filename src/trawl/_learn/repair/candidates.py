@@ -16,6 +16,7 @@ from .baseline import OldItem
 from .forms import spots_for
 from .group import Group, Past, scopes_of
 from .queries import Form
+from .source import Slot
 from .tracing import Call
 
 _MOST_SCOPES = 40
@@ -32,6 +33,9 @@ class Candidate(NamedTuple):
     cost: float
     hits: frozenset[Node]  # the scopes in which it picks the old value
 
+    def text_for(self, calls: list[Call]) -> str | None:
+        return calls[0].text_for(self.form.query(self.paths, scopes_of(calls)))
+
 
 class _Place(NamedTuple):
     scope: Node
@@ -44,10 +48,22 @@ class Candidates:
 
     def __init__(self, group: Group) -> None:
         self._group = group
+        self._known: dict[object, list[Candidate]] = {}
         self._spots = functools.cache(lambda text, scope: spots_for(text, scope, group.baseline)[:12])
+
+    def names_for(self, slot: Slot) -> list[str]:
+        """The fields, starting with those that the slot's own words point to."""
+        own, words = Hints.of([slot.name]), Hints.of([slot.text])
+        return sorted(self._group.baseline.names, key=lambda name: (not own.suit(name), not words.suit(name)))
 
     def of(self, calls: list[Call], name: str) -> list[Candidate]:
         """The likeliest first, and one for each set of matches."""
+        key = (calls[0].slot, name, tuple(scopes_of(calls)))
+        if key not in self._known:
+            self._known[key] = self._found(calls, name)
+        return self._known[key]
+
+    def _found(self, calls: list[Call], name: str) -> list[Candidate]:
         scopes = scopes_of(calls)
         places = list(
             filter(None, (self._place(scope, calls[0], name) for scope in scopes[: 5 * _MOST_SCOPES]))
@@ -75,10 +91,10 @@ class Candidates:
         items = [each for each in self._group.items_in(scope) if isinstance(each, OldItem)]
         texts = [text for item in items for text in item.fields.get(name, ())]
         spots = [spot for text in texts[:_MOST_TEXTS] for spot in self._spots(text, scope)]
-        if texts and not spots:  # The spider may have made the value of a text that is nothing like it.
-            past = self._group.pasts.get(call.slot.number, Past())
-            texts = [text for item in items for text in past.texts.get(item, ())]
-            spots = [spot for text in texts[:_MOST_TEXTS] for spot in self._spots(text, scope)]
+        # The spider may have made the value of a text that is nothing like it, as 3 of "stars Three".
+        past = self._group.pasts.get(call.slot.number, Past())
+        for text in (text for item in items if name in item.fields for text in past.varying_texts(item)[:3]):
+            spots += [spot for spot in self._spots(text, scope) if spot not in spots]
         return _Place(scope, len(texts), spots) if spots else None
 
 

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from statistics import mean
-from typing import Any, NamedTuple
-
-import attrs
-from lxml import html
+from typing import NamedTuple
 
 from ..selectors.names import Hints, is_other_version
 from ..values import likeness
 from .bench import Page, Run
 from .candidates import Candidate, Candidates
 from .group import Change, Group, Patch, calls_by_slot, scopes_of
+from .props import placeholder
 from .source import Slot
 from .tally import Tally, tally_of
 from .tracing import Call
@@ -22,7 +20,6 @@ _SOUND = 0.95  # of the old values. Below this, another selector may do better.
 _PER_VALUE = 2.0  # in a selector's cost
 _MOST_PROBES, _MOST_PROBED_PAGES = 8, 6
 _MOST_TRIED = 20
-_MOST_PROPS = 12
 
 
 class _Trial(NamedTuple):
@@ -35,60 +32,15 @@ class _Trial(NamedTuple):
 class FieldMender:
     """Tries, for each field that is wrong, the slots that may be the cause."""
 
-    def __init__(self, group: Group, others: set[Slot]) -> None:
+    def __init__(self, group: Group, candidates: Candidates, others: set[Slot]) -> None:
         self._group = group
+        self._candidates = candidates
         self._others = others  # the slots for rows and links
-        self._candidates = Candidates(group)
-        self._known: dict[object, list[Candidate]] = {}
 
     def mended(self, patch: Patch) -> Patch:
-        patch = self._propped(patch)
         for name in self._group.baseline.names:
             patch = self._with_field(patch, name)
         return patch
-
-    # A callback that raises gives no item, so nothing can be compared until it runs to its end.
-
-    def _propped(self, patch: Patch) -> Patch:
-        runs = self._group.run(patch.swaps)
-        for _ in range(_MOST_PROPS):
-            stuck = [run for run in runs if self._is_stuck(run)]
-            if len(stuck) <= len(runs) / 2:
-                break
-            trials = (
-                attrs.evolve(patch, props={**patch.props, **prop}) for prop in self._props(patch, stuck)
-            )
-            pages, before = [run.page for run in stuck[:3]], _progress(stuck[:3])
-            further = next((e for e in trials if _progress(self._group.run(e.swaps, pages)) > before), None)
-            if further is None:
-                break
-            patch, runs = further, self._group.run(further.swaps)
-        return patch
-
-    def _is_stuck(self, run: Run) -> bool:
-        gives_nothing = not (run.items or run.requests)
-        return run.error is not None or (
-            gives_nothing and bool(self._group.owners[run.page.tree] or run.calls)
-        )
-
-    def _props(self, patch: Patch, stuck: list[Run]) -> Iterator[dict[int, Any]]:
-        """The selector that was run last is the likeliest cause, above all if it found nothing."""
-        by_slot = calls_by_slot(self._group.run(patch.swaps))
-        latest = stuck[0].calls[::-1]
-        latest.sort(key=lambda call: bool(call.found))
-        slots = [call.slot for call in latest if call.slot and call.slot.number not in patch.swaps]
-        for slot in [each for each in dict.fromkeys(slots) if each not in self._others][:4]:
-            calls = by_slot[slot]
-            for name in self._names_for(calls[0]):
-                for candidate in self._of(calls, name)[:3]:
-                    if (text := _text(candidate, calls)) is not None:
-                        yield {slot.number: text}
-            yield {slot.number: _placeholder(calls[0])}
-
-    def _names_for(self, call: Call) -> list[str]:
-        assert call.slot is not None
-        own, words = Hints.of([call.slot.name]), Hints.of([call.slot.text])
-        return sorted(self._group.baseline.names, key=lambda name: (not own.suit(name), not words.suit(name)))
 
     def _with_field(self, patch: Patch, name: str) -> Patch:
         runs = self._group.run(patch.swaps)
@@ -100,7 +52,8 @@ class FieldMender:
             for slot, calls in calls_by_slot(runs).items()
             if slot not in self._others and slot.number not in patch.changes
         }
-        for slot, calls in sorted(by_slot.items(), key=lambda each: self._names_for(each[1][0]).index(name)):
+        for slot in sorted(by_slot, key=lambda slot: self._candidates.names_for(slot).index(name)):
+            calls = by_slot[slot]
             if slot.number in patch.props and self._decides(patch, slot, calls, name, present):
                 return self._best(patch, calls, name, Tally()) or patch
             is_wrong = present.share < _SOUND and self._could_mend(patch, calls, name, runs)
@@ -111,7 +64,7 @@ class FieldMender:
     def _decides(self, patch: Patch, slot: Slot, calls: list[Call], name: str, present: Tally) -> bool:
         """Whether a prop is what gives this field its values. Then the field changes with it."""
         others = [tuple(call.found) for call in calls if call.found]
-        for given in (_placeholder(calls[0]), *others[:1], *others[-1:]):
+        for given in (placeholder(calls[0]), *others[:1], *others[-1:]):
             runs = self._group.run({**patch.swaps, slot.number: given})
             tally = self._group.tally(name, runs)
             if any(run.items or run.requests for run in runs) and len(tally.same) < len(present.same):
@@ -125,7 +78,8 @@ class FieldMender:
             return False
         before = len(self._group.tally(name, [run for run in runs if run.page in pages]).same)
         trials = (
-            self._trial(patch, calls, name, each, pages) for each in self._of(calls, name)[:_MOST_PROBES]
+            self._trial(patch, calls, name, each, pages)
+            for each in self._candidates.of(calls, name)[:_MOST_PROBES]
         )
         return any(trial is not None and len(trial.tally.same) > before for trial in trials)
 
@@ -137,7 +91,7 @@ class FieldMender:
         return [*wrong, *unknown][:_MOST_PROBED_PAGES]
 
     def _best(self, patch: Patch, calls: list[Call], name: str, present: Tally) -> Patch | None:
-        candidates = self._of(calls, name)
+        candidates = self._candidates.of(calls, name)
         trials = list(
             filter(None, (self._trial(patch, calls, name, each) for each in candidates[:_MOST_TRIED]))
         )
@@ -176,31 +130,12 @@ class FieldMender:
         candidate: Candidate,
         pages: Sequence[Page] | None = None,
     ) -> _Trial | None:
-        text, slot = _text(candidate, calls), calls[0].slot
+        text, slot = candidate.text_for(calls), calls[0].slot
         if text is None or slot is None:
             return None
         changed = patch.changed(slot, Change(text, "field", name))
         runs = self._group.run(changed.swaps, pages)
         return _Trial(candidate, changed, runs, self._group.tally(name, runs))
-
-    def _of(self, calls: list[Call], name: str) -> list[Candidate]:
-        key = (calls[0].slot, name, len(calls))
-        if key not in self._known:
-            self._known[key] = self._candidates.of(calls, name)
-        return self._known[key]
-
-
-def _text(candidate: Candidate, calls: list[Call]) -> str | None:
-    return calls[0].text_for(candidate.form.query(candidate.paths, scopes_of(calls)))
-
-
-def _placeholder(call: Call) -> tuple[Any, ...]:
-    return (html.fragment_fromstring("<p>1</p>") if call.form.gives == "element" else "1",)
-
-
-def _progress(runs: list[Run]) -> tuple[int, int, int]:
-    given = sum(len(run.items) + len(run.requests) for run in runs)
-    return -sum(run.error is not None for run in runs), given, sum(len(run.calls) for run in runs)
 
 
 def _unions(candidates: list[Candidate]) -> Iterator[Candidate]:

@@ -29,6 +29,7 @@ class Findings:
         self._outputs = [each for each in outputs_of(tour.runs, baseline) if not each.is_part]
         self.tallies = {name: tally_of(name, self._outputs, baseline) for name in baseline.filled}
         self.reached = reached_items(tour.runs, baseline)
+        self.is_thin = len(self.reached) < min(_FEWEST_KNOWN, len(baseline.items))
         self._requested = {urls.bare(request.url) for run in tour.runs for request in run.requests}
 
     def works(self, name: str) -> bool:
@@ -49,13 +50,12 @@ class Findings:
     def problems(self, *, ignored: set[str], is_redesigned: bool) -> Iterator[str]:
         """`ignored` are the fields that differ in every run, such as the time of the crawl."""
         yield from self._about_errors()
-        known = sum(bool(each.owner or self._baseline.like(each.fields)) for each in self._outputs)
-        if known < min(_FEWEST_KNOWN, len(self._baseline.items)):
-            yield (
-                f"Only {known} of the last good crawl's items could be found again, too few to go by."
-                if known
-                else "None of the last good crawl's items could be found again, so there is nothing to go by."
-            )
+        if self.is_thin:
+            found = f"Only {len(self.reached)}" if self.reached else "None"
+            yield f"{found} of the last good crawl's items could be found again, which is too few to go by."
+            return
+        if not self._outputs:
+            yield "The spider gives no item, so its fields could not be compared."
             return
         yield from self._about_pages()
         for name, tally in self.tallies.items():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -16,6 +17,7 @@ from ..selectors.names import Hints
 from ..selectors.tree import Node, number_of
 from .baseline import Baseline, OldItem
 from .bench import Page, Run
+from .moves import titles_on
 from .source import Slot
 from .tally import Output, Tally, outputs_of, owner_of, tally_of
 from .tracing import Call, Swaps
@@ -24,7 +26,6 @@ from .tracing import Call, Swaps
 Mark: TypeAlias = tuple[Node, OldItem | str]
 
 NEW_ITEM = 0.7  # the worth of finding one, where that of an old item is 1
-_LONGEST_KEY = 300
 
 
 class Change(NamedTuple):
@@ -58,6 +59,13 @@ class Past:
     texts: dict[OldItem, list[str]] = attrs.Factory(dict)  # on each item's own page
     links: set[str] = attrs.Factory(set)
     was_pager: bool = False
+
+    def varying_texts(self, item: OldItem) -> list[str]:
+        """The item's texts without the words that all items had, since those were part of the design."""
+        first_few = [set(" ".join(texts).split()) for texts in itertools.islice(self.texts.values(), 10)]
+        common = set.intersection(*first_few) if len(first_few) > 1 else set()
+        kept = ([word for word in text.split() if word not in common] for text in self.texts.get(item, ()))
+        return [" ".join(words) for words in kept if words]
 
 
 class Group:
@@ -111,16 +119,10 @@ class Group:
         trees = [tree for tree, owner in self.owners.items() if tree is not None and owner is None]
         known: list[Mark] = []
         for tree in trees:
-            for node in tree.nodes:
-                named = self.baseline.named(node.folded) if 0 < node.folded_length <= _LONGEST_KEY else None
-                # A title that is a link is known by the link, since another item may have had that title.
-                link = next(
-                    (each.link for each in (node, *node.children[:1], node.parent) if each and each.link),
-                    None,
-                )
-                item = self.baseline.at(link) or named
-                if item is not None and (node.link or named):
-                    known.append((node, item))
+            known += [(node, item) for node in tree.links if (item := self.baseline.at(node.link))]
+            # Another item may have had the title that a link has now, so the link counts.
+            titles = titles_on(tree, self.baseline).items()
+            known += [(node, item) for node, item in titles if not self._is_in_known_link(node)]
         shapes = {shape_of(node.link) for node, _ in known if node.link is not None}
         marked = {node for node, _ in known}
         others = {url for page in self.pages for url in (page.url, page.next_page)}
@@ -132,6 +134,10 @@ class Group:
         ]
         marks = without_frame([*known, *new], len(trees))
         return sorted(marks, key=lambda mark: number_of(mark[0]))
+
+    def _is_in_known_link(self, title: Node) -> bool:
+        near = (title, *title.children[:1], title.parent)
+        return any(self.baseline.at(each.link) for each in near if each is not None)
 
     @functools.cached_property
     def link_values(self) -> dict[str, float]:

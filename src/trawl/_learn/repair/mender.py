@@ -11,13 +11,17 @@ import attrs
 from ..._core import urls
 from ..addresses import site_of
 from .baseline import Baseline, OldItem
-from .bench import Bench, Fetch, Page, Run, Tour
+from .bench import Bench, Page, Run, Tour
+from .candidates import Candidates
 from .fields import FieldMender
 from .group import Change, Group, Past, Patch, calls_by_slot
 from .links import is_container, mend_links, part_of
+from .moves import note_moves
+from .props import propped
 from .rows import row_queries
 from .source import Slot
 from .tally import outputs_of, owner_of
+from .today import Today
 
 _MOST_TOURS = 6
 _LISTING_PAGES = 5
@@ -27,14 +31,14 @@ _DEEPEST_ROWS = 3
 class Mender:
     """Finds a patch. Whether it holds in the real code is for the caller to prove."""
 
-    def __init__(self, bench: Bench, fetch: Fetch, baseline: Baseline, pasts: dict[int, Past]) -> None:
+    def __init__(self, bench: Bench, today: Today, baseline: Baseline, pasts: dict[int, Past]) -> None:
         self._bench = bench
-        self._fetch = fetch
+        self._today = today
         self._baseline = baseline
         self._pasts = pasts
 
     def tour(self, patch: Patch) -> Tour:
-        return self._bench.tour(patch.swaps, self._fetch, self._baseline.at)
+        return self._bench.tour(patch.swaps, self._today.fetch, self._baseline.at)
 
     def mend(self) -> Patch:
         patch, done = Patch(), set[object]()
@@ -52,10 +56,12 @@ class Mender:
         return patch
 
     def groups(self, tour: Tour) -> list[Group]:
-        run = functools.partial(self._bench.run, fetch=self._fetch)
+        run = functools.partial(self._bench.run, fetch=self._today.recall)
         groups = []
         for name in dict.fromkeys(each.page.callback for each in tour.runs):
             pages = self._with_next_pages([each.page for each in tour.runs if each.page.callback == name])
+            for tree in filter(None, (page.tree for page in pages)):
+                note_moves(tree, self._baseline)
             reached = reached_items(
                 [each for each in tour.runs if each.page.callback != name], self._baseline
             )
@@ -74,7 +80,9 @@ class Mender:
                 break
             known = next((page for page in pages if page.url == url), None)
             (page,) = (
-                [known] if known else self._bench.pages([attrs.evolve(last.request, url=url)], self._fetch)
+                [known]
+                if known
+                else self._bench.pages([attrs.evolve(last.request, url=url)], self._today.fetch)
             )
             if not isinstance(page, Page) or (known and pages.index(known) <= pages.index(last)):
                 break
@@ -97,11 +105,19 @@ def _mended(group: Group, patch: Patch, settled: set[Slot], depth: int) -> Patch
                     if known > known_before and known + new > to_beat:
                         best, to_beat = tried, known + new
             return best
-    patch = mend_links(group, patch)
-    by_slot = calls_by_slot(group.run(patch.swaps))
-    links = {slot for slot, calls in by_slot.items() if part_of(group, patch, slot, calls)}
-    mended = FieldMender(group, settled | links).mended(patch)
-    # A selector that raised may have kept those for links from being run.
+    return _mended_inside(group, patch, settled)
+
+
+def _mended_inside(group: Group, patch: Patch, rows: set[Slot]) -> Patch:
+    def others(patch: Patch) -> set[Slot]:
+        by_slot = calls_by_slot(group.run(patch.swaps))
+        return rows | {slot for slot, calls in by_slot.items() if part_of(group, patch, slot, calls)}
+
+    patch, candidates = mend_links(group, patch), Candidates(group)
+    with_props = propped(group, patch, candidates, others(patch))
+    if with_props != patch:  # A selector that raised may have kept those for links from being run.
+        patch = mend_links(group, with_props)
+    mended = FieldMender(group, candidates, others(patch)).mended(patch)
     return mended if mended == patch else mend_links(group, mended)
 
 

@@ -7,11 +7,9 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from ..._core.errors import ConfigError
-from ..._core.request import Request
 from ..._http.session import SessionManager
-from ..._page.response import Response
 from ..._spider.spider import Spider
-from ..site import Outcome, Site, Sites, request_key, search
+from ..site import Sites, search
 from .baseline import Baseline
 from .bench import Bench, Page, Tour
 from .findings import Findings
@@ -20,8 +18,7 @@ from .mender import Mender, pasts_of
 from .source import Slot, SpiderSource
 from .stored import Stored
 from .tally import outputs_of, tally_of
-
-MOST_FETCHED = 80
+from .today import Today
 
 
 class Mended(NamedTuple):
@@ -51,24 +48,6 @@ class Subject(NamedTuple):
     sessions: SessionManager | None
 
 
-class _Today:
-    """The site as it is now: from the bad crawl's recording where that has the page, and otherwise live."""
-
-    def __init__(self, recorded: Site | None, live: Site) -> None:
-        self.fetched: set[str] = set()
-        self._recorded = recorded
-        self._live = live
-
-    async def fetch(self, request: Request) -> Outcome | None:
-        if self._recorded is not None and isinstance(page := await self._recorded.fetch(request), Response):
-            return page
-        key = request_key(request)
-        if key not in self.fetched and len(self.fetched) >= MOST_FETCHED:
-            return None
-        self.fetched.add(key)
-        return await self._live.fetch(request)
-
-
 async def repair(subject: Subject, stored: Stored) -> Repair:
     return await search(lambda sites: _Repairer(subject, stored, sites).repair())
 
@@ -85,27 +64,27 @@ class _Repairer:
         open_site = functools.partial(
             sites.open, spider, subject.arguments, subject.sessions, bench.starts[0]
         )
-        self._today = _Today(None if stored.bad is None else open_site(stored.bad), open_site())
+        self._today = Today(None if stored.bad is None else open_site(stored.bad), open_site())
         then = (
             Tour([], [], [])
             if stored.good is None
             else bench.tour({}, open_site(stored.good).fetch, baseline.at)
         )
         self._changing = _changing_fields(then, baseline)
-        self._mender = Mender(bench, self._today.fetch, baseline, pasts_of(then, baseline))
+        self._mender = Mender(bench, self._today, baseline, pasts_of(then, baseline))
 
     def repair(self) -> Repair:
-        before, _ = self._tried(Patch())
         patch = self._mender.mend()
+        before, _ = self._tried(Patch())
         while True:
             after, tour = self._tried(patch)
             kept = {number: change for number, change in patch.changes.items() if after.evidence_for(change)}
             # One string may serve two callbacks, and suit only one of them now.
-            if any(before.works(name) and not after.works(name) for name in after.tallies):
+            if after.is_thin or any(before.works(name) and not after.works(name) for name in after.tallies):
                 kept = {}
             if len(kept) == len(patch.changes):
                 break
-            patch = Patch(kept, patch.props)
+            patch = Patch(kept, patch.props if kept else {})
         source = self._subject.source
         mended = [
             Mended(source.slots[number], change, after.evidence_for(change) or "")
@@ -126,7 +105,7 @@ class _Repairer:
         data = self._patched(patch)
         bench = Bench(self._subject.make(data), SpiderSource(self._subject.source.path, data), self._page_of)
         tour = bench.tour(patch.props or None, self._today.fetch, self._baseline.at)
-        groups = Mender(bench, self._today.fetch, self._baseline, {}).groups(tour)
+        groups = Mender(bench, self._today, self._baseline, {}).groups(tour)
         return Findings(tour, groups, self._baseline), tour
 
 

@@ -25,7 +25,9 @@ def is_plain_text(text: str) -> bool:
 class Test(NamedTuple):
     """One condition on an element. Its `name` and `value` must be plain."""
 
-    kind: Literal["class", "not class", "has", "is", "word", "includes", "text", "child", "nth", "last"]
+    kind: Literal[
+        "class", "not class", "has", "is", "word", "includes", "text", "child", "child tag", "nth", "last"
+    ]
     name: str = ""
     value: str = ""
 
@@ -47,6 +49,8 @@ class Test(NamedTuple):
                 return node.tree.text.find(self.value, *node.text_span) >= 0
             case "child":
                 return any(self.value in child.classes for child in node.children)
+            case "child tag":
+                return any(self.value == child.tag for child in node.children)
             case "nth":
                 return node.place + 1 == int(self.value)
             case "last":
@@ -66,6 +70,7 @@ class Test(NamedTuple):
             "includes": f'[{name}*="{value}"]',
             "text": f':contains("{value}")',
             "child": f":has(> .{value})",
+            "child tag": f":has(> {value})",
             "nth": ":first-child" if value == "1" else f":nth-child({value})",
             "last": ":last-child",
         }[self.kind]
@@ -82,6 +87,7 @@ class Test(NamedTuple):
             "includes": f'contains(@{name}, "{value}")',
             "text": f'contains(., "{value}")',
             "child": f"*[{has_class}]",
+            "child tag": value,
             "nth": f"count(preceding-sibling::*) = {int(value) - 1}" if self.kind == "nth" else "",
             "last": "not(following-sibling::*)",
         }[self.kind]

@@ -46,7 +46,7 @@ def named_steps(node: Node, hints: Hints) -> list[Option]:
 
 
 def placed_steps(node: Node, hints: Hints) -> list[Option]:
-    """By its place among its siblings, or by a class that it lacks and they have."""
+    """By its place among its siblings, or by what sets it apart from those with the same tag."""
     if node.parent is None or len(node.parent.children) == 1:
         return []
     tests = [(Test("nth", value=str(node.place + 1)), POSITION + min(node.place, 10) / 5 - (node.place == 0))]
@@ -56,6 +56,10 @@ def placed_steps(node: Node, hints: Hints) -> list[Option]:
     lacked = {name for each in twins for name in each.classes if is_plain_name(name)} - set(node.classes)
     for cost, name in sorted((cost_of_name(name, Hints()), name) for name in lacked)[:2]:
         tests.append((Test("not class", value=name), cost + 1))
+    # A table's rows have `td`, and its header has not.
+    tags = [{tag_of(child) for child in each.children} for each in (node, *twins)]
+    for tag in sorted(tags[0] - set.intersection(*tags) - {""})[:2]:
+        tests.append((Test("child tag", value=tag), 2.0 if tag == "td" else 4.0))
     bases = [(Step(tag_of(node)), _cost_of_tag(node.tag, hints) / 2)]
     bases += [(Step("", (test,)), cost) for test, cost in _class_tests(node, hints)[:1]]
     return [
