@@ -8,7 +8,7 @@ from typing import Any
 # Each command's example, and its common flags.
 _SCREENS = {
     "learn": (
-        "https://example.com/teas/assam name=Assam price=4.00 --start https://example.com/ -o teas.py",
+        "https://example.com/assam name=Assam price=4.00 -o teas.py",
         "--start -o --examples --render",
     ),
     "repair": ("teas.py --apply", "--apply --items --argument"),

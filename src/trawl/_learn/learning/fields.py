@@ -275,7 +275,8 @@ def _ambiguity(extractor: Extractor, scope: Node) -> float:
         return 0.0
     nodes = extractor.path.select(scope)
     values = {folded(text) for text in extractor.reading.values(nodes[:20])} - {""}
-    return 0.2 * (len(nodes) > 1) if len(values) < 2 else _AMBIGUOUS + min(len(nodes), 20) / 10
+    is_vague = len(values) > 1 or (len(nodes) > 3 and bool(extractor.reading.pattern))
+    return _AMBIGUOUS + min(len(nodes), 20) / 10 if is_vague else 0.2 * (len(nodes) > 1)
 
 
 def _first_paragraph(value: str, scope: Node) -> Node | None:

@@ -64,7 +64,8 @@ async def learn(
     spider = _Visitor(start_urls=named, config=config)
 
     def work(sites: Sites) -> Learnt:
-        pages = Pages(sites.open(spider, {}, sessions, Request(named[0])))
+        texts = [text for each in examples for value in each.fields.values() for text in texts_of(value)]
+        pages = Pages(sites.open(spider, {}, sessions, Request(named[0])), texts)
         plan, trees = _Learner(pages, examples, start).plan(name or _name_for(named[0]))
         return _tried(attrs.evolve(plan, browser=_browser_of(sessions)), trees, examples)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import re
 from collections.abc import Iterator, Sequence
 from statistics import mean
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 import jmespath
 
 from ..selectors.cover import covers, layout_of
-from ..selectors.names import Hints, cost_of_place
+from ..selectors.names import Hints, cost_of_place, names_of
 from ..selectors.paths import Path
 from ..selectors.proposals import paths_to
 from ..selectors.spots import spots_of
@@ -23,6 +24,7 @@ from .fields import Choice, Fields
 
 _MOST_LEVELS = 5  # between the smallest element that holds the example, and its row
 _TELLING_LENGTH = 25
+_BESIDE_THE_CONTENT = re.compile(r"\b(?:aside|nav)\b|footer|sidebar|ticker|marquee|widget|slide", re.I)
 _MOST_SPOTS = 12
 _MOST_PATHS = 120
 _MOST_ROW_SETS = 8
@@ -75,10 +77,11 @@ def find_rows(items: Sequence[Item], pages: Sequence[Tree], fields: Fields) -> R
             continue
         for path in paths_to(row, row.tree.root, hints)[:_MOST_PATHS]:
             found = [path.select(page.root) for page in pages]
-            cost = path.cost + cost_of_place(row, row.tree.root, hints)
+            # A row that is only a link leaves no room for the next field that its user will want.
+            cost = path.cost + cost_of_place(row, row.tree.root, hints) + 1.5 * (row is key)
             rows = tuple(itertools.chain(*found))
             if rows not in options or cost < options[rows][0]:
-                options[rows] = cost, path, _promise(found, counterparts)
+                options[rows] = cost, path, _promise(found, counterparts, _prominence(row, items[0]))
     likely = sorted((each for each in options.values() if each[2]), key=lambda each: each[0] / 20 - each[2])
     tried = (_with_fields(path, cost, items, pages, fields) for cost, path, _ in likely[:_MOST_ROW_SETS])
     return max(filter(None, tried), key=lambda rows: rows.merit, default=None)
@@ -99,12 +102,32 @@ def _possible_rows(item: Item) -> Iterator[tuple[Node, Node]]:
 
 def _counterparts(key: Node, row: Node, page: Tree) -> list[Node]:
     """The elements that stand in their row as `key` does in its own."""
-    tags = [each.tag for each in key.lineage(row)][:_MOST_LEVELS]
-    alike = (node for node in page.by_tag[key.tag] if not key.classes or set(key.classes) & set(node.classes))
-    return [node for node in alike if [each.tag for each in node.lineage()][: len(tags)] == tags]
+    depth = len(list(key.lineage(row)))
+    found = []
+    for node in page.by_tag[key.tag]:
+        chain = list(itertools.islice(node.lineage(), depth))
+        is_alike = len(chain) == depth and all(map(_have_one_role, chain, key.lineage()))
+        if is_alike and _kinship(chain[-1], row):
+            found.append(node)
+    return found
 
 
-def _promise(found: list[list[Node]], counterparts: list[list[Node]]) -> float:
+def _have_one_role(one: Node, other: Node) -> bool:
+    """A class that only one of them has may mark a state, such as "new"."""
+    share_a_class = not set(one.classes).isdisjoint(other.classes)
+    return one.tag == other.tag and (share_a_class or not (one.classes and other.classes) or one.tag == "tr")
+
+
+def _kinship(row: Node, example: Node) -> float:
+    """What a row is worth. A featured one stands somewhere else, but so does a teaser or a menu's entry."""
+    if layout_of(row)[1:] == layout_of(example)[1:]:
+        near = zip(itertools.islice(row.lineage(), 3), example.lineage(), strict=False)
+        return 1.0 if all(itertools.starmap(_have_one_role, near)) else 0.0
+    shares_a_name = row.tag == "article" or not set(row.classes).isdisjoint(example.classes)
+    return 0.3 if row.tag == example.tag and shares_a_name and row.children else 0.0
+
+
+def _promise(found: list[list[Node]], counterparts: list[list[Node]], prominence: float) -> float:
     """A quick guess at how good these rows are. It is 0 if they cannot be a listing's."""
     if any(one.holds(other) for rows in found for one, other in itertools.pairwise(rows)):
         return 0.0
@@ -112,7 +135,7 @@ def _promise(found: list[list[Node]], counterparts: list[list[Node]]) -> float:
         sum(bool(row.among(keys)) for row in rows) for rows, keys in zip(found, counterparts, strict=True)
     ]
     share = sum(filled) / sum(map(len, found))
-    return share + math.log(sum(filled)) / 2 if max(filled) > 1 and share > 0.6 else 0.0
+    return 3 * share + math.log1p(prominence * sum(filled)) if max(filled) > 1 and share > 0.6 else 0.0
 
 
 def _with_fields(
@@ -135,23 +158,26 @@ def _with_fields(
         choices[name] = choice
     read = [{name: fields.value(choice, row) for name, choice in choices.items()} for row in rows]
     # A row that is no item counts against, and so does one that a sidebar repeats.
-    alike = [each for each, row in zip(read, rows, strict=True) if _is_like(row, own[0])]
-    qualities = {repr(each): _quality(each, items[0]) for each in alike}
-    good = sum(quality for quality in qualities.values() if quality >= 0.5)
-    bad = len(rows) - sum(quality >= 0.5 for quality in qualities.values())
+    worths: dict[str, float] = {}
+    for each, row in zip(read, rows, strict=True):
+        if _quality(each, items[0]) >= 0.5 and (kinship := _kinship(row, own[0])):
+            worths.setdefault(repr(each), kinship * _quality(each, items[0]))
+    good, bad = _prominence(own[0], items[0]) * sum(worths.values()), len(rows) - len(worths)
     if len(rows) - bad <= len(pages) or bad > len(rows) / 3:
         return None
     return Rows(path, choices, good - bad - (cost + mean(each.cost for each in choices.values())) / 8)
 
 
+def _prominence(row: Node, item: Item) -> float:
+    """A ticker or a list of recent posts may repeat the example among more rows than the listing has."""
+    around = [each for each in row.lineage() if each.folded_length < row.tree.root.folded_length / 2]
+    names = " ".join(name for each in around for name in (each.tag, *names_of(each)))
+    is_bare = row.folded_length < sum(len(folded(text)) for text in _all_texts(item)) + 10
+    return (0.2 if _BESIDE_THE_CONTENT.search(names) else 1.0) * (0.5 if is_bare else 1.0)
+
+
 def _holds(row: Node, item: Item) -> bool:
     return row.tree is item.tree and all(spots_of(text, row) for text in _all_texts(item))
-
-
-def _is_like(row: Node, example: Node) -> bool:
-    """A featured row stands somewhere else, but so does a link to the next page."""
-    shares_a_name = row.tag == example.tag == "article" or set(row.classes) & set(example.classes)
-    return bool(shares_a_name) or layout_of(row)[1:] == layout_of(example)[1:]
 
 
 def _quality(read: dict[str, Value | None], example: Item) -> float:

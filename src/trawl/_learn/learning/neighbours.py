@@ -27,8 +27,9 @@ _MOST_GROUPS = 4
 class Pages:
     """Fetches pages as trees, up to the limit."""
 
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Site, texts: Sequence[str]) -> None:
         self._site = site
+        self._texts = texts  # of the examples
         self._trees: dict[str, Tree | None] = {}
         self._left = MOST_PAGES
 
@@ -39,7 +40,7 @@ class Pages:
             raise LearningError(f"{urls.shown(url)} could not be fetched. {outcome}")
         if outcome.kind != "html":
             raise LearningError(f"{urls.shown(url)} is not an HTML page, but {outcome.kind}.")
-        tree = self._trees.get(outcome.url) or Tree(outcome)
+        tree = self._trees.get(outcome.url) or Tree(outcome, self._texts)
         self._trees[outcome.url] = self._trees[url] = tree
         return tree
 

@@ -54,8 +54,7 @@ class Page:
 
     @classmethod
     def of(cls, response: Response) -> Page:
-        # Selectors change the tree that they read, so they get a copy.
-        tree = Tree(_copy(response, Response, response.request)) if response.kind == "html" else None
+        tree = Tree(response) if response.kind == "html" else None
         return cls(response.request, "", response, tree, response.next_page(), {})
 
     @property

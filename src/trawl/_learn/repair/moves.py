@@ -30,7 +30,8 @@ def note_moves(tree: Tree, baseline: Baseline) -> None:
     for titles in layouts.values():
         # A lone title that is no link may be the page's own heading, with any link beside it.
         is_listing = len(set(titles.values())) >= _FEWEST_ROWS
-        near = {node: list(_links_near(node, list(titles), is_listing)) for node in titles}
+        nodes = list(titles)
+        near = {node: list(_links_near(node, nodes, is_listing)) for node in nodes}
         # A link that several rows have is to a category or an author.
         counts = Counter(url for links in near.values() for url in set(links))
         for node, links in near.items():

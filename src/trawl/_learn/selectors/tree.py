@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import bisect
 import functools
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from lxml import etree
@@ -16,6 +16,7 @@ from ..values import folded
 
 _NOT_TEXT = ("script", "style")
 _LONGEST_ATTRIBUTE = 5000
+_LONGEST_RUN = 200  # of siblings
 
 
 class Node:
@@ -86,9 +87,12 @@ def number_of(node: Node) -> int:
 
 
 class Tree:
-    """The tree that a response's selectors see, or else the one under lxml's element `root`."""
+    """The tree that a response's selectors see, without most rows of a very long table or list.
 
-    def __init__(self, response: Response, root: Any = None) -> None:
+    Such rows are all alike, and a search would try each selector on every one. Those with `kept` stay.
+    """
+
+    def __init__(self, response: Response, kept: Collection[str] = ()) -> None:
         self.response = response
         self.resolve = functools.cache(response.document.resolve)
         self.nodes: list[Node] = []
@@ -101,7 +105,10 @@ class Tree:
         self._lengths = (0, 0)  # of those two, joined
         self._piece_starts: list[int] = []  # in `folded`
         self._piece_owners: list[Node] = []
-        self._read(response.xpath("/*")[0].root if root is None else root)
+        own = Response(response.url, headers=response.headers, body=response.body)
+        root = own.xpath("/*")[0].root
+        _shorten_long_runs(root, list(map(folded, kept)))
+        self._read(root)
         self.root = self.nodes[0]
         self.by_element = {node.element: node for node in self.nodes}
         self.text = "".join(self._texts)
@@ -168,3 +175,16 @@ class Tree:
             self._piece_starts.append(self._lengths[1])
             self._piece_owners.append(node)
         self._lengths = (self._lengths[0] + len(text), self._lengths[1] + len(piece))
+
+
+def _shorten_long_runs(root: Any, kept: list[str]) -> None:
+    for parent in root.xpath(f"//*[*[{_LONGEST_RUN + 1}]]"):
+        ((tag, _),) = Counter(child.tag for child in parent).most_common(1)
+        found = set[str]()
+        for place, child in enumerate([each for each in parent if each.tag == tag][:-1]):
+            text = folded(child.text_content()) if kept and isinstance(tag, str) else ""
+            # Many rows may have a value such as "1", but only the example's has all that it has.
+            has = " ".join(each for each in kept if each in text)
+            if place >= _LONGEST_RUN and (not has or has in found):
+                parent.remove(child)
+            found.add(has)
