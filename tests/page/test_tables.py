@@ -54,6 +54,20 @@ DATA = "<table id=data><tr><th>Tea<tr><td>Assam</table>"
 
 
 @pytest.mark.parametrize(
+    ("method", "html"),
+    [
+        ("tables", DATA),
+        ("metadata", "<p>By Lu Yu on 1 May 2024"),
+        ("product", "<p class=price>$4</p><button>Add to cart</button>"),
+    ],
+)
+def test_a_selector_does_not_change_what_is_read_from_the_page_afterwards(method, html):
+    untouched, selected = (fake_response("https://a.example/", html) for _ in range(2))
+    selected.css("p")
+    assert getattr(selected, method)() == getattr(untouched, method)()
+
+
+@pytest.mark.parametrize(
     "layout",
     [
         "<table role=presentation><tr><th>Menu<tr><td>{}</table>",

@@ -67,6 +67,13 @@ class Document:
             twin._parsed = copy.deepcopy(self._parsed)
         return twin
 
+    def as_parsed(self) -> Document:
+        """The document with the tree that a browser builds, for a caller who only reads it.
+
+        Selectors take out the elements that the page did not write, such as the `tbody` of most tables.
+        """
+        return self.fresh() if self.is_tree_changed else self
+
     @property
     def text(self) -> str:
         return self._decode()[1]

@@ -257,7 +257,7 @@ class Response:
         """
         from .data.metadata import page_metadata
 
-        return page_metadata(self.document)
+        return page_metadata(self.document.as_parsed())
 
     def product(self) -> dict[str, Any] | None:
         """The product that the page is about, or None for any other page, such as a listing.
@@ -266,7 +266,7 @@ class Response:
         """
         from .data.products import page_product
 
-        return page_product(self.document)
+        return page_product(self.document.as_parsed())
 
     def next_page(self) -> str | None:
         """The absolute URL of a listing's next page, from the page or from a Link header."""
@@ -280,7 +280,7 @@ class Response:
 
         if not isinstance(css, str | None):
             raise ConfigError(f"tables takes a CSS selector, not {css!r}.")
-        return page_tables(self.document, css)
+        return page_tables(self.document.as_parsed(), css)
 
     def script_data(self, name: str) -> Any:
         """The JSON script with this id, or the literal that a script assigns to this name. Nothing is run."""
