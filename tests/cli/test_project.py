@@ -94,6 +94,16 @@ def test_a_flag_beats_the_spider_which_beats_the_file(site):
     assert [site.hit("/Paris").headers[name] for name in ("x-team", "x-night")] == ["tea", "2"]
 
 
+def test_a_flag_for_one_name_does_not_let_the_file_beat_the_spider_for_another(site):
+    settings('header = { X-Team = "file", X-Night = "1" }', "expect-filled = { absent = 1 }")
+    own = """sessions = trawl.SessionManager(default=trawl.Session(headers={"X-Team": "spider"}))
+    config = trawl.CrawlConfig(expect=trawl.Expect(filled={"absent": 0}))"""
+    write("shops/berlin.py", "import trawl" + CITY.format(dots=".", city="Berlin", origin=site.url, more=own))
+    assert item("run", "berlin", "--header", "X-Run: 2", "--expect-filled", "shop=1")
+    headers = site.hit("/Berlin").headers
+    assert [headers[name] for name in ("x-team", "x-night", "x-run")] == ["spider", "1", "2"]
+
+
 def test_a_default_output_is_the_nights_alone(site):
     settings('output = "items.jsonl"', "record = true")
     assert cli("run", "berlin", cwd="shops").stdout == ""

@@ -68,12 +68,16 @@ class Defaults:
                     parser.add_argument(f"--no-{key}", action="store_false", dest=action.dest, **hidden)
 
     def apply(self, options: argparse.Namespace) -> None:
-        """`options.defaulted` gets the names of the options that have their value from here."""
+        """`options.defaulted` gets the names of the options that have their value from here.
+
+        The options that a flag adds to begin with their `options.default_entries`.
+        """
         given = {name for name, value in vars(options).items() if value}
         overruled = {name for rivals in _RIVALS if rivals & given for name in rivals}
         if options.command == "export" or "replay" in given:
             overruled.update(_OUTPUTS)
-        options.defaulted, options.default_arguments = set(), self._values.get("argument", [])
+        options.defaulted = set()
+        options.default_entries = {name: self._values.get(name, []) for name in _SEPARATORS}
         for name, value in self._values.items():
             if hasattr(options, name):
                 if name in _SEPARATORS:  # Of two values for one name, the later counts.

@@ -62,7 +62,7 @@ def make_spider(options: argparse.Namespace, found: FoundSpider | None = None) -
     arguments = {name: value for name, _, value in pairs}
     kind, path = found or find_spider(options.spider, options.project)
     # The project's own arguments go to every spider, and need not suit each.
-    shared = {each.partition("=")[0] for each in options.default_arguments}
+    shared = {each.partition("=")[0] for each in options.default_entries["argument"]}
     _refuse_near_misses(kind, [name for name in arguments if name not in shared])
     values = {name: _converted(kind, name, value) for name, value in arguments.items()}
     try:
@@ -71,9 +71,11 @@ def make_spider(options: argparse.Namespace, found: FoundSpider | None = None) -
         raise ConfigError(f"{kind.__name__} could not be made. {described(error, path)}") from None
     keep_written_arguments(spider, arguments)
     sessions = checked_sessions(spider.sessions)
-    overruled = _set_by_spider(spider, sessions) & options.defaulted
+    own_settings = _set_by_spider(spider, sessions)
     flags = copy.copy(options)
-    vars(flags).update(dict.fromkeys(overruled))
+    vars(flags).update(dict.fromkeys(own_settings & options.defaulted))
+    if "expect_filled" in own_settings:
+        flags.expect_filled = _from_flags(options, "expect_filled") or None
     spider.config = config_from(flags, checked_config(spider.config))
     return MadeSpider(spider, path, arguments, _sessions(flags, options, sessions))
 
@@ -145,7 +147,7 @@ def _source_of(kind: type) -> str:
 def _set_by_spider(spider: Spider, sessions: SessionManager) -> set[str]:
     """The options for which the spider has a setting of its own, which beats the project's default."""
     config = checked_config(spider.config)
-    names = {"header", "proxy", *chosen_settings(config)}
+    names = {"proxy", *chosen_settings(config)}
     for kind in type(spider).__mro__:
         if isinstance(inherited := vars(kind).get("config"), CrawlConfig):
             names.update(
@@ -162,13 +164,18 @@ def _set_by_spider(spider: Spider, sessions: SessionManager) -> set[str]:
     return names
 
 
+def _from_flags(options: argparse.Namespace, name: str) -> list[Any]:
+    """The entries that the command line adds to the project's. `trawl parse` lacks some of these flags."""
+    entries = getattr(options, name, None) or []
+    return entries[len(options.default_entries[name]) :]
+
+
 def _sessions(flags: argparse.Namespace, options: argparse.Namespace, own: SessionManager) -> SessionManager:
     """A default header or proxy only fills a gap in the spider's sessions."""
-    if "header" in options.defaulted:
-        taken = {name.lower() for name in own[DEFAULT_SESSION].headers}
-        flags.header = [
-            each for each in options.header if each.partition(":")[0].strip().lower() not in taken
-        ]
+    taken = {name.lower() for name in own[DEFAULT_SESSION].headers}
+    defaults = options.default_entries["header"]
+    flags.header = [each for each in defaults if each.partition(":")[0].strip().lower() not in taken]
+    flags.header += _from_flags(options, "header")
     if "proxy" in options.defaulted:
         lacking = {name: each for name, each in own.items() if not each.proxy and each.transport is None}
         own = SessionManager(
