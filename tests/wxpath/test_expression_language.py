@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import itertools
 import json
 import subprocess
 import sys
@@ -273,6 +274,21 @@ def test_computed_seeds_are_read_only_as_far_as_needed(seeds):
     web = shop()
     crawl(seeds.replace("URL", f"'{SITE}/'") + " ! url(.)", web=web, config=trawl.CrawlConfig(max_pages=3))
     assert sorted(web.fetched) == [f"{SITE}/{number}" for number in (1, 2, 3)]
+
+
+@pytest.mark.parametrize("seed", [f"'{SITE}/' || .", "()", "''"])
+def test_the_time_that_seeds_take_adds_up_to_the_limit(seed, monkeypatch):
+    seconds = itertools.count()
+    monkeypatch.setattr("time.thread_time", lambda: next(seconds))
+    with pytest.raises(trawl.ExpressionError, match="20 seconds"):
+        crawl(f"(1 to 100) ! ({seed}) ! url(.)")
+
+
+def test_seeds_that_keep_coming_may_take_longer_in_all(monkeypatch):
+    ticks = itertools.count()
+    monkeypatch.setattr("time.thread_time", lambda: next(ticks) / 100)
+    assert values(f"(1 to 1000) ! '{SITE}/d' ! url(.)//title/text()") == ["D"]
+    assert next(ticks) / 100 > 40
 
 
 def test_a_list_of_seeds_may_be_long():

@@ -19,7 +19,7 @@ from .lexer import Token, spelled
 from .nodes import from_item, text_of, to_python
 from .page import QueriedPage, TurbohtmlPage
 from .paths import is_step
-from .seeds import lazily
+from .seeds import lazily, within_time
 
 _ELEMENTS = (etree._Element, turbohtml.Element)
 
@@ -85,8 +85,8 @@ class Query:
     def seeds(self) -> Iterator[str]:
         """The strings that it gives with no page, one at a time. An empty one lets other tasks run."""
         with self._evaluating():
-            for item in lazily(self._tree, Context(None, "", Budget())):
-                yield "" if item is None else self._string(to_python(item))
+            items = lazily(self._tree, Context(None, "", Budget()))
+            yield from within_time("" if item is None else self._string(to_python(item)) for item in items)
 
     def _quickly(self, page: QueriedPage, contexts: list[Any]) -> list[Any] | None:
         if self._fast is None or not all(isinstance(each, _ELEMENTS) for each in contexts):

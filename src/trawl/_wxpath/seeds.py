@@ -3,12 +3,32 @@
 from __future__ import annotations
 
 import copy
+import time
 from collections.abc import Iterator
 from typing import Any
 
-from .budget import Budget
+from .budget import MAX_SECONDS, Budget
 from .checks import walk
 from .dialect import bounds, members
+from .errors import EvaluationError
+
+_SEEDS_IN_TIME = 256  # This many must come within `MAX_SECONDS`.
+
+
+def within_time(addresses: Iterator[str]) -> Iterator[str]:
+    """Each seed has a budget of its own, which many slow seeds or a loop that gives none would never pass."""
+    given, spent = 0, 0.0
+    resumed = time.thread_time()
+    for address in addresses:
+        spent += time.thread_time() - resumed
+        if spent > MAX_SECONDS:
+            raise EvaluationError(f"It took more than {MAX_SECONDS} seconds to give its next URLs.")
+        if address.strip():
+            given += 1
+        if given == _SEEDS_IN_TIME:
+            given, spent = 0, 0.0
+        yield address
+        resumed = time.thread_time()
 
 
 def lazily(token: Any, context: Any) -> Iterator[Any]:
