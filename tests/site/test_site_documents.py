@@ -164,7 +164,7 @@ def test_after_an_upgrade_only_the_documents_that_gain_text_have_changed(monkeyp
     with monkeypatch.context() as patch:
         patch.setattr(text, "EXTRACTOR_VERSION", text.EXTRACTOR_VERSION - 1)
         patch.setattr(text, "BINARY_KINDS", {"pdf"})
-        patch.delitem(trawl._page.text.CONVERTERS, "office")
+        patch.delitem(trawl._page.text.converters.CONVERTERS, "office")
         crawl(files, changes=True, chunks="chunks.jsonl")
     assert changes(crawl(files, changes=True, chunks="chunks.jsonl")) == {"/b.docx": "changed"}
     assert "Drink it." in Path("chunks.jsonl").read_text()

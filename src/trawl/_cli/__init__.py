@@ -59,7 +59,8 @@ def _parsers(chosen: str | None) -> tuple[argparse.ArgumentParser, argparse.Argu
             name, help=summary, description=description, allow_abbrev=False, add_help=False
         )
         if name == chosen:
-            _configure(own := command, name)
+            _configure(command, name)
+            own = command
     return parser, own
 
 

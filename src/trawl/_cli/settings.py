@@ -155,8 +155,9 @@ def add_settings(parser: argparse.ArgumentParser, names: Collection[str] = _FIEL
             if name in names:
                 aliases = ["--depth"] if name == "max_depth" else []
                 group.add_argument(_flag(name), *aliases, dest=name, help=text, **keywords)
-        for name, (keywords, text) in _EXPECT.items() if "item_key" in fields and "item_key" in names else ():
-            group.add_argument(_flag(f"expect_{name}"), help=text, **keywords)
+        if "item_key" in fields and "item_key" in names:
+            for name, (keywords, text) in _EXPECT.items():
+                group.add_argument(_flag(f"expect_{name}"), help=text, **keywords)
 
 
 def _flag(name: str) -> str:

@@ -131,7 +131,7 @@ class Response:
 
     @property
     def kind(self) -> Kind:
-        """What the body is, by its Content-Type or, failing that, by its name and first bytes."""
+        """What the body is, by a document's signature, its Content-Type, or its name and first bytes."""
         return self.document.kind
 
     @property

@@ -194,8 +194,10 @@ class SiteHandler(Handler):
                 remember_body(new, response)
             if self._options.compare == "text" and old is not None and "text" in old and "text" in new:
                 new["text"] = stable_text(old["text"], new["text"], page.url_filter.without_ignored)
-        if via := first_url if first_url != page.request.url else old and old.get("via"):
-            new["via"] = via
+        if first_url != page.request.url:
+            new["via"] = first_url
+        elif old is not None and "via" in old:
+            new["via"] = old["via"]
         if old is not None and (written := self._maker.written_chunks(old)):
             new["chunks"] = written
         return new
@@ -235,9 +237,10 @@ class SiteHandler(Handler):
 
     def _follow(self, links: Sequence[str], page: PageBuilder) -> None:
         page.follow([link for link in links if "#" not in link], only=self._is_wanted)
-        for link in links if self._renders else ():
-            if "#" in link:
-                page.add_request(Request(link))
+        if self._renders:
+            for link in links:
+                if "#" in link:
+                    page.add_request(Request(link))
 
     def _is_wanted(self, url: str) -> bool:
         """Images, media and archives are fetched only if accept_extensions names them."""

@@ -23,7 +23,8 @@ _IN_EVERY_RECORD = ("url", "status", "kind", "title", "depth", "etag", "links", 
 class Page:
     """One page of a site crawl.
 
-    `body` is empty after a 304 and for a removed page. `status` is None if the page is no longer linked to.
+    `body` is empty for a removed page, and after a 304 unless an earlier crawl has kept it. `status` is None
+    if the page is no longer linked to.
     `fields` has the further values that `CrawlSource(fields=...)` asked for. A product's are among them,
     each by its own name.
     """

@@ -95,7 +95,8 @@ def out_of_reach(
     for key, history in list(missing.items()):
         if (url := without_ignored(history["url"])) != history["url"]:
             end, temporary = _chase(url, reader, hops)
-            if temporary if end is None else not _is_gone(end):
+            remains = temporary if end is None else not _is_gone(end)
+            if remains:
                 del missing[key]
 
     leads_to = defaultdict(list)

@@ -1,1 +1,1 @@
-"""What a document says for machines: JSON-LD, microdata, metadata, dates and sitemaps."""
+"""The data in a document: JSON-LD, metadata, products, tables, script state, the next page and sitemaps."""

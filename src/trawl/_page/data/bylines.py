@@ -113,5 +113,5 @@ def as_name(text: str, *, is_handle: bool = False) -> str | None:
         return None
     if is_handle and len(parts) <= 3:
         return name
-    is_writtenas_name = all(not part[0].islower() or _PARTICLES.fullmatch(part) for part in parts)
-    return name if is_writtenas_name and not any(map(str.isdigit, name)) else None
+    is_written_as_name = all(not part[0].islower() or _PARTICLES.fullmatch(part) for part in parts)
+    return name if is_written_as_name and not any(map(str.isdigit, name)) else None

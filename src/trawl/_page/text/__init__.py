@@ -1,11 +1,10 @@
 """A page's text as Markdown, in sections that start at its headings."""
 
-from .converters import CONVERTERS, page_markdown, page_sections
+from .converters import page_markdown, page_sections
 from .section import LONGEST_HEADING, Section, anchored, joined
-from .written import blocks, plain_sections, plain_text, written_sections
+from .written import blocks, plain_text
 
 __all__ = [
-    "CONVERTERS",
     "LONGEST_HEADING",
     "Section",
     "anchored",
@@ -13,7 +12,5 @@ __all__ = [
     "joined",
     "page_markdown",
     "page_sections",
-    "plain_sections",
     "plain_text",
-    "written_sections",
 ]

@@ -33,7 +33,9 @@ class Step(enum.Enum):
 def step_to(own: str, url: str) -> Step:
     here, there = page_number(own), page_number(url)
     if here is not None and there is not None and here != there:
-        return Step.BACK if there < here else Step.NEXT if there == here + 1 else Step.SIMILAR
+        if there < here:
+            return Step.BACK
+        return Step.NEXT if there == here + 1 else Step.SIMILAR
     own_offset, offset = _parameter(own, _OFFSET_PARAMETER), _parameter(url, _OFFSET_PARAMETER)
     if offset is not None and offset != (own_offset or 0):
         return Step.NEXT if offset > (own_offset or 0) else Step.BACK

@@ -72,7 +72,8 @@ def _price(
         return current[0]["price"], current[0]["currency"] or currency
     shown = evidence.price
     agreeing = [source for source in sources if shown is not None and source["price"] == shown.amount]
-    for source in agreeing or current:
+    if agreeing or current:
+        source = (agreeing or current)[0]
         return source["price"], source["currency"] or currency or (shown and shown.currency)
     if shown is None:
         return None, currency
@@ -107,7 +108,10 @@ def _code_in_script(subject: Subject) -> str | None:
     """The only SKU in the page's scripts, if the page shows it too."""
     text = subject.document.text
     codes = set(_SKU_IN_SCRIPT.findall(text))
-    return as_sku(code) if len(codes) == 1 and f">{(code := codes.pop())}<" in text else None
+    if len(codes) != 1:
+        return None
+    code = codes.pop()
+    return as_sku(code) if f">{code}<" in text else None
 
 
 def _brand_in(name: str | None, subject: Subject) -> str | None:

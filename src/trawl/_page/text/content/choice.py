@@ -156,9 +156,8 @@ class Choice:
             if box.start < end or not box.children:
                 continue
             is_the_page = kept.share(box) > 0.8 and kept.of(box) > 0.4 * box.length
-            is_reference = evidence.layout.hints[box] & (MAIN | SUSPECT) == MAIN and evidence.technical.of(
-                box
-            )
+            is_in_main = evidence.layout.hints[box] & (MAIN | SUSPECT) == MAIN
+            is_reference = is_in_main and evidence.technical.of(box)
             if (is_the_page or is_reference) and box.element.attr("id") and is_section(box.element):
                 end = box.end
                 # In a reference, a "signature" is a function's and not an author's.

@@ -159,14 +159,18 @@ def _code_of(block: Element) -> str:
         node = pending.pop()
         in_line = bool(pieces) and not pieces[-1].endswith("\n")
         if node is line_ends:
-            pieces += ["\n"] if in_line else []
+            if in_line:
+                pieces.append("\n")
         elif isinstance(node, Text):
-            pieces += [node.data] if node.data and not _is_between_lines(node) else []
+            if node.data and not _is_between_lines(node):
+                pieces.append(node.data)
         elif isinstance(node, Element):
             is_line = node.tag in _LINES
             if node.tag == "br" or (is_line and (in_line or _is_empty_line(node))):
                 pieces.append("\n")
-            pending += [line_ends] * is_line + list(node.children)[::-1]
+            if is_line:
+                pending.append(line_ends)
+            pending += list(node.children)[::-1]
     return "".join(pieces)
 
 
