@@ -288,3 +288,11 @@ def test_a_method_that_raises_is_blamed_and_the_network_is_not(shop, method, sta
     assert found.returncode == status, found.stderr
     assert said in found.stderr, found.stderr
     assert "No start URL" not in found.stderr and "trio" not in found.stderr
+
+
+def test_why_masks_the_secrets_in_urls(serve):
+    site = serve({"/?api_key=hunter2": page("home", "/tea"), "/tea": page("tea")})
+    cli("site", f"{site.url}/?api_key=hunter2")
+    said = cli("why", f"{site.url}/tea").stdout
+    assert "reached from" in said
+    assert "hunter2" not in said

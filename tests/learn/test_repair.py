@@ -189,6 +189,19 @@ def test_with_recordings_of_all_the_pages_it_sends_nothing(serve):
     assert job.site.hits == []
 
 
+@pytest.mark.parametrize(
+    "step", ["open('stored', 'a').write(f'{item}\\n')", "item['price'] = item['price'][1:]"]
+)
+def test_a_hook_that_cleans_items_counts_and_one_that_stores_them_gets_no_trial(serve, step):
+    hook = f"\n    def on_scraped_item(self, item):\n        {step}\n        return item\n"
+    job = Job(serve(pages(OLD)), DETAILS + hook, "--record")
+    job.bad_night(pages(NEW))
+    Path("stored").write_text("")
+    assert repair("--apply").returncode == 0
+    assert '"price": response.css(".amount::text").get(),' in job.changed_lines()
+    assert len(set(Path("stored").read_text().splitlines())) == (len(TEAS) if "stored" in step else 0)
+
+
 def test_a_field_that_is_gone_is_left_and_the_others_are_mended(serve):
     code = DETAILS.replace('".grower::text").get()', '".grower::text").get().strip()')
     job = Job(serve(pages(OLD)), code, "--record")

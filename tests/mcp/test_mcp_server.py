@@ -40,7 +40,8 @@ def test_a_job_outlasts_its_server_and_the_next_one_resumes_it_within_its_own_li
     gate.set()
 
     # This is the first format of a plan, for a job whose server was killed before it began.
-    expression = f"(1 to 9) ! ('{site.url}/' || .) ! url(.)//title"
+    site.routes["/nine"] = page("nine", *(f"/{number}" for number in range(9)))
+    expression = f"url('{site.url}/nine')//url(//a/@href)//title"
     plan = {"tool": "run_query", "expression": expression, "max_pages": 9, "depth": None}
     stored = {
         "early": json.dumps({"format": 1, "plan": plan}),
@@ -60,7 +61,7 @@ def test_a_job_outlasts_its_server_and_the_next_one_resumes_it_within_its_own_li
         assert agent.call("resume_job", job=job).facts["good"] is True
         assert [each["title"] for each in agent.call("job_results", job=job).lines] == ["home", "held"]
         assert site.fetched.count("/") == 1
-        assert agent.call("resume_job", job="early").facts["failed"] == 3
+        assert agent.call("resume_job", job="early").facts["failed"] == 2
         assert f"--allow-host 127.0.0.1:{neighbour.port}" in agent.error("read_page", url=neighbour.url)
     assert neighbour.hits == []
     assert os.listdir() == ["jobs"]

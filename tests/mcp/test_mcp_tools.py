@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import threading
 from pathlib import Path
 
@@ -132,6 +133,7 @@ def test_a_page_that_cannot_be_read_gives_the_cause(agent, serve):
         ("run_query", {"expression": "url('file:///tea.txt')//p"}, "http"),
         ("run_query", {"expression": "unparsed-text('pyproject.toml') ! url(.)//p"}, "not available"),
         ("run_query", {"expression": "environment-variable('TEA_SECRET') ! url(.)//p"}, "not available"),
+        ("run_query", {"expression": "(1 to 9) ! ('http://127.0.0.1:1/' || .) ! url(.)//p"}, "from one URL"),
         ("job_status", {"job": "x" * 50_000}, "There is no job"),
     ],
 )
@@ -144,12 +146,25 @@ def test_a_faulty_call_is_explained_and_leaves_no_job(agent, tool, arguments, sa
 
 
 @pytest.mark.parametrize("function", ["environment-variable", "unparsed-text"])
-def test_an_expression_cannot_look_up_a_function_that_reads_this_machine(agent, function):
+def test_an_expression_cannot_look_up_a_function_that_reads_this_machine(agent, serve, function):
     Path("secret.txt").write_text("hunter2")
     source = "TEA_SECRET" if function == "environment-variable" else Path("secret.txt").absolute().as_uri()
-    # A start URL that is not valid is quoted in the error, so the value would show there.
     value = f"function-lookup(xs:QName('fn:{function}'), 1)('{source}')"
-    assert "hunter2" not in agent.error("run_query", expression=f"('read:' || {value}) ! url(.)//p")
+    site = serve({"/": TEA})
+    status = agent.call("run_query", expression=f"url('{site.url}/')//h1/concat(., {value})").facts
+    assert (site.fetched, status["results"] + status["failed"]) == (["/"], 1)
+    assert "hunter2" not in str(status) + agent.call("job_results", job=status["job"]).content
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="The limit is that of Linux.")
+def test_an_expression_cannot_use_up_the_memory(agent, serve):
+    site = serve({"/": TEA})
+    doubled = "'x'" + " ! (. || .)" * 25
+    huge = "string-length(string-join((1 to 100) ! $piece))"
+    expression = f"url('{site.url}/')//h1/(let $piece := {doubled} return {huge})"
+    status = agent.call("run_query", expression=expression).facts
+    assert (status["results"], status["failed"]) == (0, 1)
+    assert "MemoryError" in status["failures"][0]["first"]["message"]
 
 
 def test_a_private_host_is_refused_by_address_by_name_and_after_a_redirect(agent, serve):
@@ -167,10 +182,10 @@ def test_a_job_cannot_start_at_a_private_host_or_be_led_to_one(agent, serve):
     site = serve(
         {"/": page("home", f"{inside.url}/linked", "/away"), "/away": redirect(f"{inside.url}/moved")}
     )
-    expression = f"('{site.url}/', '{inside.url}/') ! url(.)//url(//a/@href)//title/text()"
-    status = agent.call("run_query", expression=expression).facts
-    assert [(each["cause"], each["count"]) for each in status["failures"]] == [("private_address", 3)]
-    assert status["good"] is False
+    for start, count in ((site.url, 2), (inside.url, 1)):
+        status = agent.call("run_query", expression=f"url('{start}/')//url(//a/@href)//title/text()").facts
+        assert [(each["cause"], each["count"]) for each in status["failures"]] == [("private_address", count)]
+        assert status["good"] is False
     assert inside.hits == []
 
 
@@ -260,8 +275,8 @@ def test_a_link_check_gives_the_broken_links_and_says_what_it_left_out(agent, se
 
 
 def test_an_endless_job_stops_at_the_default_cap(agent, serve):
-    site = serve({"*": page("tea")})
-    expression = f"(1 to 1000000) ! ('{site.url}/' || .) ! url(.)//title/text()"
+    site = serve({"*": lambda hit: page("tea", f"/{int(hit.target[1:]) + 1}")})
+    expression = f"url('{site.url}/1', follow=//a/@href)//title/text()"
     status = agent.call("run_query", expression=expression).facts
     assert (status["reason"], len(site.fetched)) == ("max_pages", 100)
     assert "pages are missing" in status["hint"]

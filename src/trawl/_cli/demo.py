@@ -19,7 +19,7 @@ from .terminal import say
 
 
 class Teas(Spider):
-    """The spider that the README shows."""
+    """A spider for the shop's listing."""
 
     name = "demo"
 

@@ -20,7 +20,7 @@ def main(options: argparse.Namespace) -> int:
     url = urls.absolute(options.url)
     with reading(options) as reader:
         fates = fates_of(reader, urls.bare(url), urls.route_of(url))
-    say("\n".join(line for fate in fates for line in _lines(fate)), sys.stdout)
+    say(urls.mask_secrets("\n".join(line for fate in fates for line in _lines(fate))), sys.stdout)
     return 0
 
 

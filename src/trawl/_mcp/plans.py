@@ -13,7 +13,7 @@ from .._links.handler import LinkCheckHandler
 from .._site.handler import SiteHandler
 from .._site.options import SiteOptions
 from .._wxpath.depth import AS_WRITTEN
-from .._wxpath.handler import ExpressionHandler
+from .expressions import UntrustedExpression
 from .network import PublicWeb, guarded_config
 
 Scope: TypeAlias = Literal["prefix", "host", "subdomains"]
@@ -87,7 +87,7 @@ class QueryPlan:
 
     def handler(self, web: PublicWeb) -> Handler:
         config = _config(max_pages=self.max_pages, allowed_response_codes=[200])
-        return ExpressionHandler(self.expression, AS_WRITTEN if self.depth is None else self.depth, config)
+        return UntrustedExpression(self.expression, AS_WRITTEN if self.depth is None else self.depth, config)
 
 
 Plan: TypeAlias = SitePlan | LinksPlan | QueryPlan

@@ -6,7 +6,7 @@ import itertools
 import math
 import re
 from collections.abc import Iterator, Sequence
-from statistics import mean
+from statistics import mean, median
 from typing import Any, NamedTuple
 
 import jmespath
@@ -76,6 +76,8 @@ def find_rows(items: Sequence[Item], pages: Sequence[Tree], fields: Fields) -> R
         if sum(map(len, counterparts)) < 2:
             continue
         for path in paths_to(row, row.tree.root, hints)[:_MOST_PATHS]:
+            if path.steps[-1][0] == "+":  # It would lose the first row.
+                continue
             found = [path.select(page.root) for page in pages]
             # A row that is only a link leaves no room for the next field that its user will want.
             cost = path.cost + cost_of_place(row, row.tree.root, hints) + 1.5 * (row is key)
@@ -120,9 +122,9 @@ def _have_one_role(one: Node, other: Node) -> bool:
 
 def _kinship(row: Node, example: Node) -> float:
     """What a row is worth. A featured one stands somewhere else, but so does a teaser or a menu's entry."""
-    if layout_of(row)[1:] == layout_of(example)[1:]:
-        near = zip(itertools.islice(row.lineage(), 3), example.lineage(), strict=False)
-        return 1.0 if all(itertools.starmap(_have_one_role, near)) else 0.0
+    near = zip(itertools.islice(row.lineage(), 3), example.lineage(), strict=False)
+    if layout_of(row)[1:] == layout_of(example)[1:] and all(itertools.starmap(_have_one_role, near)):
+        return 1.0
     shares_a_name = row.tag == "article" or not set(row.classes).isdisjoint(example.classes)
     return 0.3 if row.tag == example.tag and shares_a_name and row.children else 0.0
 
@@ -158,10 +160,13 @@ def _with_fields(
         choices[name] = choice
     read = [{name: fields.value(choice, row) for name, choice in choices.items()} for row in rows]
     # A row that is no item counts against, and so does one that a sidebar repeats.
+    qualities = [_quality(each, items[0]) for each in read]
+    if median(qualities) < 0.5:  # These are rows of another kind, such as a product's specifications.
+        return None
     worths: dict[str, float] = {}
-    for each, row in zip(read, rows, strict=True):
-        if _quality(each, items[0]) >= 0.5 and (kinship := _kinship(row, own[0])):
-            worths.setdefault(repr(each), kinship * _quality(each, items[0]))
+    for each, row, quality in zip(read, rows, qualities, strict=True):
+        if any(each.values()) and (kinship := _kinship(row, own[0])):
+            worths.setdefault(repr(each), kinship * quality)
     good, bad = _prominence(own[0], items[0]) * sum(worths.values()), len(rows) - len(worths)
     if len(rows) - bad <= len(pages) or bad > len(rows) / 3:
         return None

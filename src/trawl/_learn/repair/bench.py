@@ -24,6 +24,7 @@ from ..._spider.callbacks import flattened
 from ..._spider.current_page import CurrentPage
 from ..._spider.handler import SpiderHandler
 from ..._spider.pages import call_callback
+from ..._spider.snapshots import snapshot
 from ..._spider.spider import Spider
 from ..._store.commits import SpiderData
 from ..selectors.tree import Tree
@@ -90,6 +91,7 @@ class Bench:
         self._source = source
         self._filter = UrlFilter(self.handler.spec)
         self._item_steps = self.handler.hooks("on_scraped_item")
+        self._steps_change_items: set[bool] = set()  # for the items so far
         self._page_of = page_of
         self.starts = trio.from_thread.run(self._start)
         # A callback may skip what it has seen, and must not have seen an earlier trial.
@@ -97,6 +99,11 @@ class Bench:
 
     def callback_of(self, request: Request) -> str:
         return self.handler.callback_name(request.callback)
+
+    def drop_idle_steps(self) -> None:
+        """An `on_scraped_item` that has changed no good item may store them, so it must get no wrong one."""
+        if self._steps_change_items == {False}:
+            self._item_steps = []
 
     def run(self, pages: Sequence[Page], swaps: Swaps | None, fetch: Fetch) -> list[Run]:
         """Without `swaps`, the callbacks get plain responses and nothing is traced."""
@@ -226,8 +233,11 @@ class Bench:
                 self.callback_of(request)  # It raises for a callback that a crawl would refuse.
                 run.requests.append(attrs.evolve(request, cb_kwargs=copy.deepcopy(request.cb_kwargs)))
             return
+        before = snapshot(value) if self._item_steps else value
         for step in self._item_steps:
             value = None if value is None else await call_hook(step, value)
+        if value is not None:
+            self._steps_change_items.add(value != before)
         if value is not None and gives_results(run.page.url, self.handler.spec.config):
             run.items.append(json.loads(item_json(value)))
 

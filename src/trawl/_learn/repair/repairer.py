@@ -70,6 +70,7 @@ class _Repairer:
             if stored.good is None
             else bench.tour({}, open_site(stored.good).fetch, baseline.at)
         )
+        bench.drop_idle_steps()
         self._changing = _changing_fields(then, baseline)
         self._mender = Mender(bench, self._today, baseline, pasts_of(then, baseline))
 
