@@ -60,7 +60,7 @@ def _rows(text: str, path: Path) -> Iterator[dict[str, Any]]:
     """The header is the first row that has several cells. Above it may stand a title."""
     lines = io.StringIO(text.removeprefix("sep="), newline="").readlines()
     header = next(
-        (line for line in lines if re.search(rf"[^\s{_SEPARATORS}][{_SEPARATORS}]\s*\"?\w", line)), ""
+        (line for line in lines if re.search(rf"[^\s{_SEPARATORS}] *[{_SEPARATORS}][\s\"]*\w", line)), ""
     )
     separator = max(_SEPARATORS, key=header.count)
     reader = csv.reader(lines[lines.index(header) :] if header else lines, delimiter=separator)
