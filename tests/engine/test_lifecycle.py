@@ -242,3 +242,27 @@ async def test_a_cancellation_on_the_last_page_leaves_the_result_for_the_next_ru
     assert scope.cancelled_caught is True
     assert len(result.items) == 1
     assert server.fetched == ["/"]
+
+
+def test_the_progress_bar_ends_at_max_pages(capsys):
+    leaves = {f"https://a.example/{n}": page(n) for n in range(200)}
+    web = FakeWeb({"https://a.example/": page("home", *leaves), **leaves})
+    spider = titles_spider("https://a.example/", max_pages=8, host_delay=1, max_time=4.5)
+    assert web.crawl(spider, progress=True).stats.pages == 4
+    assert "[########--------] 4 pages, 197 pending" in capsys.readouterr().err
+
+
+def test_a_start_url_that_is_out_of_scope_is_logged_without_its_secret(caplog):
+    FakeWeb({}).crawl(titles_spider("https://b.example/?api_key=hush", allowed_domains="a.example"))
+    assert "https://b.example/?api_key=*** is outside" in caplog.text
+
+
+def test_a_lapsed_login_is_reported_without_the_secret_in_its_url(caplog):
+    class Guest(Titles):
+        def is_logged_out(self, response):
+            return True
+
+    url = "https://a.example/?api_key=hush"
+    result = FakeWeb({url: page("login")}).crawl(Guest(start_urls=url))
+    assert "api_key=***" in result.error
+    assert "hush" not in caplog.text

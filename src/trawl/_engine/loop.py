@@ -130,9 +130,9 @@ class RunLoop:
         return self._committer.last_result
 
     def progress(self) -> str:
-        return progress_line(
-            self._storage.stats, self._deepest, self._scheduler.hosts_down(trio.current_time())
-        )
+        hosts_down = self._scheduler.hosts_down(trio.current_time())
+        max_pages = self._handler.spec.config.max_pages
+        return progress_line(self._storage.stats, self._deepest, hosts_down, max_pages)
 
     async def _run_callbacks(self) -> None:
         # Child processes get a copy of the spider, which must include what its first login has set.

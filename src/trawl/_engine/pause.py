@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable
 import trio
 
 from .._core.messages import NOTICE
+from .._core.urls import mask_secrets
 
 log = logging.getLogger("trawl")
 
@@ -54,8 +55,8 @@ class PauseControl:
 
     def give_up_login(self, error: str) -> None:
         if self.login_error is None:
-            log.error("The crawl is paused: %s", error)
-            self.login_error = error
+            self.login_error = mask_secrets(error)
+            log.error("The crawl is paused: %s", self.login_error)
             self.times_asked = max(self.times_asked, 1)
             self._cancel()
 

@@ -15,13 +15,13 @@ from .._core.threads import Threads
 _BAR = 16
 
 
-def progress_line(stats: Stats, depth: int, hosts_down: Mapping[str, float]) -> str:
+def progress_line(stats: Stats, depth: int, hosts_down: Mapping[str, float], max_pages: int | None) -> str:
     if hosts_down:  # This comes first, so that a narrow terminal does not cut it off.
         host, seconds = max(hosts_down.items(), key=lambda entry: entry[1])
         others = f" and {len(hosts_down) - 1:,} more" if len(hosts_down) > 1 else ""
         start = f"Waiting for {host} (down for {seconds:.0f} s){others}."
     else:
-        start = _bar(stats)
+        start = _bar(stats, max_pages)
     failed = sum(stats.failures.values())
     return (
         f"{start} {stats.pages:,} pages, {stats.pending:,} pending, depth {depth}, "
@@ -29,8 +29,12 @@ def progress_line(stats: Stats, depth: int, hosts_down: Mapping[str, float]) -> 
     )
 
 
-def _bar(stats: Stats) -> str:
-    filled = _BAR * stats.pages // max(1, stats.pages + stats.pending)
+def _bar(stats: Stats, max_pages: int | None) -> str:
+    total = stats.pages + stats.pending
+    if max_pages is not None:
+        # A resume may come with a limit that the crawl has passed already.
+        total = min(total, max(max_pages, stats.pages))
+    filled = _BAR * stats.pages // max(1, total)
     return f"[{'#' * filled:-<{_BAR}}]"
 
 

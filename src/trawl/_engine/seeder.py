@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 
 import trio
 
+from .._core import urls
 from .._core.records.queued import Skip
 from .._core.wakeup import Wakeup
 from .._handler.handler import Handler
@@ -58,7 +59,8 @@ class Seeder:
             async for request in requests:
                 queued = self._requests.start_request(request, count)
                 if isinstance(queued, Skip):
-                    log.warning("The start URL %s is outside allowed_domains or the scope.", queued.url)
+                    url = urls.shown(queued.url)
+                    log.warning("The start URL %s is outside allowed_domains or the scope.", url)
                 self._committer.submit_start_request(queued)
                 if (count := count + 1) % _PER_COMMIT == 0:
                     await self._wait_for_room()
