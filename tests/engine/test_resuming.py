@@ -296,6 +296,50 @@ def test_starting_over_after_a_refusal_keeps_the_history():
     assert crawl(Edited(config=keyed), fresh=True, changes=True).items == []
 
 
+def test_starting_over_after_other_start_requests_keeps_the_history():
+    def of_day(day, **settings):
+        spider = Daily(config=trawl.CrawlConfig(item_key="url", **settings))
+        spider.day = day
+        return spider
+
+    class Daily(Teas):
+        def start_requests(self):
+            yield trawl.Request(A, meta={"day": self.day})
+
+    crawl(of_day(1))
+    assert crawl(of_day(2, host_delay=1, max_time=5.5)).paused
+    with pytest.raises(trawl.StateError, match=r"other start requests.*--fresh"):
+        crawl(of_day(3))
+    assert crawl(of_day(3), fresh=True, changes=True).items == []
+
+
+@pytest.mark.parametrize("fresh", [False, True])
+def test_a_pause_without_a_directory_leaves_the_history_that_is_kept_under_its_name(serve, fresh):
+    class Pausing(Teas):
+        def tea(self, response):
+            if self.pause is not None:
+                self.pause()
+            yield {"url": response.url}
+
+    def run_once(*, pauses=False, **options):
+        spider = Pausing(start_urls=server.url, config=trawl.CrawlConfig(item_key="url", concurrency=1))
+        engine = trawl.CrawlerEngine(spider, **options)
+        spider.pause = engine.request_pause if pauses else None
+        return trio.run(engine.crawl)
+
+    server = serve({"/": page("home", *range(9)), "*": page("tea")})
+    home = Path(".trawl/pausing")
+    run_once(crawl_dir=home)
+    before = sorted(home.iterdir())
+    assert run_once(pauses=True).paused
+    assert run_once(crawl_dir=home, changes=True).items == []
+    server.hits.clear()
+    assert len(run_once(fresh=fresh).items) == 9
+    assert ("/" in server.fetched) is fresh
+    assert sorted(home.iterdir()) == before
+    assert run_once(crawl_dir=home, changes=True).items == []
+
+
 def test_a_run_after_a_failed_login_needs_no_flag():
     class Member(Teas):
         async def login(self, session):

@@ -164,7 +164,7 @@ class CrawlStorage(abc.ABC):
         check_all(self._sinks, self._options.inputs)
         code = digest([handler.code_digest(), spec.config.item_key])
         self._wanted = WantedCrawl(
-            spec.identity(), handler.job(), code, spec.arguments, spec.config.dev_cache
+            spec.identity(), handler.job(), code, spec.arguments, spec.attributes, spec.config.dev_cache
         )
         self._open_store()
         store = self.store
@@ -208,7 +208,7 @@ class CrawlStorage(abc.ABC):
             "spider": self._options.spider or self.notes.spider or self._spider_of_job(),
             "code": wanted.code,
             "arguments": {**wanted.arguments, **may_be_filled},
-            "attributes": self._handler.spec.attributes,
+            "attributes": wanted.attributes,
         }
 
     def _spider_of_job(self) -> list[str] | None:

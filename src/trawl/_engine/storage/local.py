@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import logging
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from ..._core import urls
@@ -15,7 +16,7 @@ from ..._output.outputs import Outputs
 from ..._store.commits import Commit, CommitResult, DamagedError
 from ..._store.crashes import MOST_CRASHES
 from ..._store.migrations import FORMAT, NewerFormatError, upgrade_state
-from ..._store.sqlite.directory import CHECKPOINT, Directory, is_unfinished, keep_private
+from ..._store.sqlite.directory import CHECKPOINT, PAUSED, Directory, is_unfinished, keep_private
 from ..._store.store import Store
 from .base import CrawlStorage, Ending
 from .checkpoint import Checkpoint, read_checkpoint, write_checkpoint
@@ -50,19 +51,12 @@ class LocalStorage(CrawlStorage):
         return self.store.reader.records(skip=position)
 
     def _open_store(self) -> None:
-        path, fresh = self._options.crawl_dir, self._options.fresh
-        if path is None and self._home.exists():
-            keep_private(self._home)
-            if fresh or is_unfinished(self._home):
-                path = self._home
-        if path is None and self._options.record:
-            path = self._home
-        self._directory = Directory(path)
+        self._directory = Directory(self._options.crawl_dir or self._place_in_home())
         self._exits.callback(self._directory.close)
         try:
             self._open_database()
         except (DamagedError, NewerFormatError):
-            if not fresh:
+            if not self._options.fresh:
                 raise
             self._directory.discard()
             self._open_database()
@@ -71,6 +65,18 @@ class LocalStorage(CrawlStorage):
             self._checkpoint = read_checkpoint(self._directory.path / CHECKPOINT)
         else:
             (self._directory.path / CHECKPOINT).unlink(missing_ok=True)
+
+    def _place_in_home(self) -> Path | None:
+        """Where a crawl without a `crawl_dir` runs, unless that is in a scratch directory."""
+        home, options = self._home, self._options
+        if options.record:
+            return home
+        for place in (home / PAUSED, home):
+            if place.exists():
+                keep_private(place)
+                if options.fresh or is_unfinished(place):
+                    return place
+        return None
 
     def _open_database(self) -> None:
         self.store = Store(self._directory.database())
@@ -137,7 +143,8 @@ class LocalStorage(CrawlStorage):
         store.note(delivered=self._delivered(ending))
         (directory.path / CHECKPOINT).unlink(missing_ok=True)
         store.finish(ending.reason, list(ending.unmet))
-        if self._options.crawl_dir is None and not directory.scratch and self.notes.scratch:
+        is_temporary = self.notes.scratch or directory.path == self._home / PAUSED
+        if self._options.crawl_dir is None and not directory.scratch and is_temporary:
             store.close()
             directory.remove()
         return result

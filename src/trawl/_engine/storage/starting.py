@@ -42,6 +42,7 @@ class WantedCrawl:
     job: Job
     code: str
     arguments: Mapping[str, str]
+    attributes: Mapping[str, str] | None
     is_trial: bool
 
 
@@ -101,7 +102,7 @@ class StartChooser:
         if self._is_alone:
             if options.fresh:
                 # Its user had no other way to go on, and so did not mean to give up the history too.
-                was_refused = difference or objection or self._reader.has_lost_data()
+                was_refused = difference or objection or self._may_be_refused_later()
                 return Start.NEW if was_refused else Start.FRESH
             if self._should_start_over(difference, objection):
                 return Start.NEW
@@ -117,6 +118,11 @@ class StartChooser:
                 "the items that it has, or --fresh to discard it."
             )
         return Start.RESUME
+
+    def _may_be_refused_later(self) -> bool:
+        """Whether a resume could fail one of the checks that have to wait for `on_start`."""
+        has_other_data = self._notes.attributes not in (None, self._wanted.attributes)
+        return has_other_data or self._reader.has_lost_data()
 
     def _should_start_over(self, difference: str | None, objection: str | None) -> bool:
         notes, longest = self._notes, self._options.resume_within

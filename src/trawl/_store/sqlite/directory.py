@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import logging
 import mmap
 import os
 import shutil
@@ -27,6 +26,7 @@ HOME = Path(".trawl")
 DATABASE = "state.sqlite3"
 CHECKPOINT = "checkpoint.json"
 CACHE = "cache"
+PAUSED = "paused"  # the subfolder for a paused scratch crawl whose home holds a finished one
 _LOCK = "lock"
 _PROBE_SECONDS = 0.1
 _STATE_FILES = (CHECKPOINT, DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm")
@@ -36,7 +36,7 @@ _OWN_FILES = (
     *OBSOLETE_FILES,
     _LOCK,
     f"{DATABASE}.part",
-    f"{DATABASE}.finished",
+    f"{DATABASE}.finished",  # Format 2 set a finished crawl aside under this name.
     f"{CHECKPOINT}.part",
     f".{CHECKPOINT}.part",
     f"{CACHE}/{_KEY}",
@@ -45,8 +45,6 @@ _OWN_FILES = (
     f"{CACHE}/.*{_KEY}*.part",
 )
 _MARK = struct.Struct("<q")
-
-log = logging.getLogger("trawl")
 
 
 def is_unfinished(path: Path) -> bool:
@@ -154,12 +152,12 @@ class Directory:
         """Keep a paused scratch crawl where the next run will look. Its database must be closed."""
         self.scratch = False  # If the move fails, the state must at least stay where it is.
         try:
+            # A finished crawl has its job's history and recordings, which the next night needs.
+            if (home / DATABASE).exists() and not is_unfinished(home):
+                home /= PAUSED
             if is_running(home) or is_unfinished(home):
                 raise StateError(f"{home} holds another unfinished crawl.")
             with contextlib.closing(Directory(home)):
-                if (home / DATABASE).exists():
-                    (home / DATABASE).replace(home / f"{DATABASE}.finished")
-                    log.warning("The finished crawl in %s is now %s.finished.", home, DATABASE)
                 for name in (f"{DATABASE}-wal", f"{DATABASE}-shm"):
                     (home / name).unlink(missing_ok=True)
                 for name in (DATABASE, CHECKPOINT):
