@@ -112,7 +112,8 @@ class Committer:
                 if not self.store_is_down:
                     log.warning("%s Fetching stops until it is back.", error)
                 self.store_is_down = True
-                await trio.sleep(wait := min(2 * wait, 2.0))
+                wait = min(2 * wait, 2.0)
+                await trio.sleep(wait)
 
     async def _commit(self) -> None:
         commit = self._unwritten

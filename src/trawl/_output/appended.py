@@ -53,7 +53,8 @@ class AppendedFile(FileSink):
         if note is None or not self.path.exists():
             if self.path.exists():
                 self.path.write_bytes(b"")
-            save_note(note := 0)
+            note = 0
+            save_note(note)
             self.path.touch()
         self._file, self._is_open = self.path.open("r+b"), True
         self._stream = self._stream_for(self._file)

@@ -40,6 +40,7 @@ class WarcFile:
         with self._explained():
             self._check_start()
             try:
+                # warcio notices only at the second record that the file was compressed as a whole.
                 for _ in zip(range(2), self._records(), strict=False):
                     pass
             except _CompressedWholeError:

@@ -22,7 +22,7 @@ from .spider import Spider, listed, overrides
 SITEMAP_CALLBACK = "_read_sitemap"  # This name is stored with a sitemap's request.
 
 
-def _checked_rules(spider: LinkSpider | SitemapSpider) -> None:
+def _check_rules(spider: LinkSpider | SitemapSpider) -> None:
     for rule in listed(spider, "rules", Rule):
         if not isinstance(rule, Rule):
             raise ConfigError(f"rules must be a list of Rule, and holds {rule!r}.")
@@ -42,7 +42,7 @@ class LinkSpider(Spider):
         return None
 
     def _check(self) -> list[str]:
-        _checked_rules(self)
+        _check_rules(self)
         return []
 
     def _routes(self) -> list[tuple[Rule, Route]]:
@@ -93,7 +93,7 @@ class SitemapSpider(Spider):
 
     def _check(self) -> list[str]:
         """Check the rules, and return the home pages of the sitemaps' sites, which stand as start URLs."""
-        _checked_rules(self)
+        _check_rules(self)
         rules = listed(self, "rules", Rule)
         if any(rule.callback is None for rule in rules) and type(self).parse is Spider.parse:
             raise ConfigError(f"{type(self).__name__} has no parse method to read the sitemaps' pages.")

@@ -71,6 +71,11 @@ def remaining_wait(db: Database, table: str) -> str:
         WHEN {left} > {table}.longest_wait THEN {table}.longest_wait ELSE {left} END"""
 
 
+def key_range(key: str) -> tuple[str, str]:
+    """The bounds of the keys of all requests for the same URL. A key is hex, and its first half the URL's."""
+    return key[:16], key[:16] + "g"
+
+
 def are_long(texts: Collection[str]) -> bool:
     """Whether a statement for each text costs less than escaping them all as JSON and reading that again."""
     return sum(map(len, texts)) > _LONG_TEXT * len(texts)

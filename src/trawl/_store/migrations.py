@@ -1,4 +1,4 @@
-"""Each stored format, and the way from it to the next. Nothing else knows an older format.
+"""Each stored format, and the way from it to the next.
 
 A new database is made in format 1 and then upgraded, so new and migrated databases cannot differ. Each
 database fills in `{text}`, `{serial}` and `{blob}` with its own types.

@@ -16,7 +16,7 @@ from .._core.request import Request
 from .._core.results import Failure
 from .._core.serialise import ITEMS, Record
 from .counters import Counters, read_counters
-from .database import Database, scan
+from .database import Database, key_range, scan
 from .notes import Notes, read_notes
 from .queue import REQUEST_COLUMNS, read_request
 
@@ -101,20 +101,17 @@ class CrawlReader:
 
     def traces(self, url: str) -> list[Trace]:
         """Every request for a URL, whatever its method or session."""
-        half = fingerprint(url)[:16]
         rows = self.db.rows(
             """SELECT url, state, depth, parent, cause, detail, extra FROM requests
             WHERE key >= ? AND key < ? ORDER BY id LIMIT 50""",
-            half,
-            half + "g",
+            *key_range(fingerprint(url)),
         )
         return [Trace(row[0], State(row[1]), *row[2:]) for row in rows]
 
     def requests_for(self, url: str) -> list[QueuedRequest]:
         """The first requests for a URL, whatever their method or session."""
-        half = fingerprint(url)[:16]
         sql = f"SELECT {REQUEST_COLUMNS} FROM requests r WHERE key >= ? AND key < ? ORDER BY id LIMIT 1000"
-        return list(map(read_request, self.db.rows(sql, half, half + "g")))
+        return list(map(read_request, self.db.rows(sql, *key_range(fingerprint(url)))))
 
     def request(self, number: int) -> QueuedRequest | None:
         sql = f"SELECT {REQUEST_COLUMNS} FROM requests r WHERE id = ?"

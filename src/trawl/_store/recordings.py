@@ -91,7 +91,8 @@ class RecordingWriter:
         items = disguised_text(
             "\n".join(each.text for each in records if each.channel == ITEMS), self.disguises
         )
-        digest = body_digest(encoded := items.encode()) if items else ""
+        encoded = items.encode()
+        digest = body_digest(encoded) if items else ""
         if len(items) <= _LONGEST_ITEMS_IN_LOG:
             return RecordedPage(way, url, items, digest)
         bodies[digest] = encoded

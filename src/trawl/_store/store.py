@@ -38,8 +38,6 @@ Closing: TypeAlias = Callable[[CrawlReader, bool], Iterable[tuple[str | None, Se
 class Store:
     """A crawl that one process has to itself. `SharedStore` adds what several workers need."""
 
-    shared = False
-
     def __init__(self, database: Database, worker: str = "local") -> None:
         self.db = database
         self.reader = CrawlReader(database)
@@ -77,7 +75,7 @@ class Store:
             self.epoch = self._join()
             if (recording := self.reader.notes().recording) is not None:
                 self._recording = RecordingWriter(self.db, recording)
-            if not self.shared:
+            if not self.db.shared:
                 self._free_hosts.start()
             sql = "UPDATE workers SET last_run = ? WHERE id = ? RETURNING counts, state, lost_data"
             ((own, *data),) = self.db.rows(sql, time.time(), self.worker)
@@ -215,7 +213,7 @@ class Store:
             self.db.run(sql, *data, self.worker)
 
     def _writer(self) -> ResultWriter:
-        worker = self.worker if self.shared else None
+        worker = self.worker if self.db.shared else None
         return ResultWriter(self.db, self._limits, self.totals(), worker, self._recording)
 
     def count_crash(self, request_id: int) -> str | None:

@@ -204,7 +204,8 @@ class ResultWriter:
             self._db.allow_pauses(seconds)
         items = [read_item(text, request, self._limits) for text, request in texts]
         chosen = self._items.choose(items, self.items_left())
-        self.counts.add(Count.ITEMS, given := sum(chosen))
+        given = sum(chosen)
+        self.counts.add(Count.ITEMS, given)
         if given == len(texts):
             return pages
         if len(chosen) < len(texts) and (mark := pages[-1].request.once_owner):

@@ -46,7 +46,9 @@ class Activity:
 
         A page that is half done may have started a thread, and that thread may be what went wrong.
         """
-        return int(self._cells[_PAGE]) or None if self._cells[_UNFINISHED] == 1 else None
+        if self._cells[_UNFINISHED] != 1:
+            return None
+        return int(self._cells[_PAGE]) or None
 
     def set_running(self, page: int, deadline: float) -> None:
         """`page` is 0 while no page's code is running."""
@@ -85,7 +87,8 @@ class BusyClock(trio.abc.Instrument):
 
     def begin_page(self, page: int) -> None:
         """Charge the current task to this page."""
-        self._budget_of_task.set(budget := _Budget(page, self._limit))
+        budget = _Budget(page, self._limit)
+        self._budget_of_task.set(budget)
         self._activity.add_unfinished(1)
         self._start(budget)
 

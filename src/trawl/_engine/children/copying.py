@@ -120,7 +120,8 @@ def _unpicklable_part(handler: Handler) -> str:
             return f"a {type(value).__name__} in it"
         if is_users:
             return f"the attribute {faulty[0]} of {type(value).__name__}"
-        visited.add(id(value := parts[faulty[0]]))
+        value = parts[faulty[0]]
+        visited.add(id(value))
 
 
 def _parts(value: Any) -> dict[Any, Any]:

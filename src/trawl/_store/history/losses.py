@@ -16,7 +16,7 @@ import attrs
 from ..._core.records.details import RequestDetails, fingerprint, unpack
 from ..._core.records.queued import State
 from ..._core.results import Failure, is_gone
-from ..database import Database, run_over, scan
+from ..database import Database, key_range, run_over, scan
 from .jobs import THIS_JOB
 
 _BATCH = 2000
@@ -83,12 +83,12 @@ def known_page(db: Database, key: str) -> KnownPage | None:
 
 def advance(db: Database, *, accepted: bool, keeps_listings: bool, saw_everything: bool) -> None:
     """With `saw_everything`, a known listing that the crawl did not find to be one is forgotten."""
-    failed = [
-        (page.key, int(known.is_listing), int(page.is_lost and (accepted or known.is_excused)))
-        for page in failed_pages(db)
-        if not page.is_dead_link
-        for known in [page.known or KnownPage()]
-    ]
+    failed = []
+    for page in failed_pages(db):
+        if not page.is_dead_link:
+            is_listing = page.known is not None and page.known.is_listing
+            is_excused = page.is_lost and (accepted or page.is_excused)
+            failed.append((page.key, int(is_listing), int(is_excused)))
     hosts = [[host] for host in _answering_hosts(db)]
     db.run(f"DELETE FROM known_hosts WHERE job = {THIS_JOB}")
     run_over(db, f"INSERT INTO known_hosts SELECT {THIS_JOB}, name FROM ({db.table('name')}) given", hosts)
@@ -111,10 +111,11 @@ def advance(db: Database, *, accepted: bool, keeps_listings: bool, saw_everythin
 def _listing_keys(db: Database) -> Iterator[str]:
     yield from (page for (page,) in db.rows("SELECT page FROM item_keys GROUP BY page HAVING count(*) > 1"))
     for (url,) in db.rows("SELECT DISTINCT parent FROM requests WHERE parent IS NOT NULL"):
-        yield (key := fingerprint(url))
+        key = fingerprint(url)
+        yield key
         # A listing that is reached through a redirect fails under the URL that was asked for.
         sql = "SELECT extra FROM requests WHERE key >= ? AND key < ? LIMIT 50"
-        for (extra,) in db.rows(sql, key[:16], key[:16] + "g"):
+        for (extra,) in db.rows(sql, *key_range(key)):
             yield from map(fingerprint, unpack(extra).redirected_from[:1])
 
 

@@ -54,9 +54,8 @@ def rewritten_pages(db: Database) -> Iterator[tuple[str, str]]:
 
 
 def history_of(db: Database, request_id: int) -> str | None:
-    history: str | None = db.rows(f"SELECT {HISTORY_OF_REQUEST} FROM requests r WHERE id = ?", request_id)[0][
-        0
-    ]
+    sql = f"SELECT {HISTORY_OF_REQUEST} FROM requests r WHERE id = ?"
+    history: str | None = db.rows(sql, request_id)[0][0]
     return history
 
 

@@ -41,7 +41,8 @@ def stage_removals(db: Database, extent: str, item_key: Sequence[str]) -> Iterat
     has_skipped = bool(db.rows("SELECT 1 FROM skips WHERE reason = 'once' LIMIT 1"))
     where = f"{_IS_MISSING} AND ? IN (extent, other_extent)"
     for key, fields, page in scan(db, "item_history h", ("key", "fields", "page"), where, extent, after=""):
-        may_be_hidden = page in unread if page else bool(unread) or has_skipped
+        # An item from format 2 has no page, so any page that was not read may hold it.
+        may_be_hidden = (page in unread) if page else (bool(unread) or has_skipped)
         if may_be_hidden:
             continue
         is_news = db.run("INSERT INTO removed_keys VALUES (?) ON CONFLICT DO NOTHING", key)

@@ -81,9 +81,8 @@ def earlier_good_runs(db: Database) -> list[PastRun]:
 
 
 def last_good_end(db: Database) -> float | None:
-    ended: float | None = db.rows(f"SELECT max(ended) FROM runs WHERE job = {THIS_JOB} AND unmet = '[]'")[0][
-        0
-    ]
+    sql = f"SELECT max(ended) FROM runs WHERE job = {THIS_JOB} AND unmet = '[]'"
+    ended: float | None = db.rows(sql)[0][0]
     return ended
 
 

@@ -62,7 +62,6 @@ class SharedStore(Store):
     nothing for them.
     """
 
-    shared = True
     db: PostgresDatabase
 
     def __init__(self, address: str, name: str) -> None:
