@@ -6,7 +6,7 @@ To pin a format, run this with the Python of an environment that has the release
 
 Each folder that it makes is the working folder of one crawl, with the database as SQL and with what
 `trawl status --json` said of it. A folder that exists is left as it is. Format 1 is from commit 5799be2,
-and format 2 from 5a67919.
+format 2 from 5a67919, and format 3 from release 0.3.0. Format 3 has only the crawls that use what it added.
 """
 
 import contextlib
@@ -23,6 +23,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 import trio
 from formats import crawls
@@ -35,6 +36,18 @@ from trawl.testing import FakeWeb, Fault, run
 
 # A stored wait must be over whatever the clock of the machine that runs the tests says.
 END_WAITS = "UPDATE {} SET not_before = 1000000000 WHERE not_before > 0"
+# Nor may a crawl ever be too old to resume. Format 3 is the first that keeps this time.
+STAY_RECENT = "UPDATE workers SET last_run = 4000000000"
+
+
+def without_paths(text):
+    for folder, name in ((os.getcwd(), crawls.FOLDER), (str(Path(__file__).resolve().parent), "<formats>")):
+        text = text.replace(json.dumps(folder)[1:-1], name)
+    return text
+
+
+def store_status(*place):
+    Path("status.json").write_text(without_paths(cli("status", "--json", *place, check=True).stdout))
 
 
 def stalling_web(changes=None):
@@ -124,7 +137,7 @@ def in_postgres(write):
     programs = find_programs()
     with contextlib.closing(Postgres(programs)) as server:
         write(crawl_dir=None, store=server.url)
-        Path("status.json").write_text(cli("status", "--json", "--store", server.url, check=True).stdout)
+        store_status("--store", server.url)
         with psycopg.connect(server.url) as connection:
             schemas = connection.execute("SELECT nspname FROM pg_namespace WHERE nspname ~ '^trawl_'")
             schema = schemas.fetchone()[0]
@@ -134,13 +147,12 @@ def in_postgres(write):
         dump = subprocess.run(arguments, capture_output=True, text=True, check=True).stdout
     # Comments, settings and psql's own commands depend on the version of PostgreSQL.
     Path("schema.sql").write_text(
-        re.sub(r"(?m)^(--.*|SET .*|\\.*|SELECT pg_catalog.set_config.*|)\n", "", dump)
+        re.sub(r"(?m)^(--.*|SET .*|\\.*|SELECT pg_catalog.set_config.*|)\n", "", without_paths(dump))
     )
 
 
 def replace_with_sql(database):
-    status = cli("status", "--json", "--crawl-dir", database.parent, check=True)
-    Path("status.json").write_text(status.stdout)
+    store_status("--crawl-dir", database.parent)
     with contextlib.closing(sqlite3.connect(database)) as connection:
         lines = [
             f"PRAGMA {name} = {connection.execute(f'PRAGMA {name}').fetchone()[0]};"
@@ -148,10 +160,12 @@ def replace_with_sql(database):
         ]
         for table in ("hosts", "requests"):
             connection.execute(END_WAITS.format(table))
+        if connection.execute("PRAGMA user_version").fetchone()[0] >= 3:
+            connection.execute(STAY_RECENT)
         lines += connection.iterdump()
     for path in [*database.parent.glob("state.sqlite3*"), *database.parent.glob("lock*")]:
         path.unlink(missing_ok=True)
-    sql = "\n".join(lines).replace(json.dumps(os.getcwd())[1:-1], crawls.FOLDER)
+    sql = without_paths("\n".join(lines))
     database.with_name("state.sql").write_text(sql + "\n")
 
 
@@ -214,9 +228,36 @@ def writers_since_format_2():
     )
 
 
+def writers_of_format_3():
+    from formats import crawls_3, mcp_job
+
+    def languages():
+        engine = crawls.engine(crawls_3.Languages(), stalling_web(crawls_3.LANGUAGES))
+        run(crawl_until_stalled, engine, "paused")
+
+    def nights(**place):
+        for number, pages in enumerate(crawls_3.NIGHTS):
+            trio.run(crawls_3.prices(FakeWeb(pages), record=number > 0, **place).crawl)
+
+    async def paused_job():
+        with (
+            Server({**mcp_job.PAGES, f"{mcp_job.SITE}/later": Answer(delay=60)}) as proxy,
+            mock.patch.dict(os.environ, http_proxy=proxy.url, no_proxy=""),
+        ):
+            async with mcp_job.job_tools() as tools:
+                await tools.crawl_site(mcp_job.Call(), mcp_job.SITE, wait=0)
+                await trio.to_thread.run_sync(wait_until, lambda: f"{mcp_job.SITE}/later" in proxy.fetched)
+
+    yield "languages-paused", languages
+    yield "nights", nights
+    yield "postgres-nights", functools.partial(in_postgres, nights)
+    yield "evidence", lambda: FakeWeb(crawls_3.STOCK).crawl(crawls_3.Stock(), crawl_dir="state")
+    yield "mcp-paused", lambda: trio.run(paused_job)
+
+
 def main(target):
     print("Writing with", Path(trawl.__file__).parent)
-    for name, write in writers():
+    for name, write in writers_of_format_3() if target.name == "3" else writers():
         if not (target / name).exists():
             with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
                 write()

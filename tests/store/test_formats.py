@@ -18,14 +18,15 @@ from pathlib import Path
 
 import pytest
 import trio
-from formats import crawls, crawls_2
+from formats import crawls, crawls_2, crawls_3, mcp_job
 from formats.crawls import LOGIN, PROXIED, A
 from web import cli, page, titles
 
 import trawl
 from trawl.testing import FakeWeb, Reply, run
 
-FORMATS = sorted((Path(__file__).parents[1] / "formats").glob("[0-9]*"))
+ALL_FORMATS = sorted((Path(__file__).parents[1] / "formats").glob("[0-9]*"))
+FORMATS = ALL_FORMATS[:2]  # These have all of crawls.py. A later one has only what it has added.
 DIRECTORIES = sorted({path.parent.name for path in FORMATS[0].glob("*/status.json")})
 DIRECTORIES = [name for name in DIRECTORIES if not name.startswith("postgres")]
 
@@ -653,3 +654,84 @@ def test_and_their_answers_in_the_dev_cache(restore):
     result = run(crawls_2.german(web := FakeWeb(crawls_2.GERMAN), dev_cache=True).crawl)
     assert {"later", "target", "tea"} <= set(titles(result))
     assert web.hits == []
+
+
+# What format 3 added
+
+in_format_3 = pytest.mark.parametrize("folder", [ALL_FORMATS[2]], ids=["3"])
+
+
+@in_format_3
+@pytest.mark.parametrize("name", ["languages-paused", "nights", "evidence", "mcp-paused"])
+def test_status_says_what_it_said_of_a_crawl_in_format_3(restore, command, name):
+    report = json.loads(command("status", "--json", "--crawl-dir", restore(name)))
+    stored = json.loads(Path("status.json").read_text())
+    assert only_keys_of(stored, report) == stored
+
+
+@in_format_3
+def test_a_paused_crawl_keeps_its_state_its_counters_and_the_keys_of_its_headers(restore):
+    restore("languages-paused")
+    result = run(crawls.engine(spider := crawls_3.Languages(), web := FakeWeb(crawls_3.LANGUAGES)).crawl)
+    assert web.fetched == [f"{A}/later"] * 2
+    assert sorted((item["title"], item["language"]) for item in result.items) == [
+        (title, language) for title in ("home", "later", "tea") for language in ("de", "fr")
+    ]
+    assert spider.state == {"pages": 6}
+    assert result.stats.counters == {"de": 3, "fr": 3}
+
+
+@pytest.fixture(params=["directory", "postgres"])
+def next_night(request, folder, restore):
+    """next_night(pages) runs the job of crawls_3.NIGHTS, and returns its result and what it has fetched."""
+    if request.param == "directory":
+        place = {"crawl_dir": restore("nights")}
+    else:
+        store = loaded(folder / "postgres-nights", request.getfixturevalue("postgres"))
+        place = {"crawl_dir": None, "store": store}
+
+    def next_night(pages, **options):
+        return trio.run(crawls_3.prices(web := FakeWeb(pages), **place, **options).crawl), web.fetched
+
+    return next_night
+
+
+def prices_in(result):
+    return {item["name"]: item["price"] for item in result.items}
+
+
+@in_format_3
+def test_the_next_night_is_compared_with_the_last_good_one(next_night):
+    result, fetched = next_night(crawls_3.shop({"assam": 9, "sencha": 7}, ["old", "new", "newer"]))
+    assert prices_in(result) == {"sencha": "7", "newer": "free"}
+    assert result.removed == [{"name": "oolong"}]
+    assert [url for url in fetched if "/news/" in url] == [f"{A}/news/newer"]
+
+
+@in_format_3
+def test_the_good_and_the_bad_recording_replay_with_the_history_that_they_began_with(next_night):
+    good, fetched = next_night({}, replay="good")
+    assert (prices_in(good), good.unmet, fetched) == ({"assam": "9", "new": "free"}, [], [])
+    bad, fetched = next_night({}, replay="last")
+    assert (prices_in(bad), fetched) == (dict.fromkeys(["assam", "sencha", "oolong"]), [])
+    assert "'price' is filled in 0%" in bad.unmet[0]
+
+
+@in_format_3
+def test_a_kept_page_is_parsed_again_with_its_values_and_what_it_fetched(restore, serve, monkeypatch):
+    monkeypatch.setenv("https_proxy", (proxy := serve({})).url)
+    kept = ["--replay", "last", "--crawl-dir", restore("evidence")]
+    done = cli("parse", f"{crawls_3.__file__}:Stock", f"{A}/tea", "-a", "field=tins", *kept)
+    assert json_lines(done.stdout) == [{"name": "assam", "grams": 50, "tins": 7}], done.stderr
+    assert proxy.hits == []
+
+
+@in_format_3
+async def test_a_paused_job_of_the_mcp_server_resumes(restore, serve, monkeypatch):
+    job = restore("mcp-paused").name
+    monkeypatch.setenv("http_proxy", (proxy := serve(dict(mcp_job.PAGES))).url)
+    async with mcp_job.job_tools() as tools:
+        await tools.resume_job(mcp_job.Call(), job)
+        _, results = await tools.job_results(job)
+    assert [each["title"] for each in json_lines(results)] == ["home", "later"]
+    assert [url for url in proxy.fetched if "robots" not in url] == [f"{mcp_job.SITE}/later"]
