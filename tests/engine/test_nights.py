@@ -57,7 +57,7 @@ NIGHTS = st.fixed_dictionaries(
 
 
 class Shop:
-    """Forty teas, of which each night lacks a few. `served` has the prices that tonight's pages showed."""
+    """Forty teas, of which each night lacks a few."""
 
     def __init__(self):
         self.prices = {f"tea-{number}": 100 for number in range(40)}
@@ -70,7 +70,7 @@ class Shop:
         self.stock = {name: price for name, price in self.prices.items() if name not in gone}
 
     def web(self, fault=None, moment=0):
-        self.served, self.faults_served = {}, 0
+        self.faults_served = 0
         names = list(self.stock)
         pages = {}
         for number, start in enumerate(range(0, len(names), PER_LISTING), 1):
@@ -94,7 +94,6 @@ class Shop:
                 self.faults_served += 1
                 return 500
             if name in self.stock:
-                self.served[name] = self.stock[name]
                 return REDESIGNS.get(fault, str)(pages[path])
             return pages[path]
 
