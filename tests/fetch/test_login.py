@@ -2,6 +2,7 @@
 
 import secrets
 import threading
+from pathlib import Path
 from urllib.parse import parse_qsl
 
 import pytest
@@ -11,6 +12,8 @@ import trawl
 from trawl.testing import FakeWeb, Reply
 
 PAGES = sorted(f"page {n}" for n in range(60))
+FORM = page("login", tail="<form method=post action=/in><input type=password name=password></form>")
+CHALLENGE = "<title>Just a moment</title><script>window._cf_chl_opt = {}</script>"
 
 
 class Members:
@@ -84,10 +87,11 @@ async def test_a_login_that_lapses_faster_than_the_pool_still_gets_through(serve
 async def test_it_works_after_a_resume(serve):
     engine = engine_for(site := Members(serve))
     async with engine.stream() as run:
-        async for _ in run:
-            if run.stats.items >= 20 and not run.result:
+        # Leaving the stream would drop the pages in flight, and their repeats would use up a login.
+        async for item in run:
+            if item["title"] == "page 2":
                 engine.request_pause()
-                break
+    assert run.result.paused
     assert titles(await engine_for(site).crawl()) == PAGES
     assert site.logins == 4
 
@@ -144,10 +148,9 @@ def test_a_post_is_sent_again_only_if_the_site_turned_it_away(location, posts, f
         def start_requests(self):
             yield trawl.Request(f"{self.site}/order", data={"tea": "1"})
 
-    form = page("login", tail="<form method=post action=/in><input type=password name=password></form>")
     web = FakeWeb(
         {
-            "https://a.example/login": form,
+            "https://a.example/login": FORM,
             "https://a.example/in": "welcome",
             "https://a.example/order": [Reply.redirect(location, 303), page("thanks")],
             "https://a.example/thanks": Reply.redirect("/login"),
@@ -157,3 +160,36 @@ def test_a_post_is_sent_again_only_if_the_site_turned_it_away(location, posts, f
     assert web.fetched.count("https://a.example/order") == posts
     assert titles(result) == found
     assert causes(result) == failed
+
+
+class Downloader(Member):
+    site = "https://a.example"
+
+    def start_requests(self):
+        yield trawl.Request(f"{self.site}/report", save_to="report")
+
+    def parse(self, response):
+        yield {"saved": response.path.read_text()}
+
+
+def download(answers):
+    pages = {"/login": FORM, "/in": "welcome", "/report": answers}
+    return FakeWeb({Downloader.site + path: each for path, each in pages.items()}).crawl(Downloader())
+
+
+@pytest.mark.parametrize("stand_in", [FORM, Reply.redirect("/login"), CHALLENGE])
+@pytest.mark.parametrize("report", ["<p>Sales</p>", b"sales,9"])
+def test_a_login_form_or_a_challenge_is_not_taken_for_a_download(stand_in, report):
+    result = download([stand_in, Reply(report)])
+    assert result.items == [{"saved": report if isinstance(report, str) else report.decode()}]
+
+
+def test_a_challenge_that_lasts_leaves_the_earlier_download_in_place():
+    Path("report").write_text("Sales")
+    assert causes(download(CHALLENGE)) == ["blocked"]
+    assert Path("report").read_text() == "Sales"
+
+
+def test_a_page_that_cannot_be_saved_fails_alone():
+    Path("report").mkdir()
+    assert causes(download("<p>Sales</p>")) == ["file"]

@@ -9,7 +9,7 @@ import pytest
 import trio
 import trustme
 from network import all_at_once, client, fetch_once, gateway, server_context
-from web import Answer, Raw, causes, crawl, page, titles
+from web import Answer, Raw, Titles, causes, crawl, page, titles
 
 import trawl
 from trawl.testing import FakeWeb
@@ -44,8 +44,13 @@ async def test_both_the_auth_and_the_crawl_get_the_whole_body(serve, answer):
 
 
 async def test_a_body_that_the_auth_has_read_can_be_saved(serve):
-    async with client(trawl.Session(auth=Reads())) as fetch:
-        await fetch(serve({"/": PACKED}).url + "/", save_to="page")
+    class Saving(Titles):
+        def start_requests(self):
+            yield trawl.Request(serve({"/": PACKED}).url, save_to="page")
+
+    auth = Reads()
+    await trawl.CrawlerEngine(Saving(), trawl.SessionManager(default=trawl.Session(auth=auth))).crawl()
+    assert auth.seen == PAGE
     assert Path("page").read_bytes() == PAGE
 
 

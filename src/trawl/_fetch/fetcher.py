@@ -81,6 +81,14 @@ class Fetcher:
         feedback = feedback_on(request, sent, received, verdicts, decision, purpose, received.elapsed)
         if purpose.is_page:
             decision = self._tell_logins(request, decision, token)
+        if isinstance(decision, Deliver) and received.unsaved_page is not None:
+            try:
+                await self._client.save_page(sent, received.unsaved_page)
+            except FetchError as error:
+                decision = decide(request, sent, error, _NO_VERDICTS, purpose.rules)
+                feedback = feedback_on(
+                    request, sent, error, _NO_VERDICTS, decision, purpose, received.elapsed
+                )
         if isinstance(decision, Deliver) or (isinstance(decision, Redirect) and not decision.to_login_page):
             await self._exchange.accepted(sent, received)
         return Attempt(request, decision, received, token, response=response), feedback
@@ -159,6 +167,8 @@ class Fetcher:
     ) -> HookVerdicts:
         if purpose.is_blocked is None or purpose.rules.is_redirect(received.status, received.headers):
             return _NO_VERDICTS
+        if received.unsaved_page is not None:
+            response = response_for(request, attrs.evolve(received, body=received.unsaved_page))
         if purpose.is_page and await self._logins.is_logged_out(response):
             return HookVerdicts(logged_out=True)
         blocked = await purpose.is_blocked(response)

@@ -7,7 +7,7 @@ import math
 import mmap
 import os
 import secrets
-from collections.abc import AsyncIterable, Awaitable, Callable
+from collections.abc import AsyncGenerator, AsyncIterable, Awaitable, Callable
 from pathlib import Path
 from typing import BinaryIO
 
@@ -19,6 +19,7 @@ from .._core.threads import Threads
 
 # A body that decodes to less than this is decoded on trio's thread. A larger one would block it too long.
 _INLINE_BYTES = 2**20
+_SMALL_FILE_BYTES = 2**22
 
 
 class BodyReader:
@@ -90,6 +91,18 @@ class BodyReader:
                 await self._disk.run(_remove, received, decoded_part)
         return size
 
+    async def save_whole(self, body: bytes, path: Path, keep: Callable[[Path], Awaitable[None]]) -> None:
+        """`save` for a body that has been read and decoded."""
+
+        async def pieces() -> AsyncGenerator[bytes]:
+            yield body
+
+        async with contextlib.aclosing(pieces()) as stream:
+            await self.save(stream, [], path, keep)
+
+    async def read_if_small(self, path: Path) -> bytes | None:
+        return await self._disk.run(_read_if_small, path)
+
     def _decode_file(self, encoded: BinaryIO, codings: list[str], part: Path) -> None:
         encoded.flush()
         with mmap.mmap(encoded.fileno(), 0) as raw, _create(part) as file:
@@ -120,6 +133,10 @@ def decode_start(raw: bytes, codings: list[str], size: int) -> bytes:
         if len(start) < size and len(raw) < size:
             raise
     return bytes(start[:size])
+
+
+def _read_if_small(path: Path) -> bytes | None:
+    return path.read_bytes() if path.stat().st_size <= _SMALL_FILE_BYTES else None
 
 
 def _part_beside(path: Path) -> Path:

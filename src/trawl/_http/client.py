@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
@@ -155,13 +156,26 @@ class Client:
             return response
         self._bodies.check(length or 0, names)
         if request.save_to is not None and 200 <= status < 300:
-            assert request.keep_download is not None
-            response.size = await self._bodies.save(body, names, Path(request.save_to), request.keep_download)
+            keep = functools.partial(self._keep_unless_page, request, response)
+            response.size = await self._bodies.save(body, names, Path(request.save_to), keep)
             return response
         raw = await self._bodies.receive(body, names)
         response.raw, response.size = raw, len(raw)
         response.body = await self._bodies.decode(raw, names) if names else raw
         return response
+
+    async def _keep_unless_page(self, request: HttpRequest, response: HttpResponse, downloaded: Path) -> None:
+        assert request.keep_download is not None
+        if "html" in (response.headers.get("content-type") or "").lower():
+            response.unsaved_page = await self._bodies.read_if_small(downloaded)
+        if response.unsaved_page is None:
+            await request.keep_download(downloaded)
+
+    async def save_page(self, request: HttpRequest, page: bytes) -> None:
+        """Save an `unsaved_page` that has been found good, or raise `FetchError`."""
+        assert request.save_to is not None
+        assert request.keep_download is not None
+        await self._bodies.save_whole(page, Path(request.save_to), request.keep_download)
 
     def take_cookies(self, request: HttpRequest, headers: Headers, *, replace: bool = True) -> None:
         """Keep the cookies of a response that `fetch` did not give, such as one from the dev cache.

@@ -75,6 +75,9 @@ class HttpResponse:
     elapsed: float = 0.0
     status_line: str = ""
     proxy: Proxy | None = None
+    # A download that is a small web page may be a login form or a challenge. It is kept here, and not in
+    # its file, until it has been judged.
+    unsaved_page: bytes | None = None
     cached: bool = False
     rendered: bool = False
     # Of a rendered page: the responses that BrowserSession(capture=...) matched, each with its URL,
