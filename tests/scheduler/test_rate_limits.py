@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from limiters import A, FixedWindow, Flaky, LeakyBucket, Limited, TokenBucket, Workers, chain, flat
-from web import page, titles, titles_spider
+from web import Titles, page, titles, titles_spider
 
 import trawl
 from trawl.testing import FakeWeb, Reply
@@ -173,3 +173,27 @@ def test_a_robots_txt_that_a_limiter_refuses_is_still_obeyed(refusal):
     limiter.admit(0, 0)  # Another request has just been served.
     web = Limited(flat(5) | {f"{A}/robots.txt": "User-agent: *\nDisallow: /2"}, limiter, refusal=refusal)
     assert titles(web.crawl(titles_spider(A))) == ["0", "1", "3", "4"]
+
+
+class Member(Titles):
+    start_urls = [A]
+
+    async def login(self, session):
+        form = (await session.fetch(f"{A}/login")).form()
+        await session.fetch(form.submit({"password": "secret"}))
+
+
+LOGIN_FORM = {f"{A}/login": "<form method=post action=/in><input type=password name=password></form>"}
+
+
+@pytest.mark.parametrize("refusal", REFUSALS)
+@pytest.mark.parametrize("rate", [2, 0.2])
+def test_a_login_gets_through_a_limit(refusal, rate):
+    web = Limited(flat(3) | LOGIN_FORM | {f"{A}/in": "welcome"}, TokenBucket(rate), refusal=refusal)
+    assert titles(web.crawl(Member())) == ["0", "1", "2"]
+
+
+def test_a_password_that_is_refused_with_403_is_sent_only_three_times():
+    web = FakeWeb(LOGIN_FORM | {f"{A}/in": 403})
+    assert web.crawl(Member()).reason == "login"
+    assert web.fetched.count(f"{A}/in") == 3

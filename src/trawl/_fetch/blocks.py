@@ -9,6 +9,8 @@ from .._core.headers import Headers
 from .._page.response import Response
 
 BLOCKED_STATUSES = frozenset({401, 403, 407, 429, 444})
+# A rate limiter, or a server that is busy, answers with one of these.
+REFUSAL_STATUSES = frozenset({403, 429, 503})
 
 # Cloudflare, Vercel and AWS set these headers only on the page that tests for a browser.
 _CHALLENGE_HEADERS = ("cf-mitigated", "x-vercel-mitigated", "x-amzn-waf-action")

@@ -25,13 +25,17 @@ from .._core.wakeup import Wakeup
 from .._http.client import Client
 from .._page.response import Response, all_links, form_actions
 from .._scheduler.scheduler import Scheduler
-from .blocks import is_challenge
+from .blocks import REFUSAL_STATUSES, is_challenge
 from .policy import Fail, FetchRules, LogInAgain, back_off, status_name
 from .purpose import Purpose
 from .trust import TrustedOrigins, is_www_twin
 from .unstored import UnstoredFetches
 
 _ATTEMPTS = 3
+# A rate limiter may let a form through and refuse its POST, however long ago the last attempt was. So once a
+# step has been refused, each attempt waits this long before each of its steps. To repeat the POST instead
+# would send a wrong password many times, and could lock the account.
+_GAPS_AFTER_REFUSAL = (0.0, 2.0, 6.0)
 
 log = logging.getLogger("trawl")
 
@@ -231,13 +235,17 @@ class Logins:
 
         last_answer: Response | None = None
         steps = 0
+        gap, was_refused = 0.0, False
         chosen: set[str] = set()  # the origins that the login's code has asked for by itself
 
         async def fetch(request: Request, session: LoginSession) -> Response:
-            nonlocal last_answer, steps
+            nonlocal last_answer, steps, was_refused
             steps += 1
+            if gap:
+                await trio.sleep(gap)
             client.add_headers(checked_headers(session.headers))
             last_answer = await self._fetch(request, name, unstored, last_answer, chosen, steps)
+            was_refused |= last_answer.status in REFUSAL_STATUSES
             return last_answer
 
         for attempt in range(self._attempts):
@@ -246,14 +254,15 @@ class Logins:
                 client.jar.clear()  # A site may not show its form to a visitor who is half logged in.
             session = LoginSession(fetch)
             last_answer, steps = None, 0
+            gap = _GAPS_AFTER_REFUSAL[attempt] if was_refused else 0.0
             try:
                 await self._hooks.log_in(session)
                 if last_answer is not None:
                     _check_not_refused(last_answer)
                 client.add_headers(checked_headers(session.headers))
             except Exception as error:
-                log.warning("login failed.", exc_info=not isinstance(error, FetchError))
                 problem = f"{type(error).__name__}: {error}"
+                log.warning("login failed with %s", problem, exc_info=not isinstance(error, FetchError))
             else:
                 self._uncounted += 1
                 note = {"pages": sorted(self._login_pages), "by_cookies": not session.headers}

@@ -7,7 +7,7 @@ from .._core.errors import FetchError
 from .._core.records.queued import QueuedRequest
 from .._http.messages import HttpRequest, HttpResponse
 from .._scheduler.observation import Feedback, Observation, Pace, ProbeRank, Trouble
-from .blocks import BLOCKED_STATUSES
+from .blocks import BLOCKED_STATUSES, REFUSAL_STATUSES
 from .policy import (
     Decision,
     HookVerdicts,
@@ -21,7 +21,6 @@ from .purpose import Purpose
 _UNREACHABLE = frozenset({"dns", "refused", "connection", "timeout", "tls", "proxy"})
 # These come from a response that the host did send, so they show that it is up.
 _ABOUT_THE_BODY = frozenset({"too_large", "decode", "file"})
-_REFUSALS = frozenset({403, 429, 503})
 _ASKS_FOR_CREDENTIALS = frozenset({401, 407})
 
 
@@ -95,7 +94,7 @@ def _observe(
 
 def _is_refusal(status: int, verdicts: HookVerdicts) -> bool:
     """Whether a rate limiter, or a server that is busy, may have given this troubled answer."""
-    return status in _REFUSALS or (verdicts.blocked and status not in _ASKS_FOR_CREDENTIALS)
+    return status in REFUSAL_STATUSES or (verdicts.blocked and status not in _ASKS_FOR_CREDENTIALS)
 
 
 def _probe_rank(
