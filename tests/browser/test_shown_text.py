@@ -10,7 +10,7 @@ from web import Answer, Server, redirect
 
 from trawl import BrowserSession, CrawlConfig, CrawlerEngine, Request, SessionManager, Spider
 from trawl.actions import click, run, scroll
-from trawl.testing import FakeWeb
+from trawl.testing import FakeWeb, Reply
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 DOWN = Answer(status=503)
@@ -77,10 +77,14 @@ def frames(elsewhere):
         "/framed": f"""<main><p>One <iframe src=/widgets/outer></iframe> two</p>
             <iframe sandbox srcdoc="<p>Five <a href=five>link</a>"></iframe>
             <iframe src={elsewhere}/frame></iframe><iframe src=/away></iframe><iframe src=/broken></iframe>
+            <iframe src=/private></iframe><iframe src=/to-private></iframe>
             <p style="height: 9000px">Six</p><iframe loading=lazy src=/lazy></iframe></main>""",
         "/widgets/outer": "<title>No</title><main>Three</main><iframe src=deep/inner></iframe>",
         "/widgets/deep/inner": "<body><script>document.write('Fo' + 'ur <a href=../four>link</a>')</script>",
         "/lazy": "Seven",
+        "/robots.txt": "User-agent: *\nDisallow: /private",
+        "/private": "No",
+        "/to-private": redirect("/private"),
         "/away": redirect(f"{elsewhere}/frame"),
         "/broken": Answer("No", 404),
         "/frameset": '<frameset cols="50%,*"><frame src=/lazy><frame src=/widgets/deep/inner></frameset>',
@@ -180,7 +184,10 @@ def crawl():
     web = FakeWeb(
         {
             "https://www.tea.example/hosts": """<p>Own</p><iframe src=https://jobs.tea.example/></iframe>
+                <iframe src=https://jobs.tea.example/pay></iframe>
                 <iframe src=https://coffee.example/></iframe>""",
+            "https://jobs.tea.example/robots.txt": Reply.redirect("/rules.txt"),
+            "https://jobs.tea.example/rules.txt": "User-agent: *\nDisallow: /pay",
             "https://jobs.tea.example/": "<a href=taster>Taster</a>",
         }
     )
@@ -278,6 +285,12 @@ def test_a_frameset_gives_its_text_and_keeps_its_frames(crawl):
 def test_a_frame_of_a_subdomain_is_the_sites_own_and_is_waited_for(crawl):
     assert crawl.pages["/hosts"].css("a::attr(href)").getall() == ["https://jobs.tea.example/taster"]
     assert not any("coffee" in url for url in crawl.web.fetched)
+
+
+def test_a_frame_that_robots_txt_disallows_is_not_requested(crawl):
+    assert "/to-private" in crawl.site.fetched
+    assert "/private" not in crawl.site.fetched
+    assert "https://jobs.tea.example/pay" not in crawl.web.fetched
 
 
 def test_a_pager_keeps_each_row_and_link_once_and_in_order(crawl):

@@ -22,7 +22,7 @@ class Browsers:
 
     def __init__(self, client: Client, config: CrawlConfig) -> None:
         self._client = client
-        self._timeout = config.timeout
+        self._config = config
         self._bodies = BodyReader(config.max_bytes)
         self._browsers: dict[str, Browser] = {}
         self._sessions = {
@@ -49,7 +49,7 @@ class Browsers:
                 from .traffic import Network
 
                 client = self._client.sessions[name]
-                network = Network(self._timeout, self._bodies.limit)
+                network = Network(self._config.timeout, self._bodies.limit, self._config.respect_robots)
                 browser = Browser(session, client.jar, client.agent, network)
                 self._browsers[name] = await stack.enter_async_context(browser.opened())
             yield

@@ -33,6 +33,7 @@ class Network:
 
     timeout: float
     max_bytes: float
+    respects_robots: bool
     assets: AssetCache = attrs.Factory(AssetCache)
 
 
@@ -81,6 +82,7 @@ class Traffic:
         if request is None or not self._allows(paused.kind):
             await self._thread.call(self._tab.refuse, paused)
             return
+        request.is_frame_under_robots_txt = paused.kind == "Document" and self._network.respects_robots
         self.started = number = self.started + 1
         self._in_flight += 1
         async with self._slots:

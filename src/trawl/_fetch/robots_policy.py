@@ -23,9 +23,7 @@ from .purpose import Purpose
 from .robots_txt import RobotsRules
 from .unstored import UnstoredFetches
 
-_FRESH_SECONDS = 24 * 3600.0
 _UNREACHABLE_SECONDS = 60.0
-_MAX_REDIRECTS = 5
 # Past this many bytes of files, those of finished hosts are dropped. Parsed rules take many times the room.
 _BYTES_KEPT = 4 * 2**20
 _BYTES_OF_AN_ENTRY = 200
@@ -74,7 +72,7 @@ class RobotsPolicy(Screen):
         self._is_exempt = is_exempt
         self._purpose = Purpose(
             # A 403 that lasts means that there are no rules, but one from a rate limiter must not.
-            FetchRules(config.max_retries, max_redirects=_MAX_REDIRECTS, retried_statuses={403}),
+            FetchRules(config.max_retries, max_redirects=robots_txt.MAX_REDIRECTS, retried_statuses={403}),
             wants_body=lambda _, status, headers: 200 <= status < 300,
             first_bytes=robots_txt.MAX_BYTES,
         )
@@ -164,7 +162,8 @@ class RobotsPolicy(Screen):
             lifetime, delay = _UNREACHABLE_SECONDS, 0.0
             size = _BYTES_OF_AN_ENTRY if expired is None else expired.size
         else:
-            rules, lifetime, size = RobotsRules(body), _FRESH_SECONDS, len(body) + _BYTES_OF_AN_ENTRY
+            rules, lifetime = RobotsRules(body), robots_txt.FRESH_SECONDS
+            size = len(body) + _BYTES_OF_AN_ENTRY
             delay = rules.crawl_delay(self._agents[request.details.session])
         self._make_room(size, scheduler)
         is_private = isinstance(rules, FetchError) and rules.cause == "private_address"

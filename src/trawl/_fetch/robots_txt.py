@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 MAX_BYTES = 500 * 1024
 MAX_CRAWL_DELAY = 60.0
+MAX_REDIRECTS = 5
+FRESH_SECONDS = 24 * 3600.0
 _LINE_END = re.compile(r"\r\n|\r|\n")
 # protego splits lines at these too, which would turn one rule into two.
 _NOT_LINE_ENDS = re.compile("[\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")

@@ -59,6 +59,7 @@ class HttpRequest:
     # What this is an attempt at. It is None for a request that a rendered page makes.
     queued: QueuedRequest | None = None
     made_by: QueuedRequest | None = None  # that page
+    is_frame_under_robots_txt: bool = False
     has_turn: bool = True  # If not, the request has not waited for its host, and must not be sent to it.
     reservation: Reservation | None = None
 

@@ -11,6 +11,7 @@ from ..._core.errors import FetchError
 from ..._core.records.queued import QueuedRequest
 from ..._http.client import Client
 from ..._http.messages import HttpRequest, HttpResponse, Send
+from ..frame_robots import FrameRobots
 
 
 class NeedsTurnError(Exception):
@@ -48,6 +49,7 @@ class Exchange:
         self._layers = layers
         self._client = client
         self._browsers = browsers
+        self._frame_robots = FrameRobots(client)
         self.send: Send = self._fetch
         for layer in reversed(layers):
             self.send = functools.partial(layer.send, send=self.send)
@@ -70,6 +72,8 @@ class Exchange:
     async def _fetch(self, request: HttpRequest) -> HttpResponse:
         if not request.has_turn:
             raise NeedsTurnError
+        if request.is_frame_under_robots_txt:
+            await self._frame_robots.check(request, self.send)
         response = await self._client.fetch(request)
         if request.render:
             # The page's own requests start again at the outermost layer.
