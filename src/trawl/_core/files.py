@@ -41,6 +41,7 @@ def replacing(path: Path, mode: int = 0o666, *, tag: str = "", sync: bool = True
 def slug(name: str) -> str:
     """A crawl's name, made safe for a folder or a schema. A digest keeps changed names distinct."""
     safe = re.sub(r"[^A-Za-z0-9_.-]+", "-", name).strip(".-")[:40]
-    return (
-        name if safe == name else f"{safe}-{hashlib.sha256(ascii(name).encode()).hexdigest()[:8]}".lstrip("-")
-    )
+    if safe == name:
+        return name
+    digest = hashlib.sha256(ascii(name).encode()).hexdigest()[:8]
+    return f"{safe}-{digest}".lstrip("-")

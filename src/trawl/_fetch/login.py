@@ -314,9 +314,8 @@ class Logins:
         origins, bare = self._origins, urls.bare(url)
         if origins.is_named(url, PLAIN_GET) or origins.is_written(url):
             return True
-        is_on_page = bare in all_links(page, with_routes=False) or bare.partition("?")[0] in form_actions(
-            page.document
-        )
+        is_form_action = bare.partition("?")[0] in form_actions(page.document)
+        is_on_page = is_form_action or bare in all_links(page, with_routes=False)
         return (origins.has_written_origin(url) or origins.has_written_host(url)) and not is_on_page
 
     def _is_denied(self, url: str) -> bool:

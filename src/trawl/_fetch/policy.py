@@ -148,10 +148,12 @@ def decide(
 
 def may_repeat(sent: HttpRequest, answer: HttpResponse | FetchError) -> bool:
     """Whether sending a request again could not repeat its effect."""
-    # A server error may come after a POST has had its effect, but a refusal does not.
-    return sent.idempotent or (
-        not answer._sent if isinstance(answer, FetchError) else 400 <= answer.status < 500
-    )
+    if sent.idempotent:
+        return True
+    if isinstance(answer, FetchError):
+        return not answer._sent
+    # A 4xx turns a POST away. Any 5xx, even a gateway's 503, may come after it has had its effect.
+    return 400 <= answer.status < 500
 
 
 def is_transient(status: int) -> bool:

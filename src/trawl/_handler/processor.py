@@ -83,21 +83,16 @@ class PageProcessor:
         assert response is not None
         request, spec = attempt.request, self._requests.spec
         if is_page := spec.is_page(page.callback):
-            is_start, is_logged_in = (
-                self._requests.is_start(request),
-                self._requests.is_logged_in(request.details),
-            )
+            is_start = self._requests.is_start(request)
+            is_logged_in = self._requests.is_logged_in(request.details)
             page.obey(read_rules(response, spec, is_start=is_start, is_logged_in=is_logged_in))
         await self._handler.handle_response(response, page)
         if is_page and request.depth == 0 and request.admitted == Admission.COUNTED:
             page.counts.add(Count.STARTS)
             if response.kind == "html" and self._requests.has_left_login(request):
                 page.counts.add(Count.GUEST_STARTS)
-        if (
-            not is_page
-            and page.callback != spec.asset_callback
-            and urls.path_of(request.url) != "/robots.txt"
-        ):
+        is_sitemap = not is_page and page.callback != spec.asset_callback
+        if is_sitemap and urls.path_of(request.url) != "/robots.txt":
             page.counts.add(Count.SITEMAPS)
         page.count_files(request.details)
         cause = ""

@@ -1,1 +1,1 @@
-"""Deciding which request may start now. Other packages use only `scheduler` and `interface`."""
+"""Deciding which request may start now. `scheduler.py` is the place to start."""

@@ -117,10 +117,8 @@ class HostHealth:
             self._good_request, self._good_rank = request, rank
         elif improves:  # The request itself must not be repeated, but robots.txt is harmless to ask for.
             url = urls.origin_of(request.url) + "/robots.txt"
-            self._good_request, self._good_rank = (
-                QueuedRequest("", "", url, extra=request.session_only()),
-                rank,
-            )
+            self._good_request = QueuedRequest("", "", url, extra=request.session_only())
+            self._good_rank = rank
         return improves
 
     def answered(self, started_at: float) -> list[HeldRequest]:

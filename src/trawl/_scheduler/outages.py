@@ -229,7 +229,10 @@ class Outages:
 
     def _mark_down(self, host: Host, *, down: bool) -> None:
         if down != (host in self._down):
-            self._down ^= {host}
+            if down:
+                self._down.add(host)
+            else:
+                self._down.remove(host)
             self._loader.save(host, at_once=True)  # for `trawl status`
         self._loader.check(host)
         self._on_changed(host)

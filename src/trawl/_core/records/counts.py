@@ -68,16 +68,9 @@ class Counts:
     __slots__ = ("_values",)
 
     pages = _Field(Count.PAGES)
-    requests = _Field(Count.REQUESTS)
-    retries = _Field(Count.RETRIES)
-    bytes = _Field(Count.BYTES)
     items = _Field(Count.ITEMS)
     dropped = _Field(Count.DROPPED)
     offsite = _Field(Count.OFFSITE)
-    robots_denied = _Field(Count.ROBOTS_DENIED)
-    blocked = _Field(Count.BLOCKED)
-    cache_hits = _Field(Count.CACHE_HITS)
-    logins = _Field(Count.LOGINS)
     pending = _Field(Count.PENDING)
     capped = _Field(Count.CAPPED)
     starts = _Field(Count.STARTS)
@@ -143,7 +136,7 @@ class Counts:
     def found(self) -> int:
         """How many items the crawl has come across, given or not. If it saves more files, those count."""
         compared = sum(self.changes.get(change, 0) for change in ("new", "changed", "unchanged"))
-        items = compared + self.waiting_items or self.seen_items
+        items = (compared + self.waiting_items) or self.seen_items
         return max(items, self.files) + self.once_items
 
     def has_field(self, name: str) -> bool:
