@@ -59,6 +59,7 @@ class HttpRequest:
     # What this is an attempt at. It is None for a request that a rendered page makes.
     queued: QueuedRequest | None = None
     made_by: QueuedRequest | None = None  # that page
+    is_frame_under_robots_txt: bool = False
     has_turn: bool = True  # If not, the request has not waited for its host, and must not be sent to it.
     reservation: Reservation | None = None
 
@@ -75,6 +76,9 @@ class HttpResponse:
     elapsed: float = 0.0
     status_line: str = ""
     proxy: Proxy | None = None
+    # A download that is a small web page may be a login form or a challenge. It is kept here, and not in
+    # its file, until it has been judged.
+    unsaved_page: bytes | None = None
     cached: bool = False
     rendered: bool = False
     # Of a rendered page: the responses that BrowserSession(capture=...) matched, each with its URL,
