@@ -15,6 +15,7 @@ from .mender import reached_items
 from .tally import ENOUGH, Tally, outputs_of, tally_of
 
 _FEWEST_KNOWN = 3
+_MOST_LOST = 0.2  # of a field's values. They change more often than they vanish.
 _LEAST_KEPT, _MOST_GROWTH = 0.75, 1.5  # of the number of items
 _LONGEST_QUOTE = 60
 
@@ -33,14 +34,15 @@ class Findings:
         self._requested = {urls.bare(request.url) for run in tour.runs for request in run.requests}
 
     def works(self, name: str) -> bool:
-        return self.tallies[name].share >= ENOUGH
+        tally = self.tallies[name]
+        return tally.share >= ENOUGH and tally.lost <= max(2, _MOST_LOST * len(tally.pairs))
 
     def evidence_for(self, change: Change) -> str | None:
         """None if the change has not done what it was for."""
         if change.part == "field":
             tally = self.tallies[change.field]
             counts = f"{len(tally.same):,} of {counted(len(tally.pairs), 'old value')}"
-            return f"gives {counts}" if self.works(change.field) else None
+            return f"gives {counts}" if tally.share >= ENOUGH else None
         if change.part == "next page":
             turned = sum(run.page.next_page in {each.url for each in run.requests} for run in self._tour.runs)
             return f"leads on from {counted(turned, 'page')}" if turned else None
@@ -79,9 +81,12 @@ class Findings:
         is_whole = leading.isdisjoint(callbacks) and before < MOST_ITEMS
         per_page = len(self._outputs) / max(1, sum(bool(run.items) for run in runs))
         count = len({repr(each.fields) for each in self._outputs}) + round(per_page * len(callbacks))
-        listed = [
-            (node, item) for group in self._groups for node, item in group.marks if not isinstance(item, str)
+        # An item may have moved on to a later page, which a spider that reads only the first never sees.
+        toured = {run.page.tree for run in runs}
+        marks = [
+            mark for group in self._groups for mark in group.marks if not is_whole or mark[0].tree in toured
         ]
+        listed = [(node, item) for node, item in marks if not isinstance(item, str)]
         missed = {
             item: node
             for node, item in listed
@@ -102,9 +107,8 @@ def _about_field(name: str, tally: Tally, is_redesigned: bool) -> Iterator[str]:
         example = _quoted(tally.pairs[0][0])
         yield f"{name!r} is empty, and no selector is proved to give its old values, such as {example}."
     else:
-        old, new = next(
-            (pair for pair in tally.pairs if pair[1] and pair[0] not in tally.same), tally.pairs[0]
-        )
+        differing = [pair for pair in tally.pairs if pair[0] != pair[1]] or tally.pairs
+        old, new = max(differing, key=lambda pair: bool(pair[1]))
         yield (
             f"{name!r} has its old value in {len(tally.same):,} of {counted(len(tally.pairs), 'item')}, and "
             f"no selector does clearly better. One was {_quoted(old)} and is now {_quoted(new)}. "

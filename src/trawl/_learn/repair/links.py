@@ -33,7 +33,7 @@ def mend_links(group: Group, patch: Patch) -> Patch:
 
 
 def part_of(group: Group, patch: Patch, slot: Slot, calls: list[Call]) -> str | None:
-    """ "links" or "next page" if the slot decides which links are followed, and otherwise None."""
+    """If the slot decides which links are followed, this is "links" or "next page"."""
     call = calls[0]
     if call.form.gives in ("text", "all text") or is_container(group, patch, slot, call):
         return None

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import attrs
 
 from ..._core import urls
-from ..addresses import site_of
+from ..addresses import is_action, site_of
 from .baseline import Baseline, OldItem
 from .bench import Bench, Page, Run, Tour
 from .candidates import Candidates
@@ -59,35 +59,34 @@ class Mender:
         run = functools.partial(self._bench.run, fetch=self._today.recall)
         groups = []
         for name in dict.fromkeys(each.page.callback for each in tour.runs):
-            pages = self._with_next_pages([each.page for each in tour.runs if each.page.callback == name])
+            own = [each for each in tour.runs if each.page.callback == name]
+            others = [each for each in tour.runs if each.page.callback != name]
+            pages = self._with_next_pages([each.page for each in own])
             for tree in filter(None, (page.tree for page in pages)):
                 note_moves(tree, self._baseline)
-            reached = reached_items(
-                [each for each in tour.runs if each.page.callback != name], self._baseline
-            )
-            # What a callback's own links lead to would hide that they have lost others.
-            reached -= reached_items(
-                [each for each in tour.runs if each.page.callback == name], self._baseline
-            )
+            reached = reached_items(others, self._baseline) - reached_items(own, self._baseline)
             groups.append(Group(pages, run, self._bench.callback_of, self._baseline, self._pasts, reached))
         return [group for group in groups if group.pages]
 
     def _with_next_pages(self, pages: list[Page]) -> list[Page]:
         """A broken listing ends at its first page, which says too little about its rows and its pager."""
-        last = pages[0]
-        while len(pages) < _LISTING_PAGES and (url := last.next_page) and not owner_of(last, self._baseline):
-            if site_of(url) != site_of(last.url) or last.request.method != "GET":
-                break
-            known = next((page for page in pages if page.url == url), None)
-            (page,) = (
-                [known]
-                if known
-                else self._bench.pages([attrs.evolve(last.request, url=url)], self._today.fetch)
-            )
-            if not isinstance(page, Page) or (known and pages.index(known) <= pages.index(last)):
-                break
-            pages, last = [*pages, *([] if known else [page])], page
-        return pages
+        if len(pages) >= _LISTING_PAGES:
+            return pages
+        chain = [pages[0]]
+        while len(chain) < _LISTING_PAGES and (page := self._page_after(chain[-1])) is not None:
+            chain.append(page)
+        known = {page.url for page in pages}
+        more = {page.url: page for page in chain if page.url not in known}
+        return [*pages, *more.values()]
+
+    def _page_after(self, page: Page) -> Page | None:
+        url = page.next_page
+        if url is None or site_of(url) != site_of(page.url) or is_action(url):
+            return None
+        if page.request.method != "GET" or owner_of(page, self._baseline):
+            return None
+        (found,) = self._bench.pages([attrs.evolve(page.request, url=url)], self._today.fetch)
+        return found if isinstance(found, Page) else None
 
 
 def _mended(group: Group, patch: Patch, settled: set[Slot], depth: int) -> Patch:
