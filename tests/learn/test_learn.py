@@ -80,6 +80,17 @@ def test_one_row_gives_every_row_of_every_page(serve, design):
     assert passes_ruff()
 
 
+def test_a_button_beside_a_title_is_neither_fetched_nor_written_into_the_spider(serve):
+    row = (
+        '<li><a href="{path}">{name}</a> <a href="/go/{slug}">Buy now</a> <a href="/basket/{slug}">+</a></li>'
+    )
+    site = serve(pages(OLD._replace(row=row)))
+    learn(site.url + OLD.path.format(slug=TEA.slug), f"name={TEA.name}", "--start", site.url)
+    assert not any(target.startswith(("/go", "/basket")) for target in site.fetched)
+    requests = run_callback(spider().parse, fake_response(site.url, site.routes["/"]))
+    assert [each.url.split("/")[3] for each in requests] == ["tea"] * 4 + ["page"]
+
+
 def test_other_pages_decide_between_two_places_that_have_the_value(serve):
     def post(title, author):
         return (

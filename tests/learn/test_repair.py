@@ -255,6 +255,63 @@ def test_a_value_that_every_item_had_needs_a_name_that_fits(serve):
     assert job.file.read_bytes() == job.code
 
 
+def test_pages_that_lie_deeper_than_its_tour_are_mended_too(serve):
+    teas = [tea._replace(name=f"{tea.name} {n}", slug=f"{tea.slug}-{n}") for n in range(9) for tea in TEAS]
+    job = Job(serve(pages(OLD, teas)), DETAILS, "--record")
+    before = job.items()
+    later = pages(OLD._replace(details=OLD.details.replace('"price"', '"cost"')), teas)
+    job.bad_night(later | {path: body for path, body in pages(OLD, teas).items() if path[-1] in "0123"})
+    assert repair("--apply").returncode == 0
+    assert job.night().returncode == 0
+    assert job.items() == before
+
+
+@pytest.mark.parametrize("flags", [["--record"], []], ids=["recorded", "not recorded"])
+def test_a_button_beside_a_title_is_never_followed(serve, flags):
+    job = Job(serve(pages(OLD)), DETAILS, *flags)
+    row = '<li><h3>{name}</h3><a href="/order/{slug}">Add</a> <a class="more" href="{path}">More</a></li>'
+    job.bad_night(pages(OLD._replace(row=row)))
+    assert repair("--apply").returncode == 0
+    assert job.changed_lines() == ['yield response.follow_all("a.more", self.tea)']
+    assert not any(target.startswith("/order") for target in job.site.fetched)
+
+
+def test_a_guard_follows_its_field_and_an_output_that_on_start_opens_is_left_alone(serve):
+    guard = '        if not response.css(".price"):\n            return\n        yield {'
+    hook = "\n    def on_start(self, resuming):\n        self.log = open('log', 'w')\n"
+    job = Job(serve(pages(OLD)), DETAILS.replace("        yield {", guard) + hook, "--record")
+    # Some teas have a higher price in front of their own.
+    routes = pages(OLD._replace(details=OLD.details.replace('"price"', '"cost"')))
+    for tea in TEAS[::4]:
+        path = OLD.path.format(slug=tea.slug)
+        routes[path] = routes[path].replace(
+            '<p class="cost">', '<p class="cost big">£99.00</p><p class="cost">'
+        )
+    before = job.items()
+    job.bad_night(routes)
+    Path("log").write_text("last night")
+    done = repair("--apply")
+    assert done.returncode == 0, done.stderr
+    assert Path("log").read_text() == "last night"
+    assert job.night().returncode == 0
+    assert job.items() == before
+
+
+def test_an_optional_field_is_not_mended_into_one_that_every_page_has(serve):
+    def shop(markup):
+        routes = pages(OLD)
+        for at, tea in enumerate(TEAS):
+            routes[OLD.path.format(slug=tea.slug)] += markup(f"{at}.49" if at % 3 else None)
+        return routes
+
+    code = DETAILS.replace('"grower": response.css(".grower', '"sale": response.css(".sale')
+    flags = ("--record", "--expect-filled", "sale=0.5")
+    job = Job(serve(shop(lambda sale: f'<b class="sale">{sale}</b>' if sale else "")), code, *flags)
+    job.bad_night(shop(lambda sale: f"<b>{sale or '20.00'}</b>"))
+    assert repair("--apply").returncode == 1
+    assert job.file.read_bytes() == job.code
+
+
 def test_it_logs_in_as_the_spider_does(serve):
     def for_members(routes):
         def answer(hit):

@@ -143,7 +143,7 @@ def _table(items: list[dict[str, Any]]) -> Iterator[str]:
 def _cell(value: Any) -> str:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     if text.startswith(("http://", "https://")) and urls.resolve(text) == text:
-        text = urls.target_of(text)
+        text = urls.target_of(urls.without_secrets(text))
     return harmless(" ".join(text[:1000].split()))
 
 

@@ -115,10 +115,10 @@ def _conclusion(result: Repair, options: argparse.Namespace, path: Path) -> str:
     if not result.mended and result.problems:
         return "Nothing was changed."
     if not result.mended:
-        return "The spider gives the old values, so nothing is broken."
+        return "On these pages the spider gives the old values, so nothing is broken there."
     if not options.apply:
         return f"Nothing was written. To change {shlex.quote(str(path))}, run this again with --apply."
-    return f"{path} is changed." + ("" if result.problems else " Its next crawl should be good.")
+    return f"{path} is changed."
 
 
 def _write(source: SpiderSource, patched: bytes) -> None:

@@ -8,10 +8,9 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from .._core import urls
 
 # To follow such a link may change something, even with GET.
+_VERB = r"(?:(?:log|sign)[-_]?(?:out|off)|add(?:[-_]?to[-_]?\w+)?|buy|del(?:ete)?|remove|unsubscribe|vote)"
 _ACTION = re.compile(
-    r"(?<![a-z])(?:(?:log|sign)[-_]?(?:out|off)|add[-_]?to[-_]?\w+|delete|remove|unsubscribe)(?![a-z-])"
-    r"|[?&][\w-]*(?:action|nonce|token)=",
-    re.I,
+    rf"[/?&=](?:{_VERB}|cart|basket|checkout|wishlist)(?![a-z0-9-])|[?&][\w-]*(?:nonce|csrf\w*)=", re.I
 )
 
 

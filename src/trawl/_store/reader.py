@@ -167,6 +167,12 @@ class CrawlReader:
             ORDER BY id DESC LIMIT 1"""
         return next((url for (url,) in self.db.rows(sql, cause)), None)
 
+    def deepest_urls(self) -> list[str]:
+        """The page that was reached last, and the one that led to it. A listing has ended at one of them."""
+        sql = f"""SELECT url, parent FROM requests WHERE state = {State.DONE}
+            ORDER BY depth DESC, id DESC LIMIT 1"""
+        return [url for row in self.db.rows(sql) for url in row if url is not None]
+
     def has_skips(self) -> bool:
         return bool(self.db.rows("SELECT 1 FROM skips LIMIT 1"))
 

@@ -146,7 +146,7 @@ class Fields:
             return
         place, kept = cost_of_place(node, scope, hints), 0
         fit = functools.cache(lambda reading, nodes: _fit(reading.value(list(nodes)), value))
-        for path in paths_to(node, scope, hints)[:_MOST_TRIED]:
+        for path in paths_to(node, scope, hints, _MOST_TRIED):
             nodes = tuple(path.select(scope))
             fits = [(reading, cost, fit(reading, nodes)) for reading, cost in readings]
             for reading, cost, share in fits:
@@ -275,7 +275,7 @@ def _ambiguity(extractor: Extractor, scope: Node) -> float:
         return 0.0
     nodes = extractor.path.select(scope)
     values = {folded(text) for text in extractor.reading.values(nodes[:20])} - {""}
-    is_vague = len(values) > 1 or (len(nodes) > 3 and bool(extractor.reading.pattern))
+    is_vague = len(values) > 1 or (len(nodes) > 1 and bool(extractor.reading.pattern))
     return _AMBIGUOUS + min(len(nodes), 20) / 10 if is_vague else 0.2 * (len(nodes) > 1)
 
 

@@ -14,6 +14,7 @@ from ..._core import urls
 from ..._core.config import CrawlConfig
 from ..._core.request import DEFAULT_SESSION, Request
 from ..._http.session import SessionManager
+from ..._page.data.paging.addresses import page_number
 from ..._page.response import Response
 from ..._spider.spider import Spider
 from ..addresses import site_of
@@ -173,7 +174,15 @@ def _tried(plan: Plan, trees: Sequence[Tree], examples: Sequence[Example]) -> Le
     spider = next(each for each in module.values() if isinstance(each, type))()
     items = [item for tree in trees for item in spider.parse_item(tree.response)]
     is_listing = isinstance(plan.items, Rows | DataRows)
-    return Learnt(code, is_listing, items, len(trees), list(_remarks(items, examples)))
+    remarks = [*_remarks(items, examples), *_about_the_start(plan.start_urls[0], is_listing=is_listing)]
+    return Learnt(code, is_listing, items, len(trees), remarks)
+
+
+def _about_the_start(url: str, *, is_listing: bool) -> Iterator[str]:
+    if "=***" in url:
+        yield "A secret in the start URL is written as ***. Put it back before you run the spider."
+    if is_listing and (page_number(url) or 0) > 1:
+        yield "The spider starts in the middle of the listing. Give its first page as the start."
 
 
 def _remarks(items: list[dict[str, Any]], examples: Sequence[Example]) -> Iterator[str]:

@@ -75,7 +75,7 @@ def find_rows(items: Sequence[Item], pages: Sequence[Tree], fields: Fields) -> R
         counterparts = [_counterparts(key, row, page) for page in pages]
         if sum(map(len, counterparts)) < 2:
             continue
-        for path in paths_to(row, row.tree.root, hints)[:_MOST_PATHS]:
+        for path in paths_to(row, row.tree.root, hints, _MOST_PATHS):
             if path.steps[-1][0] == "+":  # It would lose the first row.
                 continue
             found = [path.select(page.root) for page in pages]

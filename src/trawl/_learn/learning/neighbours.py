@@ -87,7 +87,7 @@ class Neighbours:
     def links_on(self, listing: Sequence[Tree]) -> str | None:
         """A selector for a listing's links to such pages."""
         links = self._follow(listing, tries_other_shapes=True)
-        if not links:
+        if not self.trees and len({node.link for node in links}) <= 1:
             return None
         own = [
             node for node, _ in without_frame([(node, node.link) for node in links], len(listing))
@@ -101,7 +101,7 @@ class Neighbours:
         """Try a link of each group, and give the links of the groups that lead to such pages."""
         accepted: list[Node] = []
         own = {item.tree.response.url for item in self._items}
-        for group in self._groups(sources, tries_other_shapes)[: _MOST_GROUPS * (1 + tries_other_shapes)]:
+        for group in self._groups(sources, tries_other_shapes)[: _MOST_GROUPS * (1 + 3 * tries_other_shapes)]:
             links = list(dict.fromkeys(node.link or "" for node in group))
             others = [url for url in links if url not in own]
             is_known = len(others) < len(links) and len(links) > 2
@@ -114,21 +114,24 @@ class Neighbours:
         return accepted
 
     def _groups(self, sources: Sequence[Tree], tries_other_shapes: bool) -> list[list[Node]]:
-        """Links that have the same place in the layout, the most promising first."""
+        """Links that have the same place in the layout and the same kind of URL, the most promising first."""
         site = site_of(self._items[0].tree.response.url)
         skipped = {url for each in sources for url in (each.response.url, each.response.next_page())}
         groups: dict[object, list[Node]] = {}
         for node in (node for source in sources for node in source.links if node.tag == "a"):
             url = node.link or ""
-            if site_of(url) == site and url not in skipped and not (is_media(url) or is_action(url)):
-                groups.setdefault(layout_of(node), []).append(node)
+            if site_of(url) == site and url not in skipped and not is_media(url):
+                groups.setdefault((layout_of(node), shape_of(url)), []).append(node)
 
         def promise(group: list[Node]) -> tuple[bool, int]:
-            alike = sum(shape_of(node.link or "") in self._shapes for node in group)
-            return alike > len(group) / 2, len({node.link for node in group})
+            return shape_of(group[0].link or "") in self._shapes, len({node.link for node in group})
 
         ranked = sorted(groups.values(), key=promise, reverse=True)
         alike = [group for group in ranked if promise(group)[0]]
+        # Where the first folder is a category, one listing has links of many shapes.
+        beside = {layout_of(group[0]) for group in alike if _are_titles(group)}
+        others = [group for group in ranked if not promise(group)[0] and _are_titles(group)]
+        alike += [group for group in others if tries_other_shapes and layout_of(group[0]) in beside]
         return alike or (ranked if tries_other_shapes else [])
 
     def _keep(self, links: Sequence[str]) -> bool:
@@ -147,6 +150,11 @@ class Neighbours:
             if held > len(marks) / 2:
                 return True
         return False
+
+
+def _are_titles(links: list[Node]) -> bool:
+    """Titles differ from row to row, and buttons do not."""
+    return all(node.folded_length for node in links) and len({node.folded for node in links}) > len(links) / 2
 
 
 def _marks(item: Item) -> list[dict[object, float]]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -19,6 +21,7 @@ Flat: TypeAlias = dict[str, tuple[str, ...]]
 MOST_ITEMS = 20_000
 _MOST_SHARING = 2  # A value that more items have tells nothing about which one is meant.
 LONGEST_KEY = 300
+_WITNESSES = 5
 
 
 def flat(item: Any) -> Flat:
@@ -66,13 +69,20 @@ class Baseline:
                     self._by_value[name, folded(texts[0])].append(item)
         self._telling = self._how_telling()
         firsts = {name: texts[0] for item in reversed(self.items) for name, texts in item.fields.items()}
-        self._url_fields = {name for name, text in firsts.items() if is_url(text)}
+        self.url_fields = {name for name, text in firsts.items() if is_url(text)}
         # Those that tell items apart come first.
         self.names = sorted(self.filled, key=lambda name: -self._telling[name])
-        self.key = next((name for name in self.names if name not in self._url_fields), None)
+        self.key = next((name for name in self.names if name not in self.url_fields), None)
         addresses = [(urls.bare(url), item) for url, item in self._addresses()]
         self._by_url = _unique((urls.url_key(url), item) for url, item in addresses)
         self._by_slug = _unique((slug_of(url), item) for url, item in addresses if slug_of(url))
+
+    @functools.cached_property
+    def witnesses(self) -> set[OldItem]:
+        """The first few items with each optional field. A sample of the others might lack that field."""
+        optional = [name for name, count in self.filled.items() if count < len(self.items)]
+        having = ((item for item in self.items if name in item.fields) for name in optional)
+        return {item for items in having for item in itertools.islice(items, _WITNESSES)}
 
     def at(self, url: str | None) -> OldItem | None:
         """The item that this URL is the page of, or was before it moved."""
@@ -95,7 +105,7 @@ class Baseline:
         votes: dict[OldItem, float] = defaultdict(float)
         for name, texts in fields.items():
             if name != but and len(texts) == 1:
-                moved = self.at(texts[0]) if is_url(texts[0]) and name in self._url_fields else None
+                moved = self.at(texts[0]) if is_url(texts[0]) and name in self.url_fields else None
                 items = self._by_value.get((name, folded(texts[0]))) or ([moved] if moved else [])
                 for item in items if len(items) <= _MOST_SHARING else ():
                     votes[item] += self._telling[name] / len(items)
@@ -118,7 +128,7 @@ class Baseline:
 
     def _addresses(self) -> Iterator[tuple[str, OldItem]]:
         on_page = Counter(item.page for item in self.items)
-        names = [name for name in self.names if name in self._url_fields and self._telling[name] > 0.5]
+        names = [name for name in self.names if name in self.url_fields and self._telling[name] > 0.5]
         for item in self.items:
             if item.page is not None and on_page[item.page] == 1 and len(on_page) > len(self.items) / 2:
                 yield item.page, item

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import copy
 import json
-from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -13,7 +12,7 @@ import attrs
 import trio
 
 from ..._core import urls
-from ..._core.errors import FetchError, is_page_error
+from ..._core.errors import ConfigError, FetchError, is_page_error
 from ..._core.records.counts import Counts
 from ..._core.request import Request
 from ..._core.serialise import item_json
@@ -28,7 +27,8 @@ from ..._spider.snapshots import snapshot
 from ..._spider.spider import Spider
 from ..._store.commits import SpiderData
 from ..selectors.tree import Tree
-from ..site import Outcome, fetch_all, request_key
+from ..site import Outcome, fetch_all
+from .sampling import Queue, Sample
 from .source import SpiderSource
 from .tracing import Call, Swaps, TracedResponse, Tracer
 
@@ -37,9 +37,6 @@ R = TypeVar("R", bound=Response)
 Fetch: TypeAlias = Callable[[Request], Awaitable[Outcome | None]]
 
 _MOST_STARTS = 200
-_PAGES_PER_CALLBACK = 30
-_LISTINGS_PER_CALLBACK = 12  # Pages that lead to others would otherwise use up the limit.
-_AT_ONCE = 6
 
 
 @attrs.frozen(eq=False)
@@ -100,6 +97,14 @@ class Bench:
     def callback_of(self, request: Request) -> str:
         return self.handler.callback_name(request.callback)
 
+    def can_call(self, request: Request) -> bool:
+        """A stored request may name a callback that the spider has lost since."""
+        try:
+            self.callback_of(request)
+        except ConfigError:
+            return False
+        return True
+
     def drop_idle_steps(self) -> None:
         """An `on_scraped_item` that has changed no good item may store them, so it must get no wrong one."""
         if self._steps_change_items == {False}:
@@ -120,46 +125,28 @@ class Bench:
                 found.append(outcome)
         return found
 
-    def tour(self, swaps: Swaps | None, fetch: Fetch, is_known: Callable[[str], object]) -> Tour:
-        """Where it must choose, it takes the pages for which `is_known` holds."""
+    def tour(self, swaps: Swaps | None, fetch: Fetch, sample: Sample) -> Tour:
         self._restore()
-        tour, seen = Tour([], [], []), set[str]()
-        visits, listings = Counter[str](), Counter[str]()
-        waiting = self._new(self.starts, seen)
-        while waiting:
-            waiting.sort(
-                key=lambda each: (visits[self.callback_of(each)] // _AT_ONCE, not is_known(each.url))
-            )
-            batch: list[Request] = []
-            while waiting and len(batch) < _AT_ONCE:
-                name = self.callback_of(request := waiting.pop(0))
-                has_room = visits[name] < _PAGES_PER_CALLBACK and listings[name] < _LISTINGS_PER_CALLBACK
-                (batch if has_room else tour.unvisited).append(request)
-                visits[name] += has_room
-            runs = self._run_each(self._fetched(batch, fetch, tour, seen), swaps, fetch)
+        tour, queue = Tour([], [], []), Queue(self.callback_of, sample)
+        queue.add(self.starts)
+        while batch := queue.take():
+            runs = self._run_each(self._fetched(batch, fetch, tour, queue), swaps, fetch)
             tour.runs.extend(runs)
             for run in runs:
-                waiting += (
-                    new := self._new([each for each in run.requests if self._is_followed(each)], seen)
-                )
-                listings[run.page.callback] += bool(new)
+                queue.add(list(filter(self._is_followed, run.requests)), run.page.callback)
+        tour.unvisited.extend(queue.passed_over)
         return tour
 
-    def _fetched(self, batch: list[Request], fetch: Fetch, tour: Tour, seen: set[str]) -> list[Page]:
+    def _fetched(self, batch: list[Request], fetch: Fetch, tour: Tour, queue: Queue) -> list[Page]:
         pages = []
         for request, outcome in zip(batch, self.pages(batch, fetch), strict=True):
             if outcome is None:
                 tour.unvisited.append(request)
             elif isinstance(outcome, FetchError):
                 tour.faults.append((request, outcome))
-            elif outcome.url == urls.bare(request.url) or self._new([Request(outcome.url)], seen):
+            elif outcome.url == urls.bare(request.url) or queue.is_new(Request(outcome.url)):
                 pages.append(outcome)  # A crawl reads a page once, however many URLs redirect to it.
         return pages
-
-    def _new(self, requests: Sequence[Request], seen: set[str]) -> list[Request]:
-        new = {key: each for each in reversed(requests) if (key := request_key(each)) not in seen}
-        seen.update(new)
-        return list(reversed(new.values()))
 
     def _is_followed(self, request: Request) -> bool:
         writes_files = request.save_to is not None or any(
@@ -180,6 +167,8 @@ class Bench:
         return trio.from_thread.run(run_each)
 
     async def _start(self) -> list[Request]:
+        if not self._source.needs_on_start():
+            vars(self._spider)["on_start"] = lambda resuming: None
         await self.handler.run_started(False, SpiderData())
         starts: list[Request] = []
         async with contextlib.aclosing(self.handler.start_requests()) as requests:

@@ -63,28 +63,46 @@ class Candidates:
             self._known[key] = self._found(calls, name)
         return self._known[key]
 
+    def near_misses(self, candidate: Candidate, calls: list[Call], name: str) -> int:
+        """In how many scopes it picks the neighbour of the old value. There the value has not changed."""
+        count = 0
+        for scope in scopes_of(calls)[:_MOST_SCOPES]:
+            place = self._place(scope, calls[0], name)
+            picked = [node for path in candidate.paths for node in path.select(scope)[:1]]
+            if place is not None and place.texts == 1 and picked:
+                right = [spot.node for spot in place.spots if spot.attribute is None and spot.extra < 4]
+                beside = [node for node in right if node.parent in (picked[0], picked[0].parent)]
+                first_text = next(filter(str.strip, picked[0].element.itertext()), "")
+                count += bool(beside) and not any(first_text in node.text for node in right)
+        return count
+
     def _found(self, calls: list[Call], name: str) -> list[Candidate]:
         scopes = scopes_of(calls)
-        places = list(
-            filter(None, (self._place(scope, calls[0], name) for scope in scopes[: 5 * _MOST_SCOPES]))
-        )
+        everywhere = (self._place(scope, calls[0], name) for scope in scopes[: 5 * _MOST_SCOPES])
+        places = [place for place in everywhere if place is not None]
         # A featured row is the first, and the others must be seen too.
         places = places[:5] + places[5 :: len(places) // _MOST_SCOPES + 1]
-        hints = self._group.hints(calls[0], name)
+        hints, sample = self._group.hints(calls[0], name), _sample(scopes, places)
         found: dict[object, Candidate] = {}
-        for spot, place in _seeds(places, hints):
-            own = hints.on_page_with([spot.node.text[:300]])
-            more = cost_of_place(spot.node, place.scope, hints) + min(spot.extra, 40) / 20
-            for path in paths_to(spot.node, place.scope, own)[:_MOST_PATHS]:
-                matches = tuple(tuple(path.select(scope)) for scope in _sample(scopes, places))
-                for form, cost in _forms(calls[0].form, spot):
-                    cost += path.cost + more
-                    if (form, matches) not in found or cost < found[form, matches].cost:
-                        hits = frozenset(each.scope for each in places if _hits(path, form, each))
-                        found[form, matches] = Candidate((path,), form, cost, hits)
-        return sorted(
-            (each for each in found.values() if each.hits), key=lambda each: (-len(each.hits), each.cost)
-        )
+
+        def add_from(seeds: list[tuple[Spot, _Place]]) -> list[Candidate]:
+            for spot, place in seeds:
+                own = hints.on_page_with([spot.node.text[:300]])
+                more = cost_of_place(spot.node, place.scope, hints) + min(spot.extra, 40) / 20
+                for path in paths_to(spot.node, place.scope, own, _MOST_PATHS):
+                    matches = tuple(tuple(path.select(scope)) for scope in sample)
+                    for form, cost in _forms(calls[0].form, spot):
+                        cost += path.cost + more
+                        if (form, matches) not in found or cost < found[form, matches].cost:
+                            hits = frozenset(each.scope for each in places if _hits(path, form, each))
+                            found[form, matches] = Candidate((path,), form, cost, hits)
+            useful = [each for each in found.values() if each.hits]
+            return sorted(useful, key=lambda each: (-len(each.hits), each.cost))
+
+        ranked = add_from(_seeds(places, hints))
+        # Where the best one fails, something may stand in the way that the first seeds did not have.
+        missed = [place for place in places if ranked and place.scope not in ranked[0].hits]
+        return add_from(_seeds(missed, hints)[:4])
 
     def _place(self, scope: Node, call: Call, name: str) -> _Place | None:
         assert call.slot is not None
@@ -112,9 +130,8 @@ def _seeds(places: list[_Place], hints: Hints) -> list[tuple[Spot, _Place]]:
 
     def order(alike: list[tuple[Spot, _Place]]) -> tuple[int, float]:
         spot, place = alike[0]
-        return -len({each.scope for _, each in alike}), spot.extra / 10 + cost_of_place(
-            spot.node, place.scope, hints
-        )
+        cost = spot.extra / 10 + cost_of_place(spot.node, place.scope, hints)
+        return -len({each.scope for _, each in alike}), cost
 
     ranked = sorted(layouts.values(), key=order)[:_MOST_SEEDS]
     return [min(reversed(alike), key=lambda each: each[0].extra) for alike in ranked]

@@ -113,11 +113,12 @@ class FieldMender:
 
     def _is_convincing(self, trial: _Trial, calls: list[Call], name: str) -> bool:
         hints = self._group.hints(calls[0], name)
-        firsts = [
-            nodes[0] for scope in trial.candidate.hits if (nodes := trial.candidate.paths[0].select(scope))
-        ]
+        matches = (path.select(scope) for scope in scopes_of(calls) for path in trial.candidate.paths)
+        firsts = [nodes[0] for nodes in matches if nodes]
         # When prices are cut, the old ones are still on the page, struck out.
         if sum(is_other_version(node, hints) for node in firsts) > len(firsts) / 10:
+            return False
+        if self._candidates.near_misses(trial.candidate, calls, name) > 1:
             return False
         is_apt = any(Hints.of([name]).suit(path.css()) for path in trial.candidate.paths)
         return trial.tally.is_convincing(self._group.baseline.filled[name], is_aptly_named=is_apt)
@@ -158,7 +159,7 @@ def _rank(trial: _Trial, calls: list[Call], name: str) -> tuple[int, float]:
     tally = trial.tally
     olds = [text for old in tally.same[:5] for text in old[:3]]
     news = [*tally.unpaired, *(new for _, new in tally.pairs)]
-    doubts = [1 - max(likeness(new[0], old) for old in olds) / 2 - 0.5 if new else 0.7 for new in news]
+    doubts = [(1 - max(likeness(new[0], old) for old in olds)) / 2 if new else 0.7 for new in news]
     is_gappy = any(not new for new in tally.unpaired) and all(old for old, _ in tally.pairs)
     paths, scopes = trial.candidate.paths, scopes_of(calls)[:10]
     is_single = all(len(old) <= 1 for old, _ in tally.pairs)

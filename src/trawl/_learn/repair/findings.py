@@ -2,28 +2,35 @@
 
 from __future__ import annotations
 
+import contextlib
 import datetime
 import json
+import re
 from collections.abc import Iterator
 
 from ..._core import urls
 from ..._core.messages import counted
 from .baseline import MOST_ITEMS, Baseline
-from .bench import Tour
+from .bench import Run, Tour
 from .group import Change, Group
 from .mender import reached_items
 from .tally import ENOUGH, Tally, outputs_of, tally_of
 
 _FEWEST_KNOWN = 3
 _MOST_LOST = 0.2  # of a field's values. They change more often than they vanish.
-_LEAST_KEPT, _MOST_GROWTH = 0.75, 1.5  # of the number of items
+_LEAST_KEPT, _MOST_GROWTH = 0.85, 1.5  # of the number of items
 _LONGEST_QUOTE = 60
 
 
 class Findings:
-    """`groups` are those of the tour's callbacks."""
+    """`groups` are those of the tour's callbacks, and `random` the fields that differ in every run."""
 
-    def __init__(self, tour: Tour, groups: list[Group], baseline: Baseline) -> None:
+    def __init__(
+        self, tour: Tour, groups: list[Group], baseline: Baseline, random: set[str], *, had_pager: bool
+    ) -> None:
+        self.pages = len(tour.runs)
+        self._random = random
+        self._had_pager = had_pager
         self._tour = tour
         self._groups = groups
         self._baseline = baseline
@@ -35,7 +42,8 @@ class Findings:
 
     def works(self, name: str) -> bool:
         tally = self.tallies[name]
-        return tally.share >= ENOUGH and tally.lost <= max(2, _MOST_LOST * len(tally.pairs))
+        has_lost_many = tally.lost > max(2, _MOST_LOST * len(tally.pairs))
+        return tally.share >= ENOUGH and not (has_lost_many or tally.invents)
 
     def evidence_for(self, change: Change) -> str | None:
         """None if the change has not done what it was for."""
@@ -44,13 +52,21 @@ class Findings:
             counts = f"{len(tally.same):,} of {counted(len(tally.pairs), 'old value')}"
             return f"gives {counts}" if tally.share >= ENOUGH else None
         if change.part == "next page":
-            turned = sum(run.page.next_page in {each.url for each in run.requests} for run in self._tour.runs)
+            turned = len(self._turned())
             return f"leads on from {counted(turned, 'page')}" if turned else None
+        # That a link was followed proves nothing, unless its page gives what the old item had.
+        fields = [name for name in self.tallies if name not in self._baseline.url_fields]
+        if not self.reached or (self._outputs and fields and not any(map(self.works, fields))):
+            return None
         found = f"{len(self.reached):,} of the {counted(len(self._baseline.items), 'old item')}"
-        return f"finds {found} on the pages that were tried" if self.reached else None
+        return f"finds {found} on the pages that were tried"
 
-    def problems(self, *, ignored: set[str], is_redesigned: bool) -> Iterator[str]:
-        """`ignored` are the fields that differ in every run, such as the time of the crawl."""
+    def _turned(self) -> list[Run]:
+        """The runs that have asked for their next page."""
+        return [run for run in self._tour.runs if run.page.next_page in {each.url for each in run.requests}]
+
+    def problems(self, *, has_changed: bool) -> Iterator[str]:
+        """`has_changed` says that the site is known not to be as it was."""
         yield from self._about_errors()
         if self.is_thin:
             found = f"Only {len(self.reached)}" if self.reached else "None"
@@ -61,8 +77,8 @@ class Findings:
             return
         yield from self._about_pages()
         for name, tally in self.tallies.items():
-            if name not in ignored and not self.works(name) and not _is_today(tally):
-                yield from _about_field(name, tally, is_redesigned)
+            if name not in self._random and not self.works(name) and not _is_time_of_crawl(tally):
+                yield from _about_field(name, tally, has_changed)
 
     def _about_errors(self) -> Iterator[str]:
         failed = [run for run in self._tour.runs if run.error is not None]
@@ -92,16 +108,26 @@ class Findings:
             for node, item in listed
             if item not in self.reached and node.link not in self._requested
         }
-        if is_whole and not _LEAST_KEPT * before <= count <= _MOST_GROWTH * before + 5:
+        turning = {run.page.callback for run in self._turned()}
+        ends = [
+            run.page
+            for run in runs
+            if run.page.callback in turning and run.page.next_page not in (None, *self._requested)
+        ]
+        if self._had_pager and not turning and count < before:
+            yield "The spider no longer finds a next page, and no selector for one was found."
+        elif ends and not is_whole:
+            yield f"The spider does not go on from {urls.shown(ends[0].url)} to its next page."
+        elif is_whole and not _LEAST_KEPT * before <= count <= _MOST_GROWTH * before + 5:
             yield f"The spider finds about {counted(count, 'item')}, where the good crawl had {before:,}."
         elif len(missed) > (0 if is_whole else len({item for _, item in listed}) / 3):
             page = urls.shown(next(iter(missed.values())).tree.response.url)
             yield f"The spider misses {counted(len(missed), 'old item')} that the site lists, as on {page}."
 
 
-def _about_field(name: str, tally: Tally, is_redesigned: bool) -> Iterator[str]:
+def _about_field(name: str, tally: Tally, has_changed: bool) -> Iterator[str]:
     if not tally.pairs:
-        if is_redesigned and tally.is_empty:
+        if has_changed and tally.is_empty:
             yield f"{name!r} could not be checked, since none of the old items that were found again had it."
     elif not any(new for _, new in tally.pairs):
         example = _quoted(tally.pairs[0][0])
@@ -116,11 +142,22 @@ def _about_field(name: str, tally: Tally, is_redesigned: bool) -> Iterator[str]:
         )
 
 
-def _is_today(tally: Tally) -> bool:
-    """Whether the field holds the date of the crawl, in whichever time zone."""
-    today = datetime.datetime.now(datetime.UTC).date()
-    days = tuple(str(today + datetime.timedelta(days=offset)) for offset in (-1, 0, 1))
-    return bool(tally.pairs) and all(len(new) == 1 and new[0].startswith(days) for _, new in tally.pairs)
+def _is_time_of_crawl(tally: Tally) -> bool:
+    """Whether the old values are all of about one day, and the new ones of today, in whichever time zone."""
+    olds, news = ([_day_of(pair[side]) for pair in tally.pairs] for side in (0, 1))
+    today = datetime.date.today()
+    is_today = all(day is not None and abs((day - today).days) <= 1 for day in news)
+    return bool(olds) and is_today and None not in olds and len(set(olds)) <= 2
+
+
+def _day_of(texts: tuple[str, ...]) -> datetime.date | None:
+    """Of a date in ISO 8601, or of a Unix time."""
+    text = "".join(texts)
+    with contextlib.suppress(ValueError, OverflowError, OSError):
+        if re.fullmatch(r"\d{10}(?:\.\d+)?", text):
+            return datetime.date.fromtimestamp(float(text))
+        return datetime.date.fromisoformat(text[:10])
+    return None
 
 
 def _quoted(texts: tuple[str, ...]) -> str:

@@ -11,7 +11,7 @@ import attrs
 
 from ..._core import urls
 from ..._core.request import Request
-from ..addresses import is_action, shape_of
+from ..addresses import shape_of
 from ..selectors.cover import without_frame
 from ..selectors.names import Hints
 from ..selectors.tree import Node, number_of
@@ -142,7 +142,7 @@ class Group:
     @functools.cached_property
     def link_values(self) -> dict[str, float]:
         """What it is worth to request each link to an item."""
-        links = [(node.link, what) for node, what in self.marks if node.link and not is_action(node.link)]
+        links = [(node.link, what) for node, what in self.marks if node.link]
         return {url: NEW_ITEM for url, _ in links} | {url: 1.0 for url, what in links if what != url}
 
     @functools.cached_property

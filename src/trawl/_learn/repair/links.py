@@ -7,9 +7,11 @@ title, or be the next page.
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable
 
 from ..._core import urls
+from ..._core.request import Request
 from ..addresses import is_action, shape_of, slug_of
 from ..selectors.cover import Cover, covers, link_worth
 from ..selectors.tree import Node, Tree
@@ -42,16 +44,20 @@ def part_of(group: Group, patch: Patch, slot: Slot, calls: list[Call]) -> str | 
     marked = [node for node, _ in group.marks if node.tree is call.scope.tree and node.link]
     nexts = [node for node in links if node.link == pages[0].next_page]
     # The callback may leave out some links, or have them from another selector too.
-    for node in dict.fromkeys(
-        [*marked[:2], *nexts[:1], *links[:2], *links[-2:], *links[:: len(links) // 6 + 1]]
-    ):
+    probes = [*marked[:2], *nexts[:1], *links[:2], *links[-2:], *links[:: len(links) // 6 + 1]]
+    requested: dict[str | None, list[Request]] = {}
+    for node in {node.link: node for node in probes}.values():
         given = node.element if call.form.gives == "element" else node.attributes["href"]
-        with_it, without = (group.run({**patch.swaps, slot.number: each}, pages) for each in ((given,), ()))
-        if node.link in _requested(with_it) - _requested(without):
-            request = next(
-                each for run in with_it for each in run.requests if urls.bare(each.url) == node.link
-            )
-            is_same_callback = group.callback_of(request) == pages[0].callback
+        runs = group.run({**patch.swaps, slot.number: (given,)}, pages)
+        requested[node.link] = [request for run in runs for request in run.requests]
+    counts = Counter(
+        url for each in requested.values() for url in {urls.bare(request.url) for request in each}
+    )
+    for link, requests in requested.items():
+        # A link that is requested whatever the slot gives is another selector's.
+        own = [each for each in requests if urls.bare(each.url) == link and counts[link] == 1]
+        if own:
+            is_same_callback = group.callback_of(own[0]) == pages[0].callback
             return "next page" if _is_pager(group, slot, calls, is_same_callback) else "links"
     return None
 
@@ -158,7 +164,6 @@ def _best(
 def _values(group: Group, past: Past) -> dict[str, float]:
     """What it is worth to follow each link. Any other counts against a selector."""
     links = {node.link or "" for page in group.pages if page.tree for node in page.tree.links}
-    links = {url for url in links if not is_action(url)}
     if not past.links or sum(group.baseline.at(url) is not None for url in past.links) > len(past.links) / 4:
         return {url: 0.0 for url in links if group.baseline.at(url)} | group.link_values
     # These led to other listings, such as those of categories.

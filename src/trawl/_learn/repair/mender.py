@@ -17,8 +17,9 @@ from .fields import FieldMender
 from .group import Change, Group, Past, Patch, calls_by_slot
 from .links import is_container, mend_links, part_of
 from .moves import note_moves
-from .props import propped
+from .props import propped, with_guards
 from .rows import row_queries
+from .sampling import Sample
 from .source import Slot
 from .tally import outputs_of, owner_of
 from .today import Today
@@ -31,14 +32,15 @@ _DEEPEST_ROWS = 3
 class Mender:
     """Finds a patch. Whether it holds in the real code is for the caller to prove."""
 
-    def __init__(self, bench: Bench, today: Today, baseline: Baseline, pasts: dict[int, Past]) -> None:
+    def __init__(self, bench: Bench, today: Today, sample: Sample, pasts: dict[int, Past]) -> None:
         self._bench = bench
         self._today = today
-        self._baseline = baseline
+        self._sample = sample
+        self._baseline = sample.baseline
         self._pasts = pasts
 
     def tour(self, patch: Patch) -> Tour:
-        return self._bench.tour(patch.swaps, self._today.fetch, self._baseline.at)
+        return self._bench.tour(patch.swaps, self._today.fetch, self._sample)
 
     def mend(self) -> Patch:
         patch, done = Patch(), set[object]()
@@ -117,7 +119,7 @@ def _mended_inside(group: Group, patch: Patch, rows: set[Slot]) -> Patch:
     if with_props != patch:  # A selector that raised may have kept those for links from being run.
         patch = mend_links(group, with_props)
     mended = FieldMender(group, candidates, others(patch)).mended(patch)
-    return mended if mended == patch else mend_links(group, mended)
+    return mended if mended == patch else mend_links(group, with_guards(group, mended))
 
 
 def reached_items(runs: Sequence[Run], baseline: Baseline) -> set[OldItem]:

@@ -17,6 +17,7 @@ from ..site import request_key
 from .bench import Run
 from .candidates import Candidates
 from .group import Group, Past, Patch, calls_by_slot
+from .queries import without_ending
 from .source import Slot
 from .tracing import Call
 
@@ -38,6 +39,25 @@ def propped(group: Group, patch: Patch, candidates: Candidates, others: set[Slot
         if further is None:
             break
         patch, runs = further, group.run(further.swaps)
+    return patch
+
+
+def with_guards(group: Group, patch: Patch) -> Patch:
+    """A prop that is left may be a test for a field's element, such as `if not response.css(".price")`."""
+    calls = {slot.number: each for slot, each in calls_by_slot(group.run(patch.swaps)).items()}
+    mended = {
+        without_ending(calls[number][0].query): (calls[number][0], change)
+        for number, change in patch.changes.items()
+        if change.part == "field" and number in calls
+    }
+    for guard in (calls[number][0] for number in patch.props if number in calls):
+        old = without_ending(guard.query)
+        if old in mended and guard.slot is not None:
+            call, change = mended[old]
+            assert call.slot is not None
+            new = without_ending(call.query.replace(call.slot.text, change.text, 1))
+            if (text := guard.text_for(guard.query.replace(old, new, 1))) is not None:
+                patch = patch.changed(guard.slot, change._replace(text=text))
     return patch
 
 

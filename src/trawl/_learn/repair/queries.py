@@ -54,6 +54,10 @@ def form_of(query: str, language: Language) -> Form:
     return Form(language, "all text" if ending[0].startswith((" ", "//")) else "text", "", wrapper, picks)
 
 
+def without_ending(query: str) -> str:
+    return _XPATH_ENDING.sub("", _CSS_ENDING.sub("", query))
+
+
 def _xpath(path: Path, scopes: Sequence[Node]) -> str:
     """The most readable XPath that means the same here."""
     start = "" if scopes and all(scope.parent is None for scope in scopes) else "."

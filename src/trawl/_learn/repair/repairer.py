@@ -10,14 +10,14 @@ from ..._core.errors import ConfigError
 from ..._http.session import SessionManager
 from ..._spider.spider import Spider
 from ..site import Sites, search
-from .baseline import Baseline
-from .bench import Bench, Page, Tour
+from .baseline import flat
+from .bench import Bench, Page, Run
 from .findings import Findings
-from .group import Change, Patch
+from .group import Change, Past, Patch
 from .mender import Mender, pasts_of
+from .sampling import Sample
 from .source import Slot, SpiderSource
 from .stored import Stored
-from .tally import outputs_of, tally_of
 from .today import Today
 
 
@@ -65,20 +65,19 @@ class _Repairer:
             sites.open, spider, subject.arguments, subject.sessions, bench.starts[0]
         )
         self._today = Today(None if stored.bad is None else open_site(stored.bad), open_site())
-        then = (
-            Tour([], [], [])
-            if stored.good is None
-            else bench.tour({}, open_site(stored.good).fetch, baseline.at)
-        )
-        bench.drop_idle_steps()
-        self._changing = _changing_fields(then, baseline)
-        self._mender = Mender(bench, self._today, baseline, pasts_of(then, baseline))
+        self._sample = Sample(baseline, [each for each in stored.troubled if bench.can_call(each)])
+        self._pasts: dict[int, Past] = {}
+        if stored.good is not None:
+            then = bench.tour({}, open_site(stored.good).fetch, Sample(baseline))
+            self._pasts = pasts_of(then, baseline)
+            bench.drop_idle_steps()
+        self._mender = Mender(bench, self._today, self._sample, self._pasts)
 
     def repair(self) -> Repair:
         patch = self._mender.mend()
-        before, _ = self._tried(Patch())
+        before = self._tried(Patch())
         while True:
-            after, tour = self._tried(patch)
+            after = self._tried(patch)
             kept = {number: change for number, change in patch.changes.items() if after.evidence_for(change)}
             # One string may serve two callbacks, and suit only one of them now.
             if after.is_thin or any(before.works(name) and not after.works(name) for name in after.tallies):
@@ -86,33 +85,35 @@ class _Repairer:
             if len(kept) == len(patch.changes):
                 break
             patch = Patch(kept, patch.props if kept else {})
-        source = self._subject.source
+        slots = self._subject.source.slots
         mended = [
-            Mended(source.slots[number], change, after.evidence_for(change) or "")
-            for number, change in sorted(patch.changes.items())
+            Mended(slots[number], change, after.evidence_for(change) or "")
+            for number, change in patch.changes.items()
         ]
-        problems = list(after.problems(ignored=self._changing, is_redesigned=bool(mended)))
+        problems = list(after.problems(has_changed=bool(mended or self._sample.troubled)))
         problems += [
-            f"The callback gives nothing as long as {slot.text!r}, in line {slot.line}, is not mended."
-            for slot in map(source.slots.__getitem__, patch.props)
+            f"The callback gives nothing until {slot.text!r}, in line {slot.line}, is mended. "
+            "The figures here are with a stand-in for it."
+            for slot in map(slots.__getitem__, patch.props)
         ]
-        return Repair(self._patched(patch), mended, problems, len(tour.runs), len(self._today.fetched))
+        return Repair(self._patched(patch), mended, problems, after.pages, len(self._today.fetched))
 
     def _patched(self, patch: Patch) -> bytes:
         return self._subject.source.patched({number: change.text for number, change in patch.changes.items()})
 
-    def _tried(self, patch: Patch) -> tuple[Findings, Tour]:
+    def _tried(self, patch: Patch) -> Findings:
         """Load the patched file and run it on plain responses. Only props, if any, need tracing."""
         data = self._patched(patch)
         bench = Bench(self._subject.make(data), SpiderSource(self._subject.source.path, data), self._page_of)
-        tour = bench.tour(patch.props or None, self._today.fetch, self._baseline.at)
-        groups = Mender(bench, self._today, self._baseline, {}).groups(tour)
-        return Findings(tour, groups, self._baseline), tour
+        tour = bench.tour(patch.props or None, self._today.fetch, self._sample)
+        groups = Mender(bench, self._today, self._sample, {}).groups(tour)
+        giving = [run.page for run in tour.runs if run.items][:1]
+        twice = [bench.run(giving, patch.props or None, self._today.recall) for _ in range(2)]
+        had_pager = any(past.was_pager for past in self._pasts.values())
+        return Findings(tour, groups, self._baseline, _differing_fields(*twice), had_pager=had_pager)
 
 
-def _changing_fields(then: Tour, baseline: Baseline) -> set[str]:
-    """Those that are filled but differ even on the good crawl's own pages, so that no page is the cause."""
-    outputs = [each for each in outputs_of(then.runs, baseline) if not each.is_part]
-    tallies = {name: tally_of(name, outputs, baseline) for name in baseline.filled}
-    differing = {name for name, each in tallies.items() if not each.same and each.pairs}
-    return {name for name in differing if all(new for _, new in tallies[name].pairs)}
+def _differing_fields(one: list[Run], other: list[Run]) -> set[str]:
+    """Those that differ between two runs on the same page, such as a timestamp or a random id."""
+    first, second = ([flat(item) for run in runs for item in run.items] for runs in (one, other))
+    return {name for a, b in zip(first, second, strict=False) for name in a if a[name] != b.get(name)}

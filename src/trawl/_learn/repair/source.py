@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import difflib
 import io
 import itertools
 import os
 import re
 import tokenize
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from types import CodeType, FrameType
 from typing import NamedTuple
@@ -17,6 +18,8 @@ from typing import NamedTuple
 from ..literals import literal
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_HOOKS_FOR_OUTPUT = ("on_start", "on_commit", "on_removed", "on_close")
 # What a helper may put around the selector that it is given.
 _BEFORE = re.compile(r"(?:(?:normalize-space|string)\()?")
 _AFTER = re.compile(r"(?: ?\*?::text|::attr\([\w-]+\)|//?text\(\)|/@[\w-]+)?\)?")
@@ -60,6 +63,16 @@ class SpiderSource:
         if key not in self._origins:
             self._origins[key] = self._nearest(query, calls)
         return self._origins[key]
+
+    def needs_on_start(self) -> bool:
+        """Whether `on_start` may prepare anything for the callbacks. If not, it may well open an output."""
+        methods = [node for node in ast.walk(ast.parse(self._text)) if isinstance(node, _FUNCTIONS)]
+        starts = [method for method in methods if method.name == "on_start"]
+        if not starts or any(re.search(r"\b(?:global|super)\b", ast.unparse(each)) for each in starts):
+            return True
+        others = [method for method in methods if method.name not in _HOOKS_FOR_OUTPUT]
+        # Whatever it reads or sets may be shared: an attribute, a helper, or a variable of the module.
+        return not _shared_names(starts).isdisjoint({*_shared_names(others), *(each.name for each in others)})
 
     def patched(self, changes: Mapping[int, str]) -> bytes:
         """`changes` has the new texts, by their slots' numbers."""
@@ -125,7 +138,7 @@ class SpiderSource:
             end = self._offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
             yield node.value, node.lineno, start, end, name, is_constant
         elif not isinstance(node, ast.JoinedStr):
-            is_constant &= not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+            is_constant &= not isinstance(node, _FUNCTIONS)
             for child, its_name in _children(node, name):
                 yield from self._strings(child, its_name, is_constant=is_constant)
 
@@ -145,6 +158,19 @@ def _children(node: ast.AST, name: str) -> Iterator[tuple[ast.AST, str]]:
             yield node.value, re.findall(r"\w+|$", ast.unparse(target))[-2]
     else:
         yield from ((child, name) for child in ast.iter_child_nodes(node))
+
+
+def _shared_names(functions: Iterable[ast.AST]) -> set[str]:
+    """The attributes of `self`, and the variables that are neither a function's own nor built in."""
+    names = set()
+    for nodes in (list(ast.walk(each)) for each in functions):
+        variables = [node for node in nodes if isinstance(node, ast.Name)]
+        own = {node.id for node in variables if isinstance(node.ctx, ast.Store)}
+        own.update(node.arg for node in nodes if isinstance(node, ast.arg))
+        names |= {node.id for node in variables} - own - set(dir(builtins))
+        attributes = (node for node in nodes if isinstance(node, ast.Attribute))
+        names.update(node.attr for node in attributes if ast.unparse(node.value) == "self")
+    return names
 
 
 def _is_core_of(text: str, query: str) -> bool:

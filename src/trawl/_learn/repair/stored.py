@@ -5,23 +5,28 @@ from __future__ import annotations
 import contextlib
 import itertools
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ..._core.errors import StateError
+from ..._core.request import Request
 from ..._handler.handler import Handler
 from ..._recording.answers import Answers
 from ..._recording.recorded import StoredAnswers
 from ..._store import recordings
 from ..._store.database import Database
+from ..._store.evidence import list_evidence
 from ..._store.history.jobs import find_job
 from ..._store.history.runs import last_good_end
 from ..._store.lifecycle import flags_digest
 from ..._store.notes import OUTPUT_PREFIX, Notes, read_notes
 from ..._store.reader import CrawlReader
+from ..._store.recordings import Recording
 from ..item_files import ENDINGS, read_items
-from .baseline import MOST_ITEMS, Baseline
+from .baseline import MOST_ITEMS, Baseline, OldItem, flat
+
+_MOST_TROUBLED = 8
 
 
 class Stored(NamedTuple):
@@ -31,6 +36,7 @@ class Stored(NamedTuple):
     origin: str  # where the items are from, for a message
     good: Answers | None = None
     bad: Answers | None = None  # of the last crawl, if that was not good
+    troubled: Sequence[Request] = ()  # the pages on which that crawl went wrong, or stopped
 
 
 def from_file(path: Path) -> Stored:
@@ -59,13 +65,32 @@ def from_crawl(db: Database, handler: Handler, items: Path | None) -> Iterator[S
     if not stored.baseline.items:
         raise StateError("The last good crawl had no item, so there is nothing to go by.")
     # The pages of a crawl that was good, or that a later one has followed, are not today's.
-    is_current = last is not None and notes.recording == last.id and bool(notes.unmet)
+    has_failed = job == notes.job and bool(notes.unmet)
+    is_current = has_failed and last is not None and notes.recording == last.id
     with contextlib.ExitStack() as stack:
         old, new = (
             None if each is None else stack.enter_context(contextlib.closing(StoredAnswers(db, each)))
             for each in (good, last if is_current else None)
         )
-        yield stored._replace(good=old, bad=new)
+        troubled = _troubled(db, stored.baseline, last if is_current else None) if has_failed else []
+        yield stored._replace(good=old, bad=new, troubled=troubled)
+
+
+def _troubled(db: Database, baseline: Baseline, recording: Recording | None) -> list[Request]:
+    reader = CrawlReader(db)
+    kept = [reader.request(page.request) for page in list_evidence(db)]
+    found = reader.deepest_urls()
+    if recording is not None:
+        items = recordings.read_items(recordings.read_pages(db, recording.id), db)
+        lacking = (url for url, text in items if url and _has_lost_a_field(baseline.at(url), text))
+        found += itertools.islice(lacking, _MOST_TROUBLED)
+    queued = [*filter(None, kept), *(each for url in found for each in reader.requests_for(url)[:1])]
+    requests = [each.details.as_request(each.url, each.priority) for each in queued[: 2 * _MOST_TROUBLED]]
+    return [each for each in requests if each.save_to is None]
+
+
+def _has_lost_a_field(old: OldItem | None, new: str) -> bool:
+    return old is not None and not old.fields.keys() <= flat(json.loads(new)).keys()
 
 
 def _unrecorded(db: Database, notes: Notes, job: int | None) -> Stored:

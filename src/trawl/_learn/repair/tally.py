@@ -19,6 +19,7 @@ from .bench import Page, Run
 
 ENOUGH = 0.6  # of the old values. Some will have changed, but a selector for something else gives far fewer.
 _FEWEST = 3
+_MOST_GAINED = 0.4
 _CLEAR_GAIN = 0.15
 
 
@@ -38,6 +39,7 @@ class Tally:
     pairs: list[tuple[tuple[str, ...], tuple[str, ...]]] = attrs.Factory(list)  # old and new, not both empty
     same: list[tuple[str, ...]] = attrs.Factory(list)
     unpaired: list[tuple[str, ...]] = attrs.Factory(list)  # the values in new items
+    blank: int = 0  # how many items had no value, and have none
 
     @property
     def share(self) -> float:
@@ -47,6 +49,12 @@ class Tally:
     def lost(self) -> int:
         """How many items had a value and now have none."""
         return sum(not new for _, new in self.pairs)
+
+    @property
+    def invents(self) -> bool:
+        """Whether an optional field now has a value in many of the items that had none."""
+        gained = sum(not old for old, _ in self.pairs)
+        return gained > max(1, (gained + self.blank) * _MOST_GAINED)
 
     def beats(self, present: Tally) -> bool:
         """Values change, so a selector that works in part gives way only to one that is clearly better."""
@@ -62,14 +70,18 @@ class Tally:
 
     def is_convincing(self, old_count: int, *, is_aptly_named: bool) -> bool:
         """Whether so many old values cannot have come back by chance. `old_count` items had the field."""
-        if self.share < ENOUGH or len(self.same) < min(_FEWEST, old_count):
+        if self.share < ENOUGH or self.invents or len(self.same) < min(_FEWEST, old_count):
             return False
         ((commonest, _),) = Counter(old for old, _ in self.pairs).most_common(1)
         rarer = sum(old != commonest for old, _ in self.pairs)
         if rarer >= 2:  # Giving the commonest value every time must not be enough.
             return sum(old != commonest for old in self.same) >= rarer / 2
+        if len(self.same) >= _FEWEST:
+            return is_aptly_named
+        # One or two numbers may stand anywhere, as yesterday's price does. Where most items have none, those
+        # that are rightly empty count too.
         is_specific = all(sum(map(str.isalpha, " ".join(old))) >= 5 for old in self.same)
-        return is_aptly_named or (old_count < _FEWEST and is_specific)
+        return is_specific or (len(self.same) == len(self.pairs) == 2 and self.blank >= _FEWEST)
 
 
 def owner_of(page: Page, baseline: Baseline) -> OldItem | None:
@@ -116,6 +128,8 @@ def tally_of(name: str, outputs: Sequence[Output], baseline: Baseline) -> Tally:
         is_own_address = new == (output.page.url,) and old_item.page in (None, *old)
         if old or new:
             tally.pairs.append((old, new))
+        else:
+            tally.blank += 1
         # An item that comes twice is right only once.
         if old and old_item not in seen and (is_own_address or baseline.are_same(old, new)):
             tally.same.append(old)

@@ -46,7 +46,7 @@ def covers(
     paths = {
         path.steps: path
         for node, scope in _varied(seeds, by_own_text)
-        for path in paths_to(node, scope, hints, by_own_text=by_own_text)[:_MOST_PATHS]
+        for path in paths_to(node, scope, hints, _MOST_PATHS, by_own_text=by_own_text)
     }
     singles: dict[object, Cover] = {}
     for path in sorted(paths.values(), key=lambda path: path.cost):

@@ -33,7 +33,9 @@ _SYNONYMS = (
 _OTHER_THINGS = re.compile(
     r"related|similar|recommend\w*|sidebar|widget|comment|breadcrumb|prev|previou|recent|popular|share|menu"
 )
-_OTHER_VERSIONS = frozenset({"modified", "updated", "edited", "history", "old", "was", "regular", "compare"})
+_OTHER_VERSIONS = frozenset(
+    ("modified", "updated", "edited", "history", "old", "was", "former", "previou", "yesterday", "compare")
+)
 _LAYOUT_NAME = re.compile(
     r"""(?: [mp][trblxyse]? | [whd] | col | cols | row | grid | flex | gap | span | order | text | font | bg
         | border | rounded | shadow | align | justify | items | self | float | pull | is | has | u | no | fa

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import itertools
+from collections import Counter
 from collections.abc import Iterator
 
 from .names import Hints
-from .paths import Combinator, Path
+from .paths import Combinator, Path, Step
 from .steps import (
     Option,
     labelled_steps,
@@ -19,12 +20,13 @@ from .steps import (
 from .tree import Node
 
 _MOST_ANCESTORS = 12
+_PER_LAST_STEP = 3
 _NEAR = 3  # So many ancestors may be the middle step, or stand beside a label.
 _CHILD = 0.1  # A redesign often wraps an element in another.
 
 
-def paths_to(node: Node, scope: Node, hints: Hints, *, by_own_text: bool = False) -> list[Path]:
-    """The cheapest first. Each matches `node` inside `scope`, and may match other elements too.
+def paths_to(node: Node, scope: Node, hints: Hints, most: int, *, by_own_text: bool = False) -> list[Path]:
+    """About `most`, the cheapest first. Each matches `node` inside `scope`, and perhaps others too.
 
     `by_own_text` is for an element whose text is the same on every page, such as a link named "Next".
     """
@@ -38,7 +40,13 @@ def paths_to(node: Node, scope: Node, hints: Hints, *, by_own_text: bool = False
     cheapest: dict[object, Path] = {}
     for path in sorted(paths, key=lambda path: path.cost):
         cheapest.setdefault(path.steps, path)
-    return list(cheapest.values())
+    # The cheapest may all end in the same few steps, none of which tells the node from its neighbours.
+    kept, uses = list[Path](), Counter[Step]()
+    for path in cheapest.values():
+        uses[path.steps[-1][1]] += 1
+        if len(kept) < most or uses[path.steps[-1][1]] <= _PER_LAST_STEP:
+            kept.append(path)
+    return kept
 
 
 def _ways_to(node: Node, scope: Node, hints: Hints) -> Iterator[tuple[Path, Combinator]]:
@@ -82,7 +90,7 @@ def _through(middle: Node, anchors_above: list[list[Path]], hints: Hints) -> Ite
 def _after_siblings(node: Node, hints: Hints) -> Iterator[tuple[Path, Combinator]]:
     """An element is often known by what comes before it: a label, a heading or the current page's number."""
     previous = node.previous
-    if previous is None:
+    if previous is None or previous.tag == "head":
         return
     named = [option for option in named_steps(previous, hints) if option[0].tests][:3]
     for start in _paths(named, 1.5) + _paths(labelled_steps(previous, whole_label(previous), hints), 0.2):

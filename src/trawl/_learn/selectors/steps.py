@@ -15,7 +15,7 @@ from .tree import Node
 
 Option: TypeAlias = tuple[Step, float]
 
-POSITION = 5.0
+_POSITION, _COLUMN = 5.0, 3.5
 _MOST_CLASSES = 4
 _LONGEST_LABEL = 32
 _TELLING_TAGS = {"h1": 0.8, "article": 1.2, "main": 1.2, "time": 1.2, "address": 1.4, "title": 2.5}
@@ -49,11 +49,16 @@ def placed_steps(node: Node, hints: Hints) -> list[Option]:
     """By its place among its siblings, or by what sets it apart from those with the same tag."""
     if node.parent is None or len(node.parent.children) == 1:
         return []
-    tests = [(Test("nth", value=str(node.place + 1)), POSITION + min(node.place, 10) / 5 - (node.place == 0))]
+    # A table's columns are known by their order, and keep it from row to row.
+    position = (
+        _COLUMN if node.tag in ("td", "th") else _POSITION + min(node.place, 10) / 5 - (node.place == 0)
+    )
+    tests = [(Test("nth", value=str(node.place + 1)), position)]
     if node.parent.children[-1] is node:
-        tests.append((Test("last"), POSITION - 0.5))
+        tests.append((Test("last"), _POSITION - 0.5))
     twins = [each for each in node.parent.children[:50] if each.tag == node.tag]
-    lacked = {name for each in twins for name in each.classes if is_plain_name(name)} - set(node.classes)
+    nearest = [each for each in twins if each is not node and set(each.classes) & set(node.classes)] or twins
+    lacked = {name for each in nearest for name in each.classes if is_plain_name(name)} - set(node.classes)
     for cost, name in sorted((cost_of_name(name, Hints()), name) for name in lacked)[:2]:
         tests.append((Test("not class", value=name), cost + 1))
     # A table's rows have `td`, and its header has not.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 import functools
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from typing import Any
@@ -12,10 +13,12 @@ from lxml import etree
 
 from ..._core import urls
 from ..._page.response import Response
+from ..addresses import is_action
 from ..values import folded
 
 _NOT_TEXT = ("script", "style")
 _LONGEST_ATTRIBUTE = 5000
+_BUTTON = re.compile(r"add(?:to|$)|buy(?:now|$)|(?:log|sign)(?:out|off)$|(?:delete|remove|unsubscribe)$")
 _LONGEST_RUN = 200  # of siblings
 
 
@@ -121,7 +124,9 @@ class Tree:
 
     @functools.cached_property
     def links(self) -> list[Node]:
-        return [node for node in self.by_attribute["href"] if node.link is not None]
+        """Those that may be followed. A button such as "Add to cart" is often a link too."""
+        found = (node for node in self.by_attribute["href"] if node.link and not is_action(node.link))
+        return [node for node in found if not (node.folded_length < 30 and _BUTTON.match(node.folded))]
 
     @functools.cached_property
     def folded_attributes(self) -> dict[Node, dict[str, str]]:
