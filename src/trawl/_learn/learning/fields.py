@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import mean
 from typing import Any, NamedTuple, TypeAlias
 
@@ -29,6 +29,7 @@ _MOST_SPOTS = 16
 _MOST_TRIED, _MOST_KEPT = 500, 30  # paths for one spot
 _MOST_COMPARED = 250
 _SOURCE_COSTS = {"structured_data": 1.6, "script_data": 3.5}
+_SUBJECT = "subject"  # the origin of what the page declares about the item itself
 _PER_MISS = 40.0  # for an example that is not given at all
 _PER_DOUBT = 8.0  # for being wrong in every scope without an example
 _AMBIGUOUS = 2.5
@@ -70,8 +71,21 @@ class Fields:
     """Learns fields, and keeps what it has read of each page's data."""
 
     def __init__(self) -> None:
+        self._subject: Source | None = None
         self._sources = functools.cache(lambda tree: sources_of(tree.response))
         self._data = functools.cache(lambda source, tree: source.read(tree.response))
+
+    def find_subject(self, tree: Tree, example: Mapping[str, Value]) -> None:
+        """The entry of JSON-LD with most of the example is the item: a Product, and not its WebPage."""
+        counts = Counter(
+            source
+            for source, data in self.data_of(tree)
+            for value in example.values()
+            if source.method == "structured_data"
+            and any(places_of(text, data) for text in texts_of(value)[:3])
+        )
+        (best, most), (_, next_most) = [*counts.most_common(2), (None, 0), (None, 0)][:2]
+        self._subject = best if most > max(next_most, 1, len(example) / 2) else None
 
     def data_of(self, tree: Tree) -> Iterator[tuple[Source, Any]]:
         return ((source, self._data(source, tree)) for source in self._sources(tree))
@@ -118,7 +132,7 @@ class Fields:
         declared = [
             each
             for each in found
-            if each.origin == "structured_data"
+            if each.origin in (_SUBJECT, "structured_data")
             and any(_key(self.read(each.extractor, scope)) for scope in missed)
             and mean(_fit(self.read(each.extractor, scope), value) for scope, value in samples) > 0.5
         ]
@@ -162,7 +176,8 @@ class Fields:
         for source, data in self.data_of(scope.tree):
             for keys in (keys for text in texts_of(value)[:3] for keys in places_of(text, data)):
                 for path, cost in data_paths(keys, hints, many=isinstance(value, list)):
-                    yield _Candidate(OfData(source, path), _SOURCE_COSTS[source.method] + cost, source.method)
+                    origin = _SUBJECT if source == self._subject else source.method
+                    yield _Candidate(OfData(source, path), _SOURCE_COSTS[source.method] + cost, origin)
 
     def _misfit(self, candidate: _Candidate, samples: Sequence[Sample]) -> float:
         """The cost of the examples that it does not give, or gives only by luck."""
@@ -188,11 +203,9 @@ class Fields:
         seen: list[set[object]] = [{_key(value) for _, value in samples} for _ in candidates]
         for scope in others:
             values = [self.read(each.extractor, scope) for each in candidates]
-            witnesses: dict[object, set[object]] = defaultdict(set)
-            for each, value, is_sound in zip(candidates, values, sound, strict=True):
-                if is_sound and _key(value):
-                    witnesses[_key(value)].add(each.origin)
-            support = {key: sum(map(_weight, origins)) for key, origins in witnesses.items()}
+            support = _support(
+                [(each, value) for each, value, ok in zip(candidates, values, sound, strict=True) if ok]
+            )
             most = max(support.values(), default=0)
             for at, (each, value) in enumerate(zip(candidates, values, strict=True)):
                 doubt = _doubt(each, scope, value, examples, support.get(_key(value), 0), most)
@@ -202,6 +215,21 @@ class Fields:
         varies = any(len(each) > 1 and doubt < 0.4 for each, doubt in zip(seen, doubts, strict=True))
         fixed = [varies and len(each) == 1 for each in seen]
         return [_PER_DOUBT * (doubt + 0.8 * is_fixed) for doubt, is_fixed in zip(doubts, fixed, strict=True)]
+
+
+def _support(given: list[tuple[_Candidate, Value | None]]) -> dict[object, float]:
+    """For each value that the sound candidates give on one page, the weight of the witnesses for it."""
+    said: dict[object, set[object]] = defaultdict(set)
+    for candidate, value in given:
+        if isinstance(candidate.extractor, OfElements) or candidate.extractor.path.unescapes:
+            said[candidate.origin].add(_key(value))
+    support: dict[object, float] = defaultdict(float)
+    for origin, keys in said.items():
+        # If two paths into the data gave the example and now differ, its shape is another here.
+        if len(keys) == 1 or origin not in (_SUBJECT, *_SOURCE_COSTS):
+            for key in filter(None, keys):
+                support[key] += _weight(origin)
+    return support
 
 
 def _doubt(
@@ -246,7 +274,8 @@ def _origin(node: Node) -> object:
 
 def _weight(origin: object) -> float:
     """A site declares its data on purpose, but adapts the tags in its head to search engines."""
-    return 1.5 if origin == "structured_data" else 0.5 if origin == "head" else 1.0
+    weights: dict[object, float] = {_SUBJECT: 4.0, "structured_data": 1.5, "head": 0.5}
+    return weights.get(origin, 1.0)
 
 
 def _key(value: Value | None) -> tuple[str, ...]:

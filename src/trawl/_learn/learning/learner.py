@@ -117,6 +117,7 @@ class _Learner:
                     f"{urls.shown(self._start.response.url)} links to no page like the example's. "
                     "Start from a page that lists such pages."
                 )
+        self._fields.find_subject(*self._items[0])
         names = dict.fromkeys(field for item in self._items for field in item.fields)
         choices = {field: self._choice(field, neighbours.trees) for field in names}
         plan = _plan(name, listing[:1] or self._trees, choices, listing)
