@@ -35,10 +35,6 @@ class Form(NamedTuple):
         query = " | ".join(_xpath(path, scopes) + ending.get(self.gives, "") for path in paths)
         return f"{self.wrapper}({query})" if self.wrapper else query
 
-    def of_any(self, tag: str) -> str:
-        """A selector of this form for every element with this tag."""
-        return self.query([Path.of_tag(tag)], [])
-
 
 def form_of(query: str, language: Language) -> Form:
     query, wrapper = query.strip(), ""

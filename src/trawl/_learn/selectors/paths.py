@@ -134,10 +134,6 @@ class Path(NamedTuple):
     steps: tuple[tuple[Combinator, Step], ...]
     cost: float
 
-    @classmethod
-    def of_tag(cls, tag: str) -> Path:
-        return cls(((" ", Step(tag)),), 0.0)
-
     def then(self, combinator: Combinator, step: Step, cost: float) -> Path:
         return Path((*self.steps, (combinator, step)), self.cost + cost)
 
