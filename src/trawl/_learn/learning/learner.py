@@ -157,7 +157,7 @@ def _with_one_type(items: list[Item]) -> list[Item]:
 
 
 def _plan(name: str, starts: Sequence[Tree], items: Any, listing: Sequence[Tree]) -> Plan:
-    has_pages = len(listing) > 1
+    has_pages = any(page.response.next_page() for page in listing)
     return Plan(
         name=name,
         start_urls=[urls.without_secrets(tree.response.url) for tree in starts],
@@ -173,7 +173,14 @@ def _tried(plan: Plan, trees: Sequence[Tree], examples: Sequence[Example]) -> Le
     module: dict[str, Any] = {"__name__": "learnt"}
     exec(compile(code, "learnt spider", "exec"), module)
     spider = next(each for each in module.values() if isinstance(each, type))()
-    items = [item for tree in trees for item in spider.parse_item(tree.response)]
+    items: list[dict[str, Any]] = []
+    for response in (tree.response for tree in trees):
+        try:
+            items += spider.parse_item(response)
+        except (TypeError, ValueError) as error:  # A page's data may have another shape than the example's.
+            raise LearningError(
+                f"The spider would fail on {urls.shown(response.url)}: {error}. Add that page as an example."
+            ) from None
     is_listing = isinstance(plan.items, Rows | DataRows)
     remarks = [*_remarks(items, examples), *_about_the_start(plan.start_urls[0], is_listing=is_listing)]
     return Learnt(code, is_listing, items, len(trees), remarks)
