@@ -202,6 +202,22 @@ def test_a_hook_that_cleans_items_counts_and_one_that_stores_them_gets_no_trial(
     assert len(set(Path("stored").read_text().splitlines())) == (len(TEAS) if "stored" in step else 0)
 
 
+@pytest.mark.parametrize("given", ["item", "None if item['grower'] == 'Li Wen' else item"])
+def test_a_hook_that_stores_items_gets_no_made_up_value(serve, given):
+    code = DETAILS.replace('".grower::text").get()', '".grower::text").get().strip()')
+    code += f"""
+    def on_scraped_item(self, item):
+        open("stored", "a").write(item["grower"] + "\\n")
+        return {given}
+"""
+    job = Job(serve(pages(OLD)), code, "--record")
+    growers = set(Path("stored").read_text().splitlines())
+    job.bad_night(pages(NEW._replace(details=NEW.details.replace("{grower}", ""))))
+    done = repair()
+    assert set(Path("stored").read_text().splitlines()) == growers
+    assert "with a stub for it" in done.stderr
+
+
 def test_a_field_that_is_gone_is_left_and_the_others_are_mended(serve):
     code = DETAILS.replace('".grower::text").get()', '".grower::text").get().strip()')
     job = Job(serve(pages(OLD)), code, "--record")

@@ -142,7 +142,7 @@ def _table(items: list[dict[str, Any]]) -> Iterator[str]:
 
 def _cell(value: Any) -> str:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    if text.startswith(("http://", "https://")) and urls.resolve(text) == text:
+    if urls.is_url(text):
         text = urls.target_of(urls.without_secrets(text))
     return harmless(" ".join(text[:1000].split()))
 

@@ -103,9 +103,9 @@ def _report(result: Repair, stored: Stored) -> Iterator[str]:
     )
     if result.mended:
         yield "Mended:"
-    for slot, change, evidence in sorted(result.mended, key=lambda each: each.slot.start):
+    for literal, change, evidence in sorted(result.mended, key=lambda each: each.literal.start):
         part = repr(change.field) if change.field else f"the {change.part}"
-        yield f"  line {slot.line}, {part}: {evidence}"
+        yield f"  line {literal.line}, {part}: {evidence}"
     if result.problems:
         yield "Left as it is:"
     yield from (f"  {problem}" for problem in result.problems)

@@ -10,13 +10,7 @@ from typing import Any
 import attrs
 
 from .._core.config import AutoThrottle, CrawlConfig, Expect
-from .._core.scope import CrawlScope
-
-_SCOPES = {
-    "prefix": CrawlScope.PATH_PREFIX,
-    "host": CrawlScope.SAME_HOST,
-    "subdomains": CrawlScope.SAME_HOST_AND_SUBDOMAINS,
-}
+from .._core.scope import SCOPES_BY_NAME
 
 
 def limit(text: str) -> int | str:
@@ -71,7 +65,7 @@ _PART: dict[str, Any] = {"action": "append", "metavar": "TEXT"}
 _GROUPS: dict[str, dict[str, tuple[dict[str, Any], str]]] = {
     "which pages to crawl": {
         "max_depth": (_LIMIT, "links to follow from the start"),
-        "scope": ({"choices": _SCOPES}, "how far from the start URLs to go"),
+        "scope": ({"choices": SCOPES_BY_NAME}, "how far from the start URLs to go"),
         "deny": ({"action": "append", "metavar": "REGEX"}, "never request a link or redirect that matches"),
         "require_path_contains": (_PART, "follow only links whose path holds this"),
         "ignore_params": (
@@ -169,7 +163,7 @@ def config_from(options: argparse.Namespace, base: CrawlConfig | None = None) ->
     given = {name: value for name in _FIELDS if (value := getattr(options, name, None)) is not None}
     given.update({name: None for name, value in given.items() if name.startswith("max_") and value == "none"})
     if "scope" in given:
-        given["scope"] = _SCOPES[given["scope"]]
+        given["scope"] = SCOPES_BY_NAME[given["scope"]]
     if "autothrottle" in given:
         given["autothrottle"] = base.autothrottle or AutoThrottle() if given["autothrottle"] else None
     expected: dict[str, Any] = {

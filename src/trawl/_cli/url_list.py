@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .._core import urls
 from .._core.errors import ConfigError
-from .._page.decoding import decode_text
+from .._page.decoding import decode_saved_file
 from .terminal import say
 
 _SEPARATORS = "\t;,|"
@@ -45,9 +45,7 @@ def read_url_list(source: str) -> list[str]:
         data = sys.stdin.buffer.read() if source == "-" else Path(source).read_bytes()
     except OSError as error:
         raise ConfigError(f"{name} cannot be read: {error.strerror}.") from None
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise ConfigError(f"{name} is a workbook or an archive. Save it as CSV.")
-    lines = list(io.StringIO(decode_text(None, data)[1].rstrip("\x1a"), newline=None))
+    lines = list(io.StringIO(decode_saved_file(data, name), newline=None))
     found, faults = [], []
     for number, cell in _cells(lines, name):
         if _STARTS_URL.match(cell) and not _MORE_THAN_A_URL.search(cell) and (url := urls.resolve(cell)):

@@ -52,6 +52,12 @@ class CrawlScope:
 CrawlScope.PATH_PREFIX = CrawlScope._of("PATH_PREFIX")
 CrawlScope.SAME_HOST = CrawlScope._of("SAME_HOST")
 CrawlScope.SAME_HOST_AND_SUBDOMAINS = CrawlScope._of("SAME_HOST_AND_SUBDOMAINS")
+# The names that the command line and the MCP tools take.
+SCOPES_BY_NAME = {
+    "prefix": CrawlScope.PATH_PREFIX,
+    "host": CrawlScope.SAME_HOST,
+    "subdomains": CrawlScope.SAME_HOST_AND_SUBDOMAINS,
+}
 
 
 def under(name: str, domains: Collection[str]) -> bool:
@@ -78,7 +84,7 @@ def root_after_redirect(start: str, target: str) -> str:
     Within one site that is the target's folder, since a landing page such as /home has its siblings beside
     it and not below it. Otherwise it is the target itself.
     """
-    old, new = (urls.hostname(urls.host_of(url)).removeprefix("www.") for url in (start, target))
+    old, new = (urls.hostname(urls.site_of(url)) for url in (start, target))
     if old != new and registrable_domain(old) != registrable_domain(new):
         return target
     asked = _prefix_of(start)

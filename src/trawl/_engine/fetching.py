@@ -130,5 +130,5 @@ def _is_waited_for(spec: CrawlSpec) -> Callable[[str], bool]:
     """The test of whether a host gets any patience."""
     if spec.waits_for_other_hosts:
         return lambda host: True
-    own = {urls.host_of(urls.bare(url)).removeprefix("www.") for url in spec.start_urls}
+    own = {urls.site_of(urls.bare(url)) for url in spec.start_urls}
     return lambda host: host.removeprefix("www.") in own

@@ -20,7 +20,7 @@ from .._fetch.attempt import Attempt
 from .._fetch.policy import MAX_REDIRECTS
 from .._page.referrer import Policies, policies_of
 from .._page.response import Response, all_links, form_actions
-from .extension import Hook, call_hook
+from .extension import Hook, through_hooks
 from .logout import LogoutLinks
 from .page_rules import NO_RULES, PageRules
 from .requests import RequestFactory
@@ -97,9 +97,7 @@ class PageBuilder:
 
     async def clean_item(self, item: Any, counts: Counts) -> Any:
         """Pass a scraped item through the hooks, in order. The result is None if one has dropped it."""
-        for step in self._item_steps:
-            if item is not None:
-                item = await call_hook(step, item)
+        item = await through_hooks(self._item_steps, item)
         if item is None:
             counts.add(Count.DROPPED)
         return item

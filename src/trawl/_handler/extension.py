@@ -91,3 +91,11 @@ async def call_hook(hook: Hook, *arguments: Any) -> Any:
     if result is not None and inspect.isawaitable(result):
         return await result
     return result
+
+
+async def through_hooks(hooks: Iterable[Hook], item: Any) -> Any:
+    """Pass an item through `on_scraped_item` hooks, in order. The result is None if one has dropped it."""
+    for hook in hooks:
+        if item is not None:
+            item = await call_hook(hook, item)
+    return item

@@ -18,10 +18,6 @@ def is_action(url: str) -> bool:
     return _ACTION.search(urls.target_of(url)) is not None
 
 
-def site_of(url: str) -> str:
-    return urls.host_of(url).removeprefix("www.")
-
-
 def segments_of(url: str) -> list[str]:
     path = re.sub(r"/index\.\w+$", "/", urls.path_of(url))
     return [unquote(each) for each in path.split("/") if each]
@@ -32,7 +28,7 @@ def shape_of(url: str) -> tuple[str, ...]:
     *folders, last = segments_of(url) or [""]
     names = sorted({name for name, _ in parse_qsl(urlsplit(url).query)})
     ending = "0" if last.isdecimal() else "*" if last else ""
-    return (site_of(url), *(_folder_shape(folders, at) for at in range(len(folders))), ending, *names)
+    return (urls.site_of(url), *(_folder_shape(folders, at) for at in range(len(folders))), ending, *names)
 
 
 def _folder_shape(folders: list[str], at: int) -> str:

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from .._core.errors import ConfigError
-from .._page.decoding import decode_text
+from .._page.decoding import decode_saved_file
 
 ENDINGS = (".jsonl", ".ndjson", ".json", ".csv")
 _LARGEST = 64 * 2**20  # bytes that are read of one file
@@ -29,10 +29,8 @@ def read_items(path: Path, most: int) -> list[dict[str, Any]]:
             data = file.read(_LARGEST)
     except (OSError, EOFError, zlib.error) as error:
         raise ConfigError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1")):
-        raise ConfigError(f"{path} is not a text file. Save it as CSV or JSON Lines.")
     is_cut = len(data) == _LARGEST
-    text = decode_text(None, data)[1].rstrip("\x1a")
+    text = decode_saved_file(data, path)
     if path.name.lower().removesuffix(".gz").endswith(".csv"):
         items = _rows(text.rpartition("\n")[0] if is_cut else text, path)
     else:

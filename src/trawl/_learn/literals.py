@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 
-def literal(text: str, *, quote: str = '"', raw: bool = False) -> str:
+def python_string(text: str, *, quote: str = '"', raw: bool = False) -> str:
     """It has the other kind of `quote` if that saves escapes. Whatever is not printable is escaped."""
     other = "'" if quote == '"' else '"'
     if quote in text and other not in text:

@@ -72,7 +72,7 @@ class _HeldOpen(SpiderHandler):
         await self.may_end.wait()
 
 
-class Site:
+class SiteReader:
     """A site as a spider sees it, live or in a recording. Its crawl starts with the first fetch."""
 
     def __init__(self, nursery: trio.Nursery, handler: _HeldOpen, runner: Runner) -> None:
@@ -100,8 +100,7 @@ class Site:
         try:
             return await handler.builder.fetch(_plain(request))
         except FetchError as error:
-            # Its message names `self.fetch`, which the user has not called.
-            return FetchError(error.cause, str(error).partition(" failed. ")[2] or str(error))
+            return error
 
     async def _crawl(self) -> None:
         result = await self._runner.crawl(self._handler, progress=False)
@@ -110,7 +109,7 @@ class Site:
         self._handler.is_ready.set()
 
 
-class Sites:
+class SiteReaders:
     """Opens sites for a search, and closes them when it ends."""
 
     def __init__(self, nursery: trio.Nursery) -> None:
@@ -124,22 +123,22 @@ class Sites:
         sessions: SessionManager | None,
         first: Request,
         answers: Answers | None = None,
-    ) -> Site:
+    ) -> SiteReader:
         """`first` is the spider's first start request. With `answers`, nothing is sent."""
         self._handlers.append(handler := _HeldOpen(spider, arguments, _plain(first)))
         options = RunOptions(is_dry=True, answers=answers, keeps_items=False)
-        return Site(self._nursery, handler, Runner(sessions, options))
+        return SiteReader(self._nursery, handler, Runner(sessions, options))
 
     def close(self) -> None:
         for handler in self._handlers:
             handler.may_end.set()
 
 
-async def search(work: Callable[[Sites], T]) -> T:
+async def search(work: Callable[[SiteReaders], T]) -> T:
     """Run `work` in a thread, since it computes for seconds. It fetches through `fetch_all`."""
     try:
         async with trio.open_nursery() as nursery:
-            with contextlib.closing(Sites(nursery)) as sites:
+            with contextlib.closing(SiteReaders(nursery)) as sites:
                 result = await trio.to_thread.run_sync(work, sites, abandon_on_cancel=True)
     except BaseExceptionGroup as group:
         raise group.exceptions[0] from None

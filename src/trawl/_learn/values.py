@@ -12,7 +12,7 @@ _AS_TYPED = str.maketrans(
 _LONGEST_WITH_A_FORM = 40
 
 
-def collapsed(text: str) -> str:
+def single_spaced(text: str) -> str:
     return " ".join(text.split())
 
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, TypeAlias
 import attrs
 
 from .._core.config import CrawlConfig
-from .._core.scope import CrawlScope
+from .._core.scope import SCOPES_BY_NAME
 from .._handler.handler import Handler
 from .._links.handler import LinkCheckHandler
 from .._site.handler import SiteHandler
@@ -18,11 +18,6 @@ from .network import PublicWeb, guarded_config
 
 Scope: TypeAlias = Literal["prefix", "host", "subdomains"]
 
-_SCOPES = {
-    "prefix": CrawlScope.PATH_PREFIX,
-    "host": CrawlScope.SAME_HOST,
-    "subdomains": CrawlScope.SAME_HOST_AND_SUBDOMAINS,
-}
 # A limit moves a job's parsing to a child process, so the server answers while a page is slow to read.
 _SECONDS_FOR_A_PAGE = 60
 
@@ -45,7 +40,7 @@ class SitePlan:
         return self.url
 
     def handler(self, web: PublicWeb) -> Handler:
-        config = _config(max_pages=self.max_pages, max_depth=self.depth, scope=_SCOPES[self.scope])
+        config = _config(max_pages=self.max_pages, max_depth=self.depth, scope=SCOPES_BY_NAME[self.scope])
         sitemaps = [True] if self.sitemap else []
         return SiteHandler(
             [self.url], config, web, sitemaps, SiteOptions(fields=self.fields), keeps_bodies=False
@@ -68,7 +63,7 @@ class LinksPlan:
         return self.url
 
     def handler(self, web: PublicWeb) -> Handler:
-        config = _config(max_pages=self.max_pages, max_depth=self.depth, scope=_SCOPES[self.scope])
+        config = _config(max_pages=self.max_pages, max_depth=self.depth, scope=SCOPES_BY_NAME[self.scope])
         return LinkCheckHandler([self.url], config, web, external=self.external)
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ..._core import urls
 from ..._core.errors import ConfigError, TrawlError
-from ..values import collapsed
+from ..values import single_spaced
 
 Value: TypeAlias = str | list[str]
 
@@ -62,4 +62,4 @@ def _value(name: str, given: Any) -> Value:
 def _text(name: str, given: Any) -> str:
     if isinstance(given, bool | dict | list):
         raise ConfigError(f"The field {name!r} must be a text as the page has it, or a list of such texts.")
-    return "" if given is None else collapsed(str(given))
+    return "" if given is None else single_spaced(str(given))

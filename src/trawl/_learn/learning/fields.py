@@ -18,7 +18,7 @@ from ..selectors.paths import Path
 from ..selectors.proposals import paths_to
 from ..selectors.spots import Spot, spots_of
 from ..selectors.tree import Node, Tree
-from ..values import collapsed, folded, likeness
+from ..values import folded, likeness, single_spaced
 from .data_paths import DataPath, Source, data_paths, places_of, sources_of
 from .examples import Value, texts_of
 from .readings import Reading, readings_at
@@ -187,7 +187,9 @@ class Fields:
             fit = _fit(found, value)
             # A fallback can make up for an empty value, but not for a wrong one.
             cost = 0.0 if fit == 1 else 3 + _PER_MISS * (1 - fit) * (1 if found else 0.7)
-            if fit == 1 and sorted(map(collapsed, filter(None, texts_of(found)))) != sorted(texts_of(value)):
+            if fit == 1 and sorted(map(single_spaced, filter(None, texts_of(found)))) != sorted(
+                texts_of(value)
+            ):
                 cost += 3
             costs.append(cost + _untidiness(found) + _ambiguity(candidate.extractor, scope))
         return mean(costs)
@@ -211,7 +213,7 @@ class Fields:
                 doubt = _doubt(each, scope, value, examples, support.get(_key(value), 0), most)
                 doubts[at] += doubt / len(others)
                 seen[at].update(filter(None, [_key(value)]))
-        # Where the field differs from page to page, a place that never does is part of the site's frame.
+        # Where the field differs from page to page, a place that never does is boilerplate.
         varies = any(len(each) > 1 and doubt < 0.4 for each, doubt in zip(seen, doubts, strict=True))
         fixed = [varies and len(each) == 1 for each in seen]
         return [_PER_DOUBT * (doubt + 0.8 * is_fixed) for doubt, is_fixed in zip(doubts, fixed, strict=True)]
@@ -241,7 +243,7 @@ def _doubt(
     most: float,
 ) -> float:
     """From 0 to about 1, how likely this value is to be wrong."""
-    texts = [collapsed(text) for text in texts_of(value) if text.strip()]
+    texts = [single_spaced(text) for text in texts_of(value) if text.strip()]
     if not texts:
         return 1.0 if most > 1 else 0.6
     doubt = 0.6 * (1 - witnesses / max(1, most))

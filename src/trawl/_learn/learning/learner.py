@@ -17,11 +17,10 @@ from ..._http.session import SessionManager
 from ..._page.data.paging.addresses import page_number
 from ..._page.response import Response
 from ..._spider.spider import Spider
-from ..addresses import site_of
 from ..selectors.spots import spots_of
 from ..selectors.tree import Tree
-from ..site import Sites, search
-from ..values import collapsed, folded
+from ..site import SiteReaders, search
+from ..values import folded, single_spaced
 from .data_paths import places_of
 from .examples import Example, LearningError, texts_of
 from .fields import Choice, Fields
@@ -64,7 +63,7 @@ async def learn(
     config = attrs.evolve(config or CrawlConfig(), per_host=_PER_HOST)
     spider = _Visitor(start_urls=named, config=config)
 
-    def work(sites: Sites) -> Learnt:
+    def work(sites: SiteReaders) -> Learnt:
         texts = [text for each in examples for value in each.fields.values() for text in texts_of(value)]
         pages = Pages(sites.open(spider, {}, sessions, Request(named[0])), texts)
         plan, trees = _Learner(pages, examples, start).plan(name or _name_for(named[0]))
@@ -210,7 +209,7 @@ def _as_list(value: Any) -> list[Any]:
 
 
 def _nearest(text: str, tree: Tree) -> str:
-    texts = {collapsed(node.text) for node in tree.nodes if 0 < node.folded_length <= 2 * len(text) + 40}
+    texts = {single_spaced(node.text) for node in tree.nodes if 0 < node.folded_length <= 2 * len(text) + 40}
     texts.update(
         each for node in tree.nodes for each in node.attributes.values() if "//" in text and "/" in each
     )
@@ -227,7 +226,7 @@ def _quoted(text: str) -> str:
 
 
 def _name_for(url: str) -> str:
-    name = urls.hostname(site_of(urls.bare(url))).partition(".")[0]
+    name = urls.hostname(urls.site_of(urls.bare(url))).partition(".")[0]
     return name if name[0].isalpha() else "site"
 
 

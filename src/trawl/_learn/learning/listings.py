@@ -17,7 +17,7 @@ from ..selectors.paths import Path
 from ..selectors.proposals import paths_to
 from ..selectors.spots import spots_of
 from ..selectors.tree import Node, Tree
-from ..values import collapsed, folded, likeness
+from ..values import folded, likeness, single_spaced
 from .data_paths import DataPath, Source, expression_for, places_of
 from .examples import Value, texts_of
 from .fields import Choice, Fields
@@ -191,7 +191,8 @@ def _quality(read: dict[str, Value | None], example: Item) -> float:
     def quality(name: str) -> float:
         wanted = texts_of(example.fields[name])[0]
         return max(
-            (likeness(collapsed(each), wanted) for each in texts_of(read[name]) if each.strip()), default=0
+            (likeness(single_spaced(each), wanted) for each in texts_of(read[name]) if each.strip()),
+            default=0,
         )
 
     key = max(example.fields, key=lambda name: len(texts_of(example.fields[name])[0]))

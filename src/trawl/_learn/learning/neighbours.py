@@ -9,12 +9,12 @@ from ..._core import urls
 from ..._core.errors import FetchError
 from ..._core.request import Request
 from ..._page.links import is_media
-from ..addresses import folders_above, is_action, shape_of, site_of
-from ..selectors.cover import covers, layout_of, link_worth, without_frame
+from ..addresses import folders_above, is_action, shape_of
+from ..selectors.cover import covers, layout_of, link_worth, without_boilerplate
 from ..selectors.names import Hints, is_generated
 from ..selectors.spots import spots_of
 from ..selectors.tree import Node, Tree
-from ..site import Site, fetch_all
+from ..site import SiteReader, fetch_all
 from .examples import LearningError, texts_of
 from .listings import Item
 
@@ -27,7 +27,7 @@ _MOST_GROUPS = 4
 class Pages:
     """Fetches pages as trees, up to the limit."""
 
-    def __init__(self, site: Site, texts: Sequence[str]) -> None:
+    def __init__(self, site: SiteReader, texts: Sequence[str]) -> None:
         self._site = site
         self._texts = texts  # of the examples
         self._trees: dict[str, Tree | None] = {}
@@ -60,7 +60,7 @@ class Pages:
         """The first pages of a listing."""
         pages = [first]
         while len(pages) < _LISTING_PAGES and (url := pages[-1].response.next_page()):
-            more = self.found([url]) if site_of(url) == site_of(first.response.url) else []
+            more = self.found([url]) if urls.site_of(url) == urls.site_of(first.response.url) else []
             if not more or more[0] in pages:
                 break
             pages += more
@@ -75,7 +75,7 @@ class Neighbours:
         self._pages = pages
         self._items = items
         self._shapes = {shape_of(item.tree.response.url) for item in items}
-        self._marks = [_marks(item) for item in items]
+        self._signatures = [_signatures(item) for item in items]
 
     def look_around(self) -> None:
         """Follow the example page's own links, and then those of the pages above it."""
@@ -90,7 +90,7 @@ class Neighbours:
         if not self.trees and len({node.link for node in links}) <= 1:
             return None
         own = [
-            node for node, _ in without_frame([(node, node.link) for node in links], len(listing))
+            node for node, _ in without_boilerplate([(node, node.link) for node in links], len(listing))
         ] or links
         values = {node.link or "": 0.0 for node in links} | {node.link or "": 1.0 for node in own}
         seeds = [(node, node.tree.root) for node in own]
@@ -115,12 +115,12 @@ class Neighbours:
 
     def _groups(self, sources: Sequence[Tree], tries_other_shapes: bool) -> list[list[Node]]:
         """Links that have the same place in the layout and the same kind of URL, the most promising first."""
-        site = site_of(self._items[0].tree.response.url)
+        site = urls.site_of(self._items[0].tree.response.url)
         skipped = {url for each in sources for url in (each.response.url, each.response.next_page())}
         groups: dict[object, list[Node]] = {}
         for node in (node for source in sources for node in source.links if node.tag == "a"):
             url = node.link or ""
-            if site_of(url) == site and url not in skipped and not is_media(url):
+            if urls.site_of(url) == site and url not in skipped and not is_media(url):
                 groups.setdefault((layout_of(node), shape_of(url)), []).append(node)
 
         def promise(group: list[Node]) -> tuple[bool, int]:
@@ -142,12 +142,15 @@ class Neighbours:
 
     def _is_alike(self, tree: Tree) -> bool:
         """Whether it has the elements that hold the example's values, and about as many of each."""
-        counts = Counter(map(_mark, tree.nodes))
-        for item, marks in zip(self._items, self._marks, strict=True):
-            if not marks:
+        counts = Counter(map(_signature, tree.nodes))
+        for item, signatures in zip(self._items, self._signatures, strict=True):
+            if not signatures:
                 return shape_of(tree.response.url) == shape_of(item.tree.response.url)
-            held = sum(any(0 < counts[mark] <= most for mark, most in field.items()) for field in marks)
-            if held > len(marks) / 2:
+            held = sum(
+                any(0 < counts[signature] <= most for signature, most in field.items())
+                for field in signatures
+            )
+            if held > len(signatures) / 2:
                 return True
         return False
 
@@ -157,19 +160,19 @@ def _are_titles(links: list[Node]) -> bool:
     return all(node.folded_length for node in links) and len({node.folded for node in links}) > len(links) / 2
 
 
-def _marks(item: Item) -> list[dict[object, float]]:
+def _signatures(item: Item) -> list[dict[object, float]]:
     """For each field that the page shows, what its elements look like, and how many a page may have."""
-    counts = Counter(map(_mark, item.tree.nodes))
+    counts = Counter(map(_signature, item.tree.nodes))
     fields = []
     for value in item.fields.values():
         spots = spots_of(texts_of(value)[0], item.tree.root)
         shown = [spot.node for spot in spots if spot.node.tag not in ("meta", "title", "link")][:6]
         slack = 1.5 if isinstance(value, str) else 1000
-        fields.append({_mark(node): slack * counts[_mark(node)] + 1 for node in shown})
+        fields.append({_signature(node): slack * counts[_signature(node)] + 1 for node in shown})
     return list(filter(None, fields))
 
 
-def _mark(node: Node) -> object:
+def _signature(node: Node) -> object:
     parent = node.parent or node
     return tuple(
         (each.tag, next((n for n in each.classes if not is_generated(n)), "")) for each in (node, parent)

@@ -1,4 +1,4 @@
-"""Writing a spider's code. Every text from a page or a user goes in through `literal`."""
+"""Writing a spider's code. Every text from a page or a user goes in through `python_string`."""
 
 from __future__ import annotations
 
@@ -10,8 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import attrs
 
 from ..._core import urls
-from ..addresses import site_of
-from ..literals import literal
+from ..literals import python_string
 from .data_paths import DataPath, Source
 from .fields import Choice, Extractor, OfData
 from .listings import DataRows, Rows
@@ -37,9 +36,9 @@ class Plan:
 def write_spider(plan: Plan) -> str:
     body = _ItemCode()
     parse_item = body.lines(plan.items)
-    domains = dict.fromkeys(urls.hostname(site_of(url)) for url in plan.start_urls)
+    domains = dict.fromkeys(urls.hostname(urls.site_of(url)) for url in plan.start_urls)
     lines = [
-        f"name = {literal(plan.name)}",
+        f"name = {python_string(plan.name)}",
         *_tuple("start_urls", plan.start_urls),
         *_tuple("allowed_domains", list(domains)),
         *_sessions(plan.browser),
@@ -60,9 +59,9 @@ def _parse(plan: Plan) -> Iterator[str]:
     if plan.links is None:
         yield "yield from self.parse_item(response)"
     else:
-        yield f"yield response.follow_all({literal(plan.links)}, self.parse_item)"
+        yield f"yield response.follow_all({python_string(plan.links)}, self.parse_item)"
     if plan.pager is not None:
-        yield f"yield response.follow_all({literal(plan.pager)})"
+        yield f"yield response.follow_all({python_string(plan.pager)})"
     elif plan.has_pages:
         yield "yield response.follow(response.next_page())"
 
@@ -70,22 +69,23 @@ def _parse(plan: Plan) -> Iterator[str]:
 def _sessions(browser: Mapping[str, str | bool] | None) -> Iterator[str]:
     if browser is not None:
         given = (
-            f"{name}={literal(each) if isinstance(each, str) else each}" for name, each in browser.items()
+            f"{name}={python_string(each) if isinstance(each, str) else each}"
+            for name, each in browser.items()
         )
         yield f"sessions = trawl.SessionManager(default=trawl.BrowserSession({', '.join(given)}))"
 
 
 def _tuple(name: str, texts: Sequence[str]) -> list[str]:
-    line = f"{name} = ({literal(texts[0])},)"
+    line = f"{name} = ({python_string(texts[0])},)"
     if len(texts) == 1 and len(_INDENT + line) <= _WIDTH:
         return [line]
-    return [f"{name} = (", *(f"{_INDENT}{literal(text)}," for text in texts), ")"]
+    return [f"{name} = (", *(f"{_INDENT}{python_string(text)}," for text in texts), ")"]
 
 
 def _class_name(name: str) -> str:
     joined = "".join(word.capitalize() for word in re.findall(r"[A-Za-z0-9]+", name))
     is_usable = joined.isidentifier() and not keyword.iskeyword(joined) and joined not in _TAKEN
-    return joined if is_usable else f"Site{joined}"
+    return joined if is_usable else f"SiteReader{joined}"
 
 
 def _indented(lines: Iterator[str] | Sequence[str]) -> list[str]:
@@ -102,12 +102,12 @@ class _ItemCode:
     def lines(self, items: Mapping[str, Choice] | Rows | DataRows) -> list[str]:
         if isinstance(items, DataRows):
             self.modules.add("jmespath")
-            rows = f"jmespath.search({literal(items.expression)}, {self._source(items.source)}) or []"
+            rows = f"jmespath.search({python_string(items.expression)}, {self._source(items.source)}) or []"
             entries = {name: self._of_data(path, "row", is_dict=False) for name, path in items.fields.items()}
             return [*self._assignments(), f"for row in {rows}:", *_indented(_item(entries))]
         if isinstance(items, Rows):
             entries = {name: self._field(name, choice, "row") for name, choice in items.fields.items()}
-            loop = f"for row in response.css({literal(items.path.css())}):"
+            loop = f"for row in response.css({python_string(items.path.css())}):"
             return [loop, *_indented([*self._assignments(), *_item(entries)])]
         entries = {name: self._field(name, choice, "response") for name, choice in items.items()}
         return [*self._assignments(), *_item({"url": "response.url", **entries})]
@@ -124,14 +124,16 @@ class _ItemCode:
             return self._of_data(extractor.path, self._source(extractor.source), is_dict=is_dict)
         css, reading = extractor.path.css(), extractor.reading
         if reading.kind == "joined":
-            return f'" ".join({scope}.css({literal(css + " ::text")}).re(r"\\S+"))'
+            return f'" ".join({scope}.css({python_string(css + " ::text")}).re(r"\\S+"))'
         if reading.kind == "whole":
-            found = f'{scope}.css({literal(css)}).xpath("normalize-space()")'
+            found = f'{scope}.css({python_string(css)}).xpath("normalize-space()")'
         else:
             ending = "::text" if reading.kind == "own" else f"::attr({reading.attribute})"
-            found = f"{scope}.css({literal(css + ending)})"
+            found = f"{scope}.css({python_string(css + ending)})"
         if reading.pattern:
-            return f"{found}.{'re' if reading.many else 're_first'}({literal(reading.pattern, raw=True)})"
+            return (
+                f"{found}.{'re' if reading.many else 're_first'}({python_string(reading.pattern, raw=True)})"
+            )
         if reading.kind != "link":
             return f"{found}.{'getall' if reading.many else 'get'}()"
         if reading.many:
@@ -140,7 +142,7 @@ class _ItemCode:
         return f"{link} and response.urljoin({link})"
 
     def _source(self, source: Source) -> str:
-        call = f"response.{source.method}({literal(source.name)})"
+        call = f"response.{source.method}({python_string(source.name)})"
         if source.method == "script_data":
             return self._variable("state", call)
         return self._variable(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", source.name), f"next(iter({call}), {{}})")
@@ -148,10 +150,10 @@ class _ItemCode:
     def _of_data(self, path: DataPath, data: str, *, is_dict: bool) -> str:
         key = path.expression.removesuffix("[]")
         if is_dict and key.isidentifier():
-            found = f"{data}.get({literal(key)})"
+            found = f"{data}.get({python_string(key)})"
         else:
             self.modules.add("jmespath")
-            found = f"jmespath.search({literal(path.expression)}, {data})"
+            found = f"jmespath.search({python_string(path.expression)}, {data})"
         if not path.unescapes:
             return found
         self.modules.add("html")
@@ -169,4 +171,4 @@ class _ItemCode:
 
 
 def _item(entries: Mapping[str, str]) -> list[str]:
-    return ["yield {", *(f"{_INDENT}{literal(name)}: {code}," for name, code in entries.items()), "}"]
+    return ["yield {", *(f"{_INDENT}{python_string(name)}: {code}," for name, code in entries.items()), "}"]

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from ..selectors.paths import is_plain_name
 from ..selectors.spots import Spot
 from ..selectors.tree import Node
-from ..values import collapsed, folded
+from ..values import folded, single_spaced
 from .examples import Value
 
 _XML_SPACE = re.compile(r"[ \t\r\n]+")
@@ -42,7 +42,7 @@ class Reading(NamedTuple):
     def texts(self, nodes: list[Node]) -> Iterator[str]:
         if self.kind == "joined":
             pieces = (piece for node in nodes for piece in node.element.xpath(".//text()"))
-            yield collapsed(" ".join(pieces))
+            yield single_spaced(" ".join(pieces))
             return
         for node in nodes:
             if self.kind == "own":

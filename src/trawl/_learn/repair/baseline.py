@@ -13,7 +13,7 @@ import attrs
 
 from ..._core import urls
 from ..addresses import slug_of
-from ..values import collapsed, folded
+from ..values import folded, single_spaced
 
 # The texts of each field that is not empty. A nested field has a name such as "offers.price".
 Flat: TypeAlias = dict[str, tuple[str, ...]]
@@ -39,12 +39,10 @@ def _leaves(value: Any, name: str) -> Iterator[tuple[str, str]]:
         for inner in value:
             yield from _leaves(inner, name)
     # A CSV file has only texts, so every value is compared as one.
-    elif value is not None and (text := collapsed(value if isinstance(value, str) else json.dumps(value))):
+    elif value is not None and (
+        text := single_spaced(value if isinstance(value, str) else json.dumps(value))
+    ):
         yield name, text
-
-
-def is_url(text: str) -> bool:
-    return text.startswith(("http://", "https://")) and urls.resolve(text) == text
 
 
 @attrs.define(eq=False)
@@ -69,7 +67,7 @@ class Baseline:
                     self._by_value[name, folded(texts[0])].append(item)
         self._telling = self._how_telling()
         firsts = {name: texts[0] for item in reversed(self.items) for name, texts in item.fields.items()}
-        self.url_fields = {name for name, text in firsts.items() if is_url(text)}
+        self.url_fields = {name for name, text in firsts.items() if urls.is_url(text)}
         # Those that tell items apart come first.
         self.names = sorted(self.filled, key=lambda name: -self._telling[name])
         self.key = next((name for name in self.names if name not in self.url_fields), None)
@@ -105,7 +103,7 @@ class Baseline:
         votes: dict[OldItem, float] = defaultdict(float)
         for name, texts in fields.items():
             if name != but and len(texts) == 1:
-                moved = self.at(texts[0]) if is_url(texts[0]) and name in self.url_fields else None
+                moved = self.at(texts[0]) if urls.is_url(texts[0]) and name in self.url_fields else None
                 items = self._by_value.get((name, folded(texts[0]))) or ([moved] if moved else [])
                 for item in items if len(items) <= _MOST_SHARING else ():
                     votes[item] += self._telling[name] / len(items)
@@ -115,7 +113,12 @@ class Baseline:
 
     def are_same(self, old: tuple[str, ...], new: tuple[str, ...]) -> bool:
         """The order of a list does not count, and nor does the move of an item's page."""
-        if len(old) == len(new) == 1 and is_url(old[0]) and is_url(new[0]) and self.at(old[0]) is not None:
+        if (
+            len(old) == len(new) == 1
+            and urls.is_url(old[0])
+            and urls.is_url(new[0])
+            and self.at(old[0]) is not None
+        ):
             return self.at(old[0]) is self.at(new[0])
         return sorted(old) == sorted(new)
 
@@ -132,7 +135,9 @@ class Baseline:
         for item in self.items:
             if item.page is not None and on_page[item.page] == 1 and len(on_page) > len(self.items) / 2:
                 yield item.page, item
-            yield from ((url, item) for name in names for url in item.fields.get(name, ())[:1] if is_url(url))
+            yield from (
+                (url, item) for name in names for url in item.fields.get(name, ())[:1] if urls.is_url(url)
+            )
 
 
 def _unique(pairs: Iterable[tuple[str, OldItem]]) -> dict[str, OldItem]:

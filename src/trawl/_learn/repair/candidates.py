@@ -16,7 +16,7 @@ from .baseline import OldItem
 from .forms import spots_for
 from .group import Group, Past, scopes_of
 from .queries import Form
-from .source import Slot
+from .source import StringLiteral
 from .tracing import Call
 
 _MOST_SCOPES = 40
@@ -44,21 +44,21 @@ class _Place(NamedTuple):
 
 
 class Candidates:
-    """Proposes selectors for a group's slots. What it has found in a scope serves every slot."""
+    """Proposes selectors for a group's literals. What it has found in a scope serves every literal."""
 
     def __init__(self, group: Group) -> None:
         self._group = group
         self._known: dict[object, list[Candidate]] = {}
         self._spots = functools.cache(lambda text, scope: spots_for(text, scope, group.baseline)[:12])
 
-    def names_for(self, slot: Slot) -> list[str]:
-        """The fields, starting with those that the slot's own words point to."""
-        own, words = Hints.of([slot.name]), Hints.of([slot.text])
+    def names_for(self, literal: StringLiteral) -> list[str]:
+        """The fields, starting with those that the literal's own words point to."""
+        own, words = Hints.of([literal.name]), Hints.of([literal.text])
         return sorted(self._group.baseline.names, key=lambda name: (not own.suit(name), not words.suit(name)))
 
     def of(self, calls: list[Call], name: str) -> list[Candidate]:
         """The likeliest first, and one for each set of matches."""
-        key = (calls[0].slot, name, tuple(scopes_of(calls)))
+        key = (calls[0].literal, name, tuple(scopes_of(calls)))
         if key not in self._known:
             self._known[key] = self._found(calls, name)
         return self._known[key]
@@ -105,12 +105,12 @@ class Candidates:
         return add_from(_seeds(missed, hints)[:4])
 
     def _place(self, scope: Node, call: Call, name: str) -> _Place | None:
-        assert call.slot is not None
+        assert call.literal is not None
         items = [each for each in self._group.items_in(scope) if isinstance(each, OldItem)]
         texts = [text for item in items for text in item.fields.get(name, ())]
         spots = [spot for text in texts[:_MOST_TEXTS] for spot in self._spots(text, scope)]
         # The spider may have made the value of a text that is nothing like it, as 3 of "stars Three".
-        past = self._group.pasts.get(call.slot.number, Past())
+        past = self._group.pasts.get(call.literal.number, Past())
         for text in (text for item in items if name in item.fields for text in past.varying_texts(item)[:3]):
             spots += [spot for spot in self._spots(text, scope) if spot not in spots]
         return _Place(scope, len(texts), spots) if spots else None

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from ..selectors.names import Hints, is_other_version
 from ..values import likeness
-from .bench import Page, Run
 from .candidates import Candidate, Candidates
-from .group import Change, Group, Patch, calls_by_slot, scopes_of
-from .props import placeholder
-from .source import Slot
+from .group import Change, Group, Patch, calls_by_literal, scopes_of
+from .harness import CallbackPage, Run
+from .source import StringLiteral
+from .stubs import placeholder
 from .tally import Tally, tally_of
 from .tracing import Call
 
@@ -30,12 +30,12 @@ class _Trial(NamedTuple):
 
 
 class FieldMender:
-    """Tries, for each field that is wrong, the slots that may be the cause."""
+    """Tries, for each field that is wrong, the literals that may be the cause."""
 
-    def __init__(self, group: Group, candidates: Candidates, others: set[Slot]) -> None:
+    def __init__(self, group: Group, candidates: Candidates, others: set[StringLiteral]) -> None:
         self._group = group
         self._candidates = candidates
-        self._others = others  # the slots for rows and links
+        self._others = others  # the literals for rows and links
 
     def mended(self, patch: Patch) -> Patch:
         for name in self._group.baseline.names:
@@ -47,32 +47,36 @@ class FieldMender:
         present = self._group.tally(name, runs)
         if not present.pairs and not present.unpaired:
             return patch
-        by_slot = {
-            slot: calls
-            for slot, calls in calls_by_slot(runs).items()
-            if slot not in self._others and slot.number not in patch.changes
+        by_literal = {
+            literal: calls
+            for literal, calls in calls_by_literal(runs).items()
+            if literal not in self._others and literal.number not in patch.changes
         }
-        for slot in sorted(by_slot, key=lambda slot: self._candidates.names_for(slot).index(name)):
-            calls = by_slot[slot]
-            if slot.number in patch.props and self._decides(patch, slot, calls, name, present):
+        for literal in sorted(
+            by_literal, key=lambda literal: self._candidates.names_for(literal).index(name)
+        ):
+            calls = by_literal[literal]
+            if literal.number in patch.stubs and self._decides(patch, literal, calls, name, present):
                 return self._best(patch, calls, name, Tally()) or patch
             is_wrong = present.share < _SOUND and self._could_mend(patch, calls, name, runs)
             if is_wrong and (better := self._best(patch, calls, name, present)):
                 return better
         return patch
 
-    def _decides(self, patch: Patch, slot: Slot, calls: list[Call], name: str, present: Tally) -> bool:
-        """Whether a prop is what gives this field its values. Then the field changes with it."""
+    def _decides(
+        self, patch: Patch, literal: StringLiteral, calls: list[Call], name: str, present: Tally
+    ) -> bool:
+        """Whether a stub is what gives this field its values. Then the field changes with it."""
         others = [tuple(call.found) for call in calls if call.found]
         for given in (placeholder(calls[0]), *others[:1], *others[-1:]):
-            runs = self._group.run({**patch.swaps, slot.number: given})
+            runs = self._group.run({**patch.swaps, literal.number: given})
             tally = self._group.tally(name, runs)
             if any(run.items or run.requests for run in runs) and len(tally.same) < len(present.same):
                 return True
         return False
 
     def _could_mend(self, patch: Patch, calls: list[Call], name: str, runs: list[Run]) -> bool:
-        """A quick trial on a few pages, to see whether the field depends on this slot at all."""
+        """A quick trial on a few pages, to see whether the field depends on this literal at all."""
         pages = self._pages_that_lack(name, runs)
         if not pages:
             return False
@@ -83,7 +87,7 @@ class FieldMender:
         )
         return any(trial is not None and len(trial.tally.same) > before for trial in trials)
 
-    def _pages_that_lack(self, name: str, runs: list[Run]) -> list[Page]:
+    def _pages_that_lack(self, name: str, runs: list[Run]) -> list[CallbackPage]:
         """A page on which no item is recognised counts too, since this field may be the key to them."""
         tallies = {run.page: self._group.tally(name, [run]) for run in runs}
         wrong = [page for page, each in tallies.items() if len(each.same) < len(each.pairs)]
@@ -129,12 +133,12 @@ class FieldMender:
         calls: list[Call],
         name: str,
         candidate: Candidate,
-        pages: Sequence[Page] | None = None,
+        pages: Sequence[CallbackPage] | None = None,
     ) -> _Trial | None:
-        text, slot = candidate.text_for(calls), calls[0].slot
-        if text is None or slot is None:
+        text, literal = candidate.text_for(calls), calls[0].literal
+        if text is None or literal is None:
             return None
-        changed = patch.changed(slot, Change(text, "field", name))
+        changed = patch.changed(literal, Change(text, "field", name))
         runs = self._group.run(changed.swaps, pages)
         return _Trial(candidate, changed, runs, self._group.tally(name, runs))
 

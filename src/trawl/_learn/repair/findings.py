@@ -1,4 +1,4 @@
-"""What a tour with the patched spider proves, and what it shows to be wrong still."""
+"""What a sample crawl with the patched spider proves, and what it shows to be wrong still."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from ..._core import urls
 from ..._core.messages import counted
 from .baseline import MOST_ITEMS, Baseline
-from .bench import Run, Tour
 from .group import Change, Group
+from .harness import Run, SampleCrawl
 from .mender import reached_items
 from .tally import ENOUGH, Tally, outputs_of, tally_of
 
@@ -23,22 +23,28 @@ _LONGEST_QUOTE = 60
 
 
 class Findings:
-    """`groups` are those of the tour's callbacks, and `random` the fields that differ in every run."""
+    """`groups` are those of the crawl's callbacks, and `random` the fields that differ in every run."""
 
     def __init__(
-        self, tour: Tour, groups: list[Group], baseline: Baseline, random: set[str], *, had_pager: bool
+        self,
+        crawl: SampleCrawl,
+        groups: list[Group],
+        baseline: Baseline,
+        random: set[str],
+        *,
+        had_pager: bool,
     ) -> None:
-        self.pages = len(tour.runs)
+        self.pages = len(crawl.runs)
         self._random = random
         self._had_pager = had_pager
-        self._tour = tour
+        self._crawl = crawl
         self._groups = groups
         self._baseline = baseline
-        self._outputs = [each for each in outputs_of(tour.runs, baseline) if not each.is_part]
+        self._outputs = [each for each in outputs_of(crawl.runs, baseline) if not each.is_part]
         self.tallies = {name: tally_of(name, self._outputs, baseline) for name in baseline.filled}
-        self.reached = reached_items(tour.runs, baseline)
+        self.reached = reached_items(crawl.runs, baseline)
         self.is_thin = len(self.reached) < min(_FEWEST_KNOWN, len(baseline.items))
-        self._requested = {urls.bare(request.url) for run in tour.runs for request in run.requests}
+        self._requested = {urls.bare(request.url) for run in crawl.runs for request in run.requests}
 
     def works(self, name: str) -> bool:
         tally = self.tallies[name]
@@ -63,7 +69,7 @@ class Findings:
 
     def _turned(self) -> list[Run]:
         """The runs that have asked for their next page."""
-        return [run for run in self._tour.runs if run.page.next_page in {each.url for each in run.requests}]
+        return [run for run in self._crawl.runs if run.page.next_page in {each.url for each in run.requests}]
 
     def problems(self, *, has_changed: bool) -> Iterator[str]:
         """`has_changed` says that the site is known not to be as it was."""
@@ -81,28 +87,31 @@ class Findings:
                 yield from _about_field(name, tally, has_changed)
 
     def _about_errors(self) -> Iterator[str]:
-        failed = [run for run in self._tour.runs if run.error is not None]
+        failed = [run for run in self._crawl.runs if run.error is not None]
         for run in failed[:1]:
             count, error = counted(len(failed), "page"), f"{type(run.error).__name__}: {run.error}"
             yield f"The spider raises on {count}, such as {urls.shown(run.page.url)}: {error[:300]}"
-        if len(self._tour.faults) > len(self._tour.runs) / 4:
-            request, fault = self._tour.faults[0]
-            count = counted(len(self._tour.faults), "page")
+        if len(self._crawl.faults) > len(self._crawl.runs) / 4:
+            request, fault = self._crawl.faults[0]
+            count = counted(len(self._crawl.faults), "page")
             yield f"{count} could not be fetched, such as {urls.shown(request.url)}: {fault}"
 
     def _about_pages(self) -> Iterator[str]:
-        runs, before = self._tour.runs, len(self._baseline.items)
+        runs, before = self._crawl.runs, len(self._baseline.items)
         leading = {run.page.callback for run in runs if run.requests}
-        callbacks = [group.callback_of(each) for group in self._groups[:1] for each in self._tour.unvisited]
+        callbacks = self._crawl.unvisited
         is_whole = leading.isdisjoint(callbacks) and before < MOST_ITEMS
         per_page = len(self._outputs) / max(1, sum(bool(run.items) for run in runs))
         count = len({repr(each.fields) for each in self._outputs}) + round(per_page * len(callbacks))
         # An item may have moved on to a later page, which a spider that reads only the first never sees.
-        toured = {run.page.tree for run in runs}
-        marks = [
-            mark for group in self._groups for mark in group.marks if not is_whole or mark[0].tree in toured
+        visited = {run.page.tree for run in runs}
+        mentions = [
+            mention
+            for group in self._groups
+            for mention in group.mentions
+            if not is_whole or mention[0].tree in visited
         ]
-        listed = [(node, item) for node, item in marks if not isinstance(item, str)]
+        listed = [(node, item) for node, item in mentions if not isinstance(item, str)]
         missed = {
             item: node
             for node, item in listed

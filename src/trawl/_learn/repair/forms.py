@@ -7,9 +7,10 @@ import datetime
 import re
 from collections.abc import Iterator
 
+from ..._core import urls
 from ..selectors.spots import Spot, spots_of
 from ..selectors.tree import Node
-from .baseline import Baseline, is_url
+from .baseline import Baseline
 
 _NUMBER = re.compile(r"-?\d{1,15}(?:\.\d+)?")
 _DATE_FORMS = ("{0.day} {0:%B %Y}", "{0:%B} {0.day}, {0:%Y}", "{0.day} {0:%b %Y}", "{0:%b} {0.day}, {0:%Y}")
@@ -17,7 +18,7 @@ _DATE_DIGITS = ("%Y-%m-%d", "%B %d, %Y", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%Y
 
 
 def spots_for(text: str, scope: Node, baseline: Baseline) -> list[Spot]:
-    if is_url(text) and (item := baseline.at(text)) is not None:
+    if urls.is_url(text) and (item := baseline.at(text)) is not None:
         links = (node for node in scope.among(scope.tree.links) if baseline.at(node.link) is item)
         if moved := [Spot(node, "href", is_link=True) for node in links]:
             return moved

@@ -5,31 +5,32 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import attrs
 
 from ..._core import urls
 from ..._core.request import Request
 from ..addresses import shape_of
-from ..selectors.cover import without_frame
+from ..selectors.cover import without_boilerplate
 from ..selectors.names import Hints
 from ..selectors.tree import Node, number_of
 from .baseline import Baseline, OldItem
-from .bench import Page, Run
+from .harness import CallbackPage, Run
 from .moves import titles_on
-from .source import Slot
+from .source import StringLiteral
 from .tally import Output, Tally, outputs_of, owner_of, tally_of
 from .tracing import Call, Swaps
 
-# What an element stands for: an old item, or the URL of what seems to be a new one.
-Mark: TypeAlias = tuple[Node, OldItem | str]
+T = TypeVar("T")
+# An element, and the item that it names or links to: an old one, or the URL of what seems to be a new one.
+Mention: TypeAlias = tuple[Node, OldItem | str]
 
 NEW_ITEM = 0.7  # the worth of finding one, where that of an old item is 1
 
 
 class Change(NamedTuple):
-    """A new text for a slot, and what it is for."""
+    """A new text for a literal, and what it is for."""
 
     text: str
     part: str  # "rows", "links", "next page" or "field"
@@ -38,18 +39,18 @@ class Change(NamedTuple):
 
 @attrs.frozen
 class Patch:
-    """The changes so far. A prop only keeps a callback from raising, so that its other fields can be seen."""
+    """The changes so far. A stub only keeps a callback from raising, so that its other fields can be seen."""
 
     changes: Mapping[int, Change] = attrs.Factory(dict)
-    props: Swaps = attrs.Factory(dict)
+    stubs: Swaps = attrs.Factory(dict)
 
     @property
     def swaps(self) -> Swaps:
-        return {**self.props, **{number: change.text for number, change in self.changes.items()}}
+        return {**self.stubs, **{number: change.text for number, change in self.changes.items()}}
 
-    def changed(self, slot: Slot, change: Change) -> Patch:
-        props = {number: prop for number, prop in self.props.items() if number != slot.number}
-        return Patch({**self.changes, slot.number: change}, props)
+    def changed(self, literal: StringLiteral, change: Change) -> Patch:
+        stubs = {number: stub for number, stub in self.stubs.items() if number != literal.number}
+        return Patch({**self.changes, literal.number: change}, stubs)
 
 
 @attrs.define
@@ -73,8 +74,8 @@ class Group:
 
     def __init__(
         self,
-        pages: Sequence[Page],
-        run: Callable[[Sequence[Page], Swaps], list[Run]],
+        pages: Sequence[CallbackPage],
+        run: Callable[[Sequence[CallbackPage], Swaps], list[Run]],
         callback_of: Callable[[Request], str],
         baseline: Baseline,
         pasts: Mapping[int, Past],
@@ -88,7 +89,7 @@ class Group:
         self.owners = {page.tree: owner_of(page, baseline) for page in self.pages}
         self._run = run
 
-    def run(self, swaps: Swaps, pages: Sequence[Page] | None = None) -> list[Run]:
+    def run(self, swaps: Swaps, pages: Sequence[CallbackPage] | None = None) -> list[Run]:
         return self._run(self.pages if pages is None else pages, swaps)
 
     def outputs(self, runs: Iterable[Run]) -> list[Output]:
@@ -109,31 +110,34 @@ class Group:
 
     def hints(self, call: Call, *names: str) -> Hints:
         """The old selector's words often come back in the new markup."""
-        assert call.slot is not None
-        words = call.slot.text.replace("::text", "").replace("text()", "").replace("contains(@class", "")
+        assert call.literal is not None
+        words = call.literal.text.replace("::text", "").replace("text()", "").replace("contains(@class", "")
         return Hints.of([*names, words])
 
     @functools.cached_property
-    def marks(self) -> list[Mark]:
+    def mentions(self) -> list[Mention]:
         """The titles of items, and the links to them, on pages that are not an item's own."""
         trees = [tree for tree, owner in self.owners.items() if tree is not None and owner is None]
-        known: list[Mark] = []
+        known: list[Mention] = []
         for tree in trees:
             known += [(node, item) for node in tree.links if (item := self.baseline.at(node.link))]
             # Another item may have had the title that a link has now, so the link counts.
             titles = titles_on(tree, self.baseline).items()
             known += [(node, item) for node, item in titles if not self._is_in_known_link(node)]
         shapes = {shape_of(node.link) for node, _ in known if node.link is not None}
-        marked = {node for node, _ in known}
+        mentioned = {node for node, _ in known}
         others = {url for page in self.pages for url in (page.url, page.next_page)}
         new = [
             (node, node.link)
             for tree in trees
             for node in tree.links
-            if node.link and node not in marked and node.link not in others and shape_of(node.link) in shapes
+            if node.link
+            and node not in mentioned
+            and node.link not in others
+            and shape_of(node.link) in shapes
         ]
-        marks = without_frame([*known, *new], len(trees))
-        return sorted(marks, key=lambda mark: number_of(mark[0]))
+        mentions = without_boilerplate([*known, *new], len(trees))
+        return sorted(mentions, key=lambda mention: number_of(mention[0]))
 
     def _is_in_known_link(self, title: Node) -> bool:
         near = (title, *title.children[:1], title.parent)
@@ -142,29 +146,34 @@ class Group:
     @functools.cached_property
     def link_values(self) -> dict[str, float]:
         """What it is worth to request each link to an item."""
-        links = [(node.link, what) for node, what in self.marks if node.link]
+        links = [(node.link, what) for node, what in self.mentions if node.link]
         return {url: NEW_ITEM for url, _ in links} | {url: 1.0 for url, what in links if what != url}
 
     @functools.cached_property
-    def _marks_by_node(self) -> dict[Node, list[OldItem | str]]:
-        held: dict[Node, list[OldItem | str]] = {}
-        for node, what in self.marks:
-            for ancestor in node.lineage():
-                held.setdefault(ancestor, []).append(what)
-        return held
+    def _mentions_by_node(self) -> dict[Node, list[OldItem | str]]:
+        return held_by_node(self.mentions)
 
     def items_in(self, node: Node) -> list[OldItem | str]:
         """The items that an element is about."""
         if (owner := self.owners.get(node.tree)) is not None:
             return [owner]
-        return list(dict.fromkeys(self._marks_by_node.get(node, ())))
+        return self._mentions_by_node.get(node, [])
 
 
-def calls_by_slot(runs: Iterable[Run]) -> dict[Slot, list[Call]]:
-    calls: dict[Slot, list[Call]] = {}
+def held_by_node(shown: Iterable[tuple[Node, T]]) -> dict[Node, list[T]]:
+    """For each element, the distinct things that it or its descendants show."""
+    held: dict[Node, dict[T, None]] = {}
+    for node, what in shown:
+        for ancestor in node.lineage():
+            held.setdefault(ancestor, {})[what] = None
+    return {node: list(things) for node, things in held.items()}
+
+
+def calls_by_literal(runs: Iterable[Run]) -> dict[StringLiteral, list[Call]]:
+    calls: dict[StringLiteral, list[Call]] = {}
     for call in (call for run in runs for call in run.calls):
-        if call.slot is not None:
-            calls.setdefault(call.slot, []).append(call)
+        if call.literal is not None:
+            calls.setdefault(call.literal, []).append(call)
     return calls
 
 

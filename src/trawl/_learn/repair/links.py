@@ -15,9 +15,9 @@ from ..._core.request import Request
 from ..addresses import is_action, shape_of, slug_of
 from ..selectors.cover import Cover, covers, link_worth
 from ..selectors.tree import Node, Tree
-from .bench import Page, Run
-from .group import NEW_ITEM, Change, Group, Past, Patch, calls_by_slot, scopes_of
-from .source import Slot
+from .group import NEW_ITEM, Change, Group, Past, Patch, calls_by_literal, scopes_of
+from .harness import CallbackPage, Run
+from .source import StringLiteral
 from .tracing import Call
 
 _MOST_TRIED = 25
@@ -25,8 +25,8 @@ _PAGER_WORDS = re.compile(r"next|older|pag(?:er|in|e-?n)|load-?more|[\u00bb\u203
 
 
 def mend_links(group: Group, patch: Patch) -> Patch:
-    for slot, calls in calls_by_slot(group.run(patch.swaps)).items():
-        part = None if slot.number in patch.changes else part_of(group, patch, slot, calls)
+    for literal, calls in calls_by_literal(group.run(patch.swaps)).items():
+        part = None if literal.number in patch.changes else part_of(group, patch, literal, calls)
         if part == "next page":
             patch = _mended_pager(group, patch, calls)
         elif part == "links":
@@ -34,48 +34,48 @@ def mend_links(group: Group, patch: Patch) -> Patch:
     return patch
 
 
-def part_of(group: Group, patch: Patch, slot: Slot, calls: list[Call]) -> str | None:
-    """If the slot decides which links are followed, this is "links" or "next page"."""
+def part_of(group: Group, patch: Patch, literal: StringLiteral, calls: list[Call]) -> str | None:
+    """If the literal decides which links are followed, this is "links" or "next page"."""
     call = calls[0]
-    if call.form.gives in ("text", "all text") or is_container(group, patch, slot, call):
+    if call.form.gives in ("text", "all text") or is_container(group, patch, literal, call):
         return None
     pages = [page for page in group.pages if page.tree is call.scope.tree]
     links = [node for node in call.scope.tree.links if node.tag == "a"]
-    marked = [node for node, _ in group.marks if node.tree is call.scope.tree and node.link]
+    mentioned = [node for node, _ in group.mentions if node.tree is call.scope.tree and node.link]
     nexts = [node for node in links if node.link == pages[0].next_page]
     # The callback may leave out some links, or have them from another selector too.
-    probes = [*marked[:2], *nexts[:1], *links[:2], *links[-2:], *links[:: len(links) // 6 + 1]]
+    probes = [*mentioned[:2], *nexts[:1], *links[:2], *links[-2:], *links[:: len(links) // 6 + 1]]
     requested: dict[str | None, list[Request]] = {}
     for node in {node.link: node for node in probes}.values():
         given = node.element if call.form.gives == "element" else node.attributes["href"]
-        runs = group.run({**patch.swaps, slot.number: (given,)}, pages)
+        runs = group.run({**patch.swaps, literal.number: (given,)}, pages)
         requested[node.link] = [request for run in runs for request in run.requests]
     counts = Counter(
         url for each in requested.values() for url in {urls.bare(request.url) for request in each}
     )
     for link, requests in requested.items():
-        # A link that is requested whatever the slot gives is another selector's.
+        # A link that is requested whatever the literal gives is another selector's.
         own = [each for each in requests if urls.bare(each.url) == link and counts[link] == 1]
         if own:
             is_same_callback = group.callback_of(own[0]) == pages[0].callback
-            return "next page" if _is_pager(group, slot, calls, is_same_callback) else "links"
+            return "next page" if _is_pager(group, literal, calls, is_same_callback) else "links"
     return None
 
 
-def is_container(group: Group, patch: Patch, slot: Slot, call: Call) -> bool:
+def is_container(group: Group, patch: Patch, literal: StringLiteral, call: Call) -> bool:
     """Whether further selectors are run on what this one gives."""
     if call.form.gives != "element" or call.form.wrapper:
         return False
     pages = [page for page in group.pages if page.tree is call.scope.tree]
-    runs = group.run({**patch.swaps, slot.number: (call.scope.element,)}, pages)
-    return any(each.parent == slot and each.slot is not None for run in runs for each in run.calls)
+    runs = group.run({**patch.swaps, literal.number: (call.scope.element,)}, pages)
+    return any(each.parent == literal and each.literal is not None for run in runs for each in run.calls)
 
 
-def _is_pager(group: Group, slot: Slot, calls: list[Call], is_same_callback: bool) -> bool:
-    past = group.pasts.get(slot.number, Past())
+def _is_pager(group: Group, literal: StringLiteral, calls: list[Call], is_same_callback: bool) -> bool:
+    past = group.pasts.get(literal.number, Past())
     if past.links:
         return past.was_pager
-    if _PAGER_WORDS.search(f"{slot.text} {slot.name}"):
+    if _PAGER_WORDS.search(f"{literal.text} {literal.name}"):
         return True
     return is_same_callback and calls[0].scope.parent is None and not _is_for_items(group)
 
@@ -145,8 +145,8 @@ def _best(
     worth: Callable[[list[Run]], float],
 ) -> Patch:
     """Only a run shows whether the code takes all of a selector's matches or the first."""
-    slot, form = calls[0].slot, calls[0].form._replace(attribute="href")
-    assert slot is not None
+    literal, form = calls[0].literal, calls[0].form._replace(attribute="href")
+    assert literal is not None
 
     def merit(tried: Patch) -> float:
         runs = group.run(tried.swaps)
@@ -155,7 +155,7 @@ def _best(
     best, to_beat = patch, merit(patch) + 0.5
     for cover in ranked[:_MOST_TRIED]:
         if (text := calls[0].text_for(form.query(cover.paths, scopes_of(calls)))) is not None:
-            tried = patch.changed(slot, Change(text, part))
+            tried = patch.changed(literal, Change(text, part))
             if (its_merit := merit(tried)) > to_beat:
                 best, to_beat = tried, its_merit + 0.15
     return best
@@ -173,14 +173,14 @@ def _values(group: Group, past: Past) -> dict[str, float]:
     return {url: NEW_ITEM for url in links if shape_of(url) in shapes} | dict.fromkeys(known, 1.0)
 
 
-def _is_other_page(url: str | None, page: Page) -> bool:
+def _is_other_page(url: str | None, page: CallbackPage) -> bool:
     known = [re.sub(r"\d+", "", each) for each in (page.url, page.next_page) if each]
     return url is not None and re.sub(r"\d+", "", url) in known
 
 
 def _number(calls: list[Call]) -> int:
-    assert calls[0].slot is not None
-    return calls[0].slot.number
+    assert calls[0].literal is not None
+    return calls[0].literal.number
 
 
 def _links_in(scope: Node) -> list[Node]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections import Counter, defaultdict
 
-from ..addresses import site_of
+from ..._core import urls
 from ..selectors.cover import layout_of
 from ..selectors.tree import Node, Tree
 from .baseline import LONGEST_KEY, Baseline, OldItem
@@ -47,8 +47,8 @@ def _links_near(title: Node, titles: list[Node], is_listing: bool) -> list[Node]
         if len(node.among(titles)) > 1 or (not is_listing and node.folded_length > title.folded_length):
             break
         row = node
-    site = site_of(title.tree.response.url)
-    return [node for node in row.among(row.tree.links) if site_of(node.link or "") == site]
+    site = urls.site_of(title.tree.response.url)
+    return [node for node in row.among(row.tree.links) if urls.site_of(node.link or "") == site]
 
 
 def _own_link(title: Node, links: list[Node]) -> str | None:

@@ -9,14 +9,14 @@ from typing import NamedTuple
 from ..._core.errors import ConfigError
 from ..._http.session import SessionManager
 from ..._spider.spider import Spider
-from ..site import Sites, search
+from ..site import SiteReaders, search
 from .baseline import flat
-from .bench import Bench, Page, Run
 from .findings import Findings
 from .group import Change, Past, Patch
+from .harness import CallbackPage, Harness, Run
 from .mender import Mender, pasts_of
 from .sampling import Sample
-from .source import Slot, SpiderSource
+from .source import SpiderSource, StringLiteral
 from .stored import Stored
 from .today import Today
 
@@ -24,7 +24,7 @@ from .today import Today
 class Mended(NamedTuple):
     """One change, with what the patched spider has shown."""
 
-    slot: Slot
+    literal: StringLiteral
     change: Change
     evidence: str
 
@@ -53,48 +53,52 @@ async def repair(subject: Subject, stored: Stored) -> Repair:
 
 
 class _Repairer:
-    def __init__(self, subject: Subject, stored: Stored, sites: Sites) -> None:
+    def __init__(self, subject: Subject, stored: Stored, sites: SiteReaders) -> None:
         self._subject = subject
         self._baseline = baseline = stored.baseline
-        self._page_of = functools.cache(Page.of)
+        self._page_of = functools.cache(CallbackPage.of)
         spider = subject.make(subject.source.data)
-        bench = Bench(spider, subject.source, self._page_of)
-        if not bench.starts:
+        harness = Harness(spider, subject.source, self._page_of)
+        if not harness.starts:
             raise ConfigError("The spider has no start request.")
         open_site = functools.partial(
-            sites.open, spider, subject.arguments, subject.sessions, bench.starts[0]
+            sites.open, spider, subject.arguments, subject.sessions, harness.starts[0]
         )
         self._today = Today(None if stored.bad is None else open_site(stored.bad), open_site())
-        self._sample = Sample(baseline, [each for each in stored.troubled if bench.can_call(each)])
+        self._sample = Sample(baseline, [each for each in stored.troubled if harness.can_call(each)])
         self._pasts: dict[int, Past] = {}
         if stored.good is not None:
-            then = bench.tour({}, open_site(stored.good).fetch, Sample(baseline))
+            then = harness.crawl({}, open_site(stored.good).fetch, Sample(baseline))
             self._pasts = pasts_of(then, baseline)
-            bench.drop_idle_steps()
-        self._mender = Mender(bench, self._today, self._sample, self._pasts)
+        # A hook that changes no item may well store them, so it must get no wrong one. Only a recording can
+        # show that, and without one the hooks must be taken to shape the items.
+        self._hook_effects = set(harness.hook_effects) or {"changes"}
+        if "changes" not in self._hook_effects:
+            harness.skip_item_hooks()
+        self._mender = Mender(harness, self._today, self._sample, self._pasts)
 
     def repair(self) -> Repair:
         patch = self._mender.mend()
         before = self._tried(Patch())
         while True:
-            after = self._tried(patch)
+            after = before if patch == Patch() else self._tried(patch)
             kept = {number: change for number, change in patch.changes.items() if after.evidence_for(change)}
             # One string may serve two callbacks, and suit only one of them now.
             if after.is_thin or any(before.works(name) and not after.works(name) for name in after.tallies):
                 kept = {}
             if len(kept) == len(patch.changes):
                 break
-            patch = Patch(kept, patch.props if kept else {})
-        slots = self._subject.source.slots
+            patch = Patch(kept, patch.stubs if kept else {})
+        literals = self._subject.source.literals
         mended = [
-            Mended(slots[number], change, after.evidence_for(change) or "")
+            Mended(literals[number], change, after.evidence_for(change) or "")
             for number, change in patch.changes.items()
         ]
         problems = list(after.problems(has_changed=bool(mended or self._sample.troubled)))
         problems += [
-            f"The callback gives nothing until {slot.text!r}, in line {slot.line}, is mended. "
-            "The figures here are with a stand-in for it."
-            for slot in map(slots.__getitem__, patch.props)
+            f"The callback gives nothing until {literal.text!r}, in line {literal.line}, is mended. "
+            "The figures here are with a stub for it."
+            for literal in map(literals.__getitem__, patch.stubs)
         ]
         return Repair(self._patched(patch), mended, problems, after.pages, len(self._today.fetched))
 
@@ -102,15 +106,21 @@ class _Repairer:
         return self._subject.source.patched({number: change.text for number, change in patch.changes.items()})
 
     def _tried(self, patch: Patch) -> Findings:
-        """Load the patched file and run it on plain responses. Only props, if any, need tracing."""
+        """Load the patched file and run it on plain responses. Only stubs, if any, need tracing."""
         data = self._patched(patch)
-        bench = Bench(self._subject.make(data), SpiderSource(self._subject.source.path, data), self._page_of)
-        tour = bench.tour(patch.props or None, self._today.fetch, self._sample)
-        groups = Mender(bench, self._today, self._sample, {}).groups(tour)
-        giving = [run.page for run in tour.runs if run.items][:1]
-        twice = [bench.run(giving, patch.props or None, self._today.recall) for _ in range(2)]
+        harness = Harness(
+            self._subject.make(data), SpiderSource(self._subject.source.path, data), self._page_of
+        )
+        # A filter decides how many items there are, so the proof needs it, but not for a stub's values.
+        needs_filter = "drops" in self._hook_effects and not patch.stubs
+        if not (needs_filter or "changes" in self._hook_effects):
+            harness.skip_item_hooks()
+        crawl = harness.crawl(patch.stubs or None, self._today.fetch, self._sample)
+        groups = Mender(harness, self._today, self._sample, {}).groups(crawl)
+        giving = [run.page for run in crawl.runs if run.items][:1]
+        twice = [harness.run(giving, patch.stubs or None, self._today.recall) for _ in range(2)]
         had_pager = any(past.was_pager for past in self._pasts.values())
-        return Findings(tour, groups, self._baseline, _differing_fields(*twice), had_pager=had_pager)
+        return Findings(crawl, groups, self._baseline, _differing_fields(*twice), had_pager=had_pager)
 
 
 def _differing_fields(one: list[Run], other: list[Run]) -> set[str]:

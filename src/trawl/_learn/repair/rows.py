@@ -11,27 +11,27 @@ from ..selectors.cover import Cover, Worth, covers, layout_of
 from ..selectors.tree import Node
 from .baseline import OldItem
 from .forms import spots_for
-from .group import NEW_ITEM, Group, scopes_of
+from .group import NEW_ITEM, Group, held_by_node, scopes_of
 from .tracing import Call
 
 # What an element is about. A row is about exactly one thing.
 About: TypeAlias = Callable[[Node], Sequence[object]]
 
 _MOST_LEVELS = 7
-_MOST_SEED_PAGES = 5
 _TRIED_PER_KIND = 3
 
 
 def row_queries(group: Group, calls: list[Call]) -> Iterator[str]:
     """The likeliest selectors that would do better than the present one."""
     scopes = scopes_of(calls)
-    present = [next(call.nodes for call in calls if call.scope is scope) for scope in scopes]
+    first_calls = {call.scope: call for call in reversed(calls)}
+    present = [first_calls[scope].nodes for scope in scopes]
     hints = group.hints(calls[0], "row")
-    for about, marks in _kinds(group, scopes):
+    for about, mentions in _kinds(group, scopes):
         worth = _worth(group, about)
         seeds = [
             (row, scope)
-            for node, scope in marks
+            for node, scope in mentions
             for row in itertools.islice(node.lineage(scope), _MOST_LEVELS)
             if len(about(row)) == 1 and row is not scope and row.tag not in ("body", "head")
         ]
@@ -45,12 +45,12 @@ def _kinds(group: Group, scopes: list[Node]) -> Iterator[tuple[About, list[tuple
     """The things of which there may be a row for each, with the elements that show them and their scopes."""
     yield (
         group.items_in,
-        [(node, scope) for scope in scopes for node, _ in group.marks if _holds(scope, node)],
+        [(node, scope) for scope in scopes for node, _ in group.mentions if _holds(scope, node)],
     )
     owned = [(scope, owner) for scope in scopes if (owner := group.owners.get(scope.tree)) is not None]
     # On an item's own page, the rows may be those of a list inside it, or there is one box around its values.
     for name in group.baseline.names:
-        marks = [
+        mentions = [
             (spot.node, scope, (owner, text))
             for scope, owner in owned
             for text in owner.fields.get(name, ())
@@ -58,15 +58,12 @@ def _kinds(group: Group, scopes: list[Node]) -> Iterator[tuple[About, list[tuple
         ]
         is_list = any(len(owner.fields.get(name, ())) > 1 for _, owner in owned)
         if is_list or name == group.baseline.key:
-            yield _about(marks), [(node, scope) for node, scope, _ in marks]
+            yield _about(mentions), [(node, scope) for node, scope, _ in mentions]
 
 
-def _about(marks: Sequence[tuple[Node, Node, object]]) -> About:
-    held: dict[Node, dict[object, None]] = {}
-    for node, _, what in marks:
-        for ancestor in node.lineage():
-            held.setdefault(ancestor, {})[what] = None
-    return lambda node: list(held.get(node, ()))
+def _about(mentions: Sequence[tuple[Node, Node, object]]) -> About:
+    held = held_by_node((node, what) for node, _, what in mentions)
+    return lambda node: held.get(node, ())
 
 
 def _worth(group: Group, about: About) -> Worth:

@@ -1,4 +1,4 @@
-"""Choosing the pages of a tour, which is far smaller than the crawl that it stands for."""
+"""Choosing the pages of a sample crawl, which is far smaller than the crawl that it stands for."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ class Queue:
             (batch if self._admit(request) else self.passed_over).append(request)
         if batch:
             return batch
-        # The tour has not come to these by itself, since they lie deeper than it goes.
+        # The crawl has not come to these by itself, since they lie deeper than it goes.
         deep = [each for each in self._troubled.values() if self.is_new(each)]
         self._troubled.clear()
         return deep

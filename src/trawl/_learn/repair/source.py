@@ -15,7 +15,7 @@ from pathlib import Path
 from types import CodeType, FrameType
 from typing import NamedTuple
 
-from ..literals import literal
+from ..literals import python_string
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -25,7 +25,7 @@ _BEFORE = re.compile(r"(?:(?:normalize-space|string)\()?")
 _AFTER = re.compile(r"(?: ?\*?::text|::attr\([\w-]+\)|//?text\(\)|/@[\w-]+)?\)?")
 
 
-class Slot(NamedTuple):
+class StringLiteral(NamedTuple):
     """A string that may be a selector. Its `number` stays the same when other strings are replaced."""
 
     number: int
@@ -47,12 +47,14 @@ class SpiderSource:
         self._text = data.decode(self._encoding)
         self._lines = _LINE.findall(self._text)
         self._line_starts = [0, *itertools.accumulate(map(len, self._lines))]
-        self.slots = [Slot(number, *each) for number, each in enumerate(self._strings(ast.parse(self._text)))]
+        self.literals = [
+            StringLiteral(number, *each) for number, each in enumerate(self._strings(ast.parse(self._text)))
+        ]
         self._real_path = os.path.realpath(path)
         self._is_own: dict[str, bool] = {}
-        self._origins: dict[object, Slot | None] = {}
+        self._origins: dict[object, StringLiteral | None] = {}
 
-    def origin_of(self, query: str, frame: FrameType | None) -> Slot | None:
+    def origin_of(self, query: str, frame: FrameType | None) -> StringLiteral | None:
         """The string that a running selector came from. `frame` is the one in which it is being run."""
         calls = []
         while frame is not None:
@@ -75,12 +77,18 @@ class SpiderSource:
         return not _shared_names(starts).isdisjoint({*_shared_names(others), *(each.name for each in others)})
 
     def patched(self, changes: Mapping[int, str]) -> bytes:
-        """`changes` has the new texts, by their slots' numbers."""
+        """`changes` has the new texts, by their literals' numbers."""
         text = self._text
-        for slot in sorted((self.slots[number] for number in changes), key=lambda slot: -slot.start):
+        for literal in sorted(
+            (self.literals[number] for number in changes), key=lambda literal: -literal.start
+        ):
             # A string that holds a double quote has single ones only for that reason.
-            quote = '"' if '"' in slot.text else text[slot.end - 1]
-            text = text[: slot.start] + literal(changes[slot.number], quote=quote) + text[slot.end :]
+            quote = '"' if '"' in literal.text else text[literal.end - 1]
+            text = (
+                text[: literal.start]
+                + python_string(changes[literal.number], quote=quote)
+                + text[literal.end :]
+            )
         return text.encode(self._encoding, "backslashreplace")
 
     def diff(self, patched: bytes) -> str:
@@ -96,24 +104,26 @@ class SpiderSource:
             self._is_own[code.co_filename] = os.path.realpath(code.co_filename) == self._real_path
         return self._is_own[code.co_filename]
 
-    def _nearest(self, query: str, calls: list[tuple[CodeType, int]]) -> Slot | None:
+    def _nearest(self, query: str, calls: list[tuple[CodeType, int]]) -> StringLiteral | None:
         """Equal strings are told apart by the calls that are running, the innermost first."""
-        slots = [slot for slot in self.slots if _is_core_of(slot.text, query)]
+        literals = [literal for literal in self.literals if _is_core_of(literal.text, query)]
         spans = [self._span_of(code, instruction) for code, instruction in calls]
         written = " ".join(self._text[start:end] for start, end in spans)
         for start, end in spans:
-            if inside := [slot for slot in slots if start <= slot.start < end]:
+            if inside := [literal for literal in literals if start <= literal.start < end]:
                 return inside[-1]
         for code, _ in calls:
             lines = {line for _, _, line in code.co_lines()}
-            inside = [slot for slot in slots if slot.line in lines and slot.text == query]
-            if inside := [slot for slot in inside if slot.name] or inside:
+            inside = [literal for literal in literals if literal.line in lines and literal.text == query]
+            if inside := [literal for literal in inside if literal.name] or inside:
                 return inside[0]
-        constants = [slot for slot in slots if slot.is_constant]
+        constants = [literal for literal in literals if literal.is_constant]
         named = [
-            slot for slot in constants if slot.name and re.search(rf"\b{re.escape(slot.name)}\b", written)
+            literal
+            for literal in constants
+            if literal.name and re.search(rf"\b{re.escape(literal.name)}\b", written)
         ]
-        return max(named or constants, key=lambda slot: len(slot.text), default=None)
+        return max(named or constants, key=lambda literal: len(literal.text), default=None)
 
     def _span_of(self, code: CodeType, instruction: int) -> tuple[int, int]:
         line, end_line, column, end_column = next(

@@ -15,7 +15,7 @@ from ..._core.request import Request
 from ..._core.serialise import item_json
 from ..values import folded
 from .baseline import Baseline, Flat, OldItem, flat
-from .bench import Page, Run
+from .harness import CallbackPage, Run
 
 ENOUGH = 0.6  # of the old values. Some will have changed, but a selector for something else gives far fewer.
 _FEWEST = 3
@@ -28,7 +28,7 @@ class Output(NamedTuple):
 
     fields: Flat
     owner: OldItem | None  # the old item that its page or its request is for
-    page: Page
+    page: CallbackPage
     is_part: bool = False
 
 
@@ -84,7 +84,7 @@ class Tally:
         return is_specific or (len(self.same) == len(self.pairs) == 2 and self.blank >= _FEWEST)
 
 
-def owner_of(page: Page, baseline: Baseline) -> OldItem | None:
+def owner_of(page: CallbackPage, baseline: Baseline) -> OldItem | None:
     """The old item that a page is about, by its URL or else by its heading."""
     if known := baseline.at(page.url) or baseline.at(page.request.url):
         return known

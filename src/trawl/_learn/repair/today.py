@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..._core.request import Request
 from ..._page.response import Response
-from ..site import Outcome, Site, request_key
+from ..site import Outcome, SiteReader, request_key
 
 MOST_FETCHED = 80
 
@@ -12,7 +12,7 @@ MOST_FETCHED = 80
 class Today:
     """Both of its methods give None for a page that they may not fetch."""
 
-    def __init__(self, recorded: Site | None, live: Site) -> None:
+    def __init__(self, recorded: SiteReader | None, live: SiteReader) -> None:
         self.fetched: set[str] = set()
         self._recorded = recorded
         self._live = live

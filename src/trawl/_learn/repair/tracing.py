@@ -11,20 +11,20 @@ from parsel import Selector, SelectorList
 from ..._page.response import Response
 from ..selectors.tree import Node, Tree
 from .queries import Form, Language, form_of
-from .source import Slot, SpiderSource
+from .source import SpiderSource, StringLiteral
 
-# By a slot's number: another text for it, or the texts and elements that its selector is to give.
+# By a literal's number: another text for it, or the texts and elements that its selector is to give.
 Swaps: TypeAlias = Mapping[int, str | tuple[Any, ...]]
 
 
 class Call(NamedTuple):
     """One selector, run on one element."""
 
-    slot: Slot | None  # None if it is not a string of the spider's file
+    literal: StringLiteral | None  # None if it is not a string of the spider's file
     query: str  # as the spider has it
     form: Form
     scope: Node
-    parent: Slot | None  # whose selector gave the scope
+    parent: StringLiteral | None  # whose selector gave the scope
     found: list[Any]  # texts and lxml's elements
 
     @property
@@ -33,9 +33,9 @@ class Call(NamedTuple):
         return [known[each] for each in self.found if not isinstance(each, str) and each in known]
 
     def text_for(self, query: str) -> str | None:
-        """What the slot must hold for this call to run `query`. A helper may add to it."""
-        assert self.slot is not None
-        before, _, after = self.query.partition(self.slot.text)
+        """What the literal must hold for this call to run `query`. A helper may add to it."""
+        assert self.literal is not None
+        before, _, after = self.query.partition(self.literal.text)
         fits = query.startswith(before) and query.endswith(after)
         return query.removeprefix(before).removesuffix(after) if fits else None
 
@@ -58,16 +58,16 @@ class Tracer:
 
     def select(self, asker: _Traced, language: Language, query: str, options: dict[str, Any]) -> Any:
         form, scope = form_of(query, language), self._tree.by_element.get(asker.root)
-        slot = self._source.origin_of(query, sys._getframe()) if form.picks and scope else None
-        swap = None if slot is None else self._swaps.get(slot.number)
+        literal = self._source.origin_of(query, sys._getframe()) if form.picks and scope else None
+        swap = None if literal is None else self._swaps.get(literal.number)
         if isinstance(swap, tuple):
             found = list(swap)
         else:
-            swapped = query if slot is None or swap is None else query.replace(slot.text, swap, 1)
+            swapped = query if literal is None or swap is None else query.replace(literal.text, swap, 1)
             found = self._answer(asker.root, language, swapped, options)
         if form.picks and scope is not None:
-            self.calls.append(Call(slot, query, form, scope, asker.origin, found))
-        return SelectorList(self._selector(each, slot or asker.origin) for each in found)
+            self.calls.append(Call(literal, query, form, scope, asker.origin, found))
+        return SelectorList(self._selector(each, literal or asker.origin) for each in found)
 
     def drop(self, element: Any) -> None:
         parent, previous = element.getparent(), element.getprevious()
@@ -97,7 +97,7 @@ class Tracer:
             self._answers[key] = [each.root for each in results]
         return self._answers[key]
 
-    def _selector(self, root: Any, origin: Slot | None) -> Selector:
+    def _selector(self, root: Any, origin: StringLiteral | None) -> Selector:
         selector = _Traced(root=root, type="html")
         selector.type = "html"  # parsel takes a text such as "4.50" for JSON.
         selector.tracer, selector.origin = self, origin
@@ -106,7 +106,7 @@ class Tracer:
 
 class _Traced(Selector):
     tracer: Tracer
-    origin: Slot | None
+    origin: StringLiteral | None
 
     def css(self, query: str) -> Any:
         return self.tracer.select(self, "css", query, {})

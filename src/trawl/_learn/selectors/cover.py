@@ -92,10 +92,10 @@ def layout_of(node: Node) -> tuple[str, ...]:
     return (next(names, ""), *(each.tag for each in node.lineage()))
 
 
-def without_frame(marks: list[tuple[Node, T]], pages: int) -> list[tuple[Node, T]]:
+def without_boilerplate(found: list[tuple[Node, T]], pages: int) -> list[tuple[Node, T]]:
     """Leave out what most pages have in the same place, such as a sidebar's list of recent posts."""
-    seen = Counter(key for key, _ in {((layout_of(node), what), node.tree) for node, what in marks})
-    return [(node, what) for node, what in marks if seen[layout_of(node), what] <= max(1, pages / 2)]
+    seen = Counter(key for key, _ in {((layout_of(node), what), node.tree) for node, what in found})
+    return [(node, what) for node, what in found if seen[layout_of(node), what] <= max(1, pages / 2)]
 
 
 def link_worth(values: dict[str, float]) -> Worth:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import TypeAlias
 
 from ..addresses import segments_of
-from ..values import collapsed
+from ..values import single_spaced
 from .names import MEANINGFUL, Hints, cost_of_name, is_generated
 from .paths import Step, Test, is_plain_name, is_plain_text
 from .tree import Node
@@ -95,7 +95,7 @@ def whole_label(node: Node) -> str | None:
     if not 0 < node.folded_length <= _LONGEST_LABEL:
         return None
     # A number differs from page to page, as in "Ingredients for 4".
-    text, *rest = re.split(r"(?<![\w-])\d|\d{3}", collapsed(node.text), maxsplit=1)
+    text, *rest = re.split(r"(?<![\w-])\d|\d{3}", single_spaced(node.text), maxsplit=1)
     return None if rest and len(text) < 4 else text.strip()
 
 
@@ -103,7 +103,7 @@ def leading_label(node: Node) -> str | None:
     """The "Weight:" with which the element's text starts."""
     if node.folded_length > 10 * _LONGEST_LABEL:
         return None
-    match = _LABEL.match(collapsed(node.text))
+    match = _LABEL.match(single_spaced(node.text))
     return None if match is None else match[0]
 
 

@@ -22,7 +22,7 @@ class Site:
 
     def __init__(self, declared: Declarations) -> None:
         self._declared_names = _declared_names(declared)
-        labels = urls.hostname(urls.host_of(declared.document.url)).removeprefix("www.").split(".")
+        labels = urls.hostname(urls.site_of(declared.document.url)).split(".")
         domains = [".".join(labels), *(label for label in labels[:-1][-2:] if len(label) > 3)]
         self._names = {
             letters(name) for name in (*self._declared_names, *domains, *_logos(declared.document))

@@ -51,7 +51,7 @@ def step_to(own: str, url: str) -> Step:
     if own_path == path:
         return Step.SIMILAR
     has_title = _TITLE.search(path) is not None and _TITLE.findall(path) != _TITLE.findall(own_path)
-    if has_title or own_path.startswith(path + "/") or _site_of(own) != _site_of(url):
+    if has_title or own_path.startswith(path + "/") or urls.site_of(own) != urls.site_of(url):
         return Step.UNRELATED
     return Step.SIMILAR if _NUMBER.sub("", own_path) == _NUMBER.sub("", path) else Step.ELSEWHERE
 
@@ -62,10 +62,6 @@ def page_number(url: str) -> int | None:
         return number
     match = _PAGE_IN_PATH.search(urls.path_of(url))
     return int(match[1]) if match else None
-
-
-def _site_of(url: str) -> str:
-    return urls.host_of(url).removeprefix("www.")
 
 
 def _parameter(url: str, names: re.Pattern[str]) -> int | None:

@@ -1,4 +1,4 @@
-"""Running a spider's callbacks outside a crawl: on chosen pages, or on a bounded tour of the site."""
+"""Running a spider's callbacks outside the engine: on chosen pages, or in a small crawl of their own."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import contextlib
 import copy
 import json
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 import attrs
 import trio
@@ -16,7 +16,7 @@ from ..._core.errors import ConfigError, FetchError, is_page_error
 from ..._core.records.counts import Counts
 from ..._core.request import Request
 from ..._core.serialise import item_json
-from ..._handler.extension import call_hook
+from ..._handler.extension import through_hooks
 from ..._handler.url_filter import UrlFilter, gives_results
 from ..._page.response import Links, Response
 from ..._spider.callbacks import flattened
@@ -35,12 +35,14 @@ from .tracing import Call, Swaps, TracedResponse, Tracer
 R = TypeVar("R", bound=Response)
 # It gives None for a page that would be one too many.
 Fetch: TypeAlias = Callable[[Request], Awaitable[Outcome | None]]
+# What the `on_scraped_item` hooks do with an item.
+HookEffect: TypeAlias = Literal["keeps", "changes", "drops"]
 
 _MOST_STARTS = 200
 
 
 @attrs.frozen(eq=False)
-class Page:
+class CallbackPage:
     """A response, with the request and the callback that it is for."""
 
     request: Request
@@ -51,7 +53,7 @@ class Page:
     answers: dict[object, list[Any]]  # of the selectors that have been run on it
 
     @classmethod
-    def of(cls, response: Response) -> Page:
+    def of(cls, response: Response) -> CallbackPage:
         tree = Tree(response) if response.kind == "html" else None
         return cls(response.request, "", response, tree, response.next_page(), {})
 
@@ -64,31 +66,33 @@ class Page:
 class Run:
     """What a callback gave on one page. If it raised, this is what it gave until then."""
 
-    page: Page
+    page: CallbackPage
     calls: list[Call] = attrs.Factory(list)
     items: list[Any] = attrs.Factory(list)  # in their JSON form
     requests: list[Request] = attrs.Factory(list)
     error: BaseException | None = None
 
 
-class Tour(NamedTuple):
+class SampleCrawl(NamedTuple):
     """A crawl of a few pages for each callback."""
 
     runs: list[Run]
-    unvisited: list[Request]
+    unvisited: list[str]  # the callback of each request that was not made
     faults: list[tuple[Request, FetchError]]
 
 
-class Bench:
+class Harness:
     """One spider, which is put back as it was before each trial. Its methods are for the search's thread."""
 
-    def __init__(self, spider: Spider, source: SpiderSource, page_of: Callable[[Response], Page]) -> None:
+    def __init__(
+        self, spider: Spider, source: SpiderSource, page_of: Callable[[Response], CallbackPage]
+    ) -> None:
         self.handler = SpiderHandler(spider)
         self._spider = spider
         self._source = source
         self._filter = UrlFilter(self.handler.spec)
-        self._item_steps = self.handler.hooks("on_scraped_item")
-        self._steps_change_items: set[bool] = set()  # for the items so far
+        self._item_hooks = self.handler.hooks("on_scraped_item")
+        self.hook_effects: set[HookEffect] = set()  # on the items so far
         self._page_of = page_of
         self.starts = trio.from_thread.run(self._start)
         # A callback may skip what it has seen, and must not have seen an earlier trial.
@@ -105,18 +109,17 @@ class Bench:
             return False
         return True
 
-    def drop_idle_steps(self) -> None:
-        """An `on_scraped_item` that has changed no good item may store them, so it must get no wrong one."""
-        if self._steps_change_items == {False}:
-            self._item_steps = []
+    def skip_item_hooks(self) -> None:
+        """Give no further item to `on_scraped_item`."""
+        self._item_hooks = []
 
-    def run(self, pages: Sequence[Page], swaps: Swaps | None, fetch: Fetch) -> list[Run]:
+    def run(self, pages: Sequence[CallbackPage], swaps: Swaps | None, fetch: Fetch) -> list[Run]:
         """Without `swaps`, the callbacks get plain responses and nothing is traced."""
         self._restore()
         return self._run_each(pages, swaps, fetch)
 
-    def pages(self, requests: Sequence[Request], fetch: Fetch) -> list[Page | FetchError | None]:
-        found: list[Page | FetchError | None] = []
+    def pages(self, requests: Sequence[Request], fetch: Fetch) -> list[CallbackPage | FetchError | None]:
+        found: list[CallbackPage | FetchError | None] = []
         for request, outcome in zip(requests, fetch_all(fetch, requests), strict=True):
             if isinstance(outcome, Response):
                 page = self._page_of(outcome)
@@ -125,25 +128,27 @@ class Bench:
                 found.append(outcome)
         return found
 
-    def tour(self, swaps: Swaps | None, fetch: Fetch, sample: Sample) -> Tour:
+    def crawl(self, swaps: Swaps | None, fetch: Fetch, sample: Sample) -> SampleCrawl:
         self._restore()
-        tour, queue = Tour([], [], []), Queue(self.callback_of, sample)
+        crawl, queue = SampleCrawl([], [], []), Queue(self.callback_of, sample)
         queue.add(self.starts)
         while batch := queue.take():
-            runs = self._run_each(self._fetched(batch, fetch, tour, queue), swaps, fetch)
-            tour.runs.extend(runs)
+            runs = self._run_each(self._fetched(batch, fetch, crawl, queue), swaps, fetch)
+            crawl.runs.extend(runs)
             for run in runs:
                 queue.add(list(filter(self._is_followed, run.requests)), run.page.callback)
-        tour.unvisited.extend(queue.passed_over)
-        return tour
+        crawl.unvisited.extend(map(self.callback_of, queue.passed_over))
+        return crawl
 
-    def _fetched(self, batch: list[Request], fetch: Fetch, tour: Tour, queue: Queue) -> list[Page]:
+    def _fetched(
+        self, batch: list[Request], fetch: Fetch, crawl: SampleCrawl, queue: Queue
+    ) -> list[CallbackPage]:
         pages = []
         for request, outcome in zip(batch, self.pages(batch, fetch), strict=True):
             if outcome is None:
-                tour.unvisited.append(request)
+                crawl.unvisited.append(self.callback_of(request))
             elif isinstance(outcome, FetchError):
-                tour.faults.append((request, outcome))
+                crawl.faults.append((request, outcome))
             elif outcome.url == urls.bare(request.url) or queue.is_new(Request(outcome.url)):
                 pages.append(outcome)  # A crawl reads a page once, however many URLs redirect to it.
         return pages
@@ -160,7 +165,7 @@ class Bench:
             if getattr(self._spider, name) != value:
                 setattr(self._spider, name, copy.deepcopy(value))
 
-    def _run_each(self, pages: Sequence[Page], swaps: Swaps | None, fetch: Fetch) -> list[Run]:
+    def _run_each(self, pages: Sequence[CallbackPage], swaps: Swaps | None, fetch: Fetch) -> list[Run]:
         async def run_each() -> list[Run]:
             return [await self._run(page, swaps, fetch) for page in pages]
 
@@ -179,7 +184,7 @@ class Bench:
                     break
         return starts
 
-    async def _run(self, page: Page, swaps: Swaps | None, fetch: Fetch) -> Run:
+    async def _run(self, page: CallbackPage, swaps: Swaps | None, fetch: Fetch) -> Run:
         await trio.lowlevel.checkpoint()
         given = page.request
         request = attrs.evolve(
@@ -222,13 +227,17 @@ class Bench:
                 self.callback_of(request)  # It raises for a callback that a crawl would refuse.
                 run.requests.append(attrs.evolve(request, cb_kwargs=copy.deepcopy(request.cb_kwargs)))
             return
-        before = snapshot(value) if self._item_steps else value
-        for step in self._item_steps:
-            value = None if value is None else await call_hook(step, value)
-        if value is not None:
-            self._steps_change_items.add(value != before)
+        if self._item_hooks:
+            before, value = snapshot(value), await through_hooks(self._item_hooks, value)
+            self.hook_effects.add(_effect(before, value))
         if value is not None and gives_results(run.page.url, self.handler.spec.config):
             run.items.append(json.loads(item_json(value)))
+
+
+def _effect(before: Any, after: Any) -> HookEffect:
+    if after is None:
+        return "drops"
+    return "keeps" if after == before else "changes"
 
 
 def _copy(response: Response, kind: type[R], request: Request) -> R:

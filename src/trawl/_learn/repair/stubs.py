@@ -1,7 +1,7 @@
 """Keeping a broken callback going.
 
 One that raises, or drops its item, gives nothing to compare until all the selectors that it depends on are
-mended. So each of those first gets a prop: any answer with which the callback gets further.
+mended. So each of those first gets a stub: any answer with which the callback gets further.
 """
 
 from __future__ import annotations
@@ -14,27 +14,27 @@ from lxml import html
 
 from ..._core import urls
 from ..site import request_key
-from .bench import Run
 from .candidates import Candidates
-from .group import Group, Past, Patch, calls_by_slot
+from .group import Group, Past, Patch, calls_by_literal
+from .harness import Run
 from .queries import without_ending
-from .source import Slot
+from .source import StringLiteral
 from .tracing import Call
 
-_MOST_PROPS = 12
+_MOST_STUBS = 12
 _MOST_PAGES = 3
 _MOST_SUSPECTS = 4
 
 
-def propped(group: Group, patch: Patch, candidates: Candidates, others: set[Slot]) -> Patch:
-    """`others` are the slots for rows and links, which get no prop."""
+def with_stubs(group: Group, patch: Patch, candidates: Candidates, others: set[StringLiteral]) -> Patch:
+    """`others` are the literals for rows and links, which get no stub."""
     runs = group.run(patch.swaps)
-    for _ in range(_MOST_PROPS):
+    for _ in range(_MOST_STUBS):
         stuck = [run for run in runs if run.error is not None or not (run.items or run.requests)]
         if len(stuck) <= len(runs) / 2:
             break
-        props = _props(group, patch, candidates, calls_by_slot(runs), _suspects(stuck[0], others))
-        trials = (attrs.evolve(patch, props={**patch.props, **prop}) for prop in props)
+        stubs = _stubs(group, patch, candidates, calls_by_literal(runs), _suspects(stuck[0], others))
+        trials = (attrs.evolve(patch, stubs={**patch.stubs, **stub}) for stub in stubs)
         further = next((each for each in trials if _helps(group, each, stuck[:_MOST_PAGES])), None)
         if further is None:
             break
@@ -43,21 +43,21 @@ def propped(group: Group, patch: Patch, candidates: Candidates, others: set[Slot
 
 
 def with_guards(group: Group, patch: Patch) -> Patch:
-    """A prop that is left may be a test for a field's element, such as `if not response.css(".price")`."""
-    calls = {slot.number: each for slot, each in calls_by_slot(group.run(patch.swaps)).items()}
+    """A stub that is left may be a test for a field's element, such as `if not response.css(".price")`."""
+    calls = {literal.number: each for literal, each in calls_by_literal(group.run(patch.swaps)).items()}
     mended = {
         without_ending(calls[number][0].query): (calls[number][0], change)
         for number, change in patch.changes.items()
         if change.part == "field" and number in calls
     }
-    for guard in (calls[number][0] for number in patch.props if number in calls):
+    for guard in (calls[number][0] for number in patch.stubs if number in calls):
         old = without_ending(guard.query)
-        if old in mended and guard.slot is not None:
+        if old in mended and guard.literal is not None:
             call, change = mended[old]
-            assert call.slot is not None
-            new = without_ending(call.query.replace(call.slot.text, change.text, 1))
+            assert call.literal is not None
+            new = without_ending(call.query.replace(call.literal.text, change.text, 1))
             if (text := guard.text_for(guard.query.replace(old, new, 1))) is not None:
-                patch = patch.changed(guard.slot, change._replace(text=text))
+                patch = patch.changed(guard.literal, change._replace(text=text))
     return patch
 
 
@@ -70,23 +70,29 @@ def placeholder(call: Call, text: str = "1") -> tuple[Any, ...]:
     return (element,)
 
 
-def _suspects(run: Run, others: set[Slot]) -> list[Slot]:
+def _suspects(run: Run, others: set[StringLiteral]) -> list[StringLiteral]:
     """The selector that was run last is the likeliest cause, above all if it found nothing."""
     latest = run.calls[::-1]
     latest.sort(key=lambda call: bool(call.found))
-    return list(dict.fromkeys(call.slot for call in latest if call.slot and call.slot not in others))
+    return list(dict.fromkeys(call.literal for call in latest if call.literal and call.literal not in others))
 
 
-def _props(
-    group: Group, patch: Patch, candidates: Candidates, by_slot: dict[Slot, list[Call]], suspects: list[Slot]
+def _stubs(
+    group: Group,
+    patch: Patch,
+    candidates: Candidates,
+    by_literal: dict[StringLiteral, list[Call]],
+    suspects: list[StringLiteral],
 ) -> Iterator[dict[int, Any]]:
-    for slot in [each for each in suspects if each.number not in patch.swaps][:_MOST_SUSPECTS]:
-        calls = by_slot[slot]
-        for name in candidates.names_for(slot):
+    for literal in [each for each in suspects if each.number not in patch.swaps][:_MOST_SUSPECTS]:
+        calls = by_literal[literal]
+        for name in candidates.names_for(literal):
             texts = (each.text_for(calls) for each in candidates.of(calls, name)[:3])
-            yield from ({slot.number: text} for text in texts if text is not None)
-        once_given = [text for texts in group.pasts.get(slot.number, Past()).texts.values() for text in texts]
-        yield from ({slot.number: placeholder(calls[0], text)} for text in [*once_given[:1], "1"])
+            yield from ({literal.number: text} for text in texts if text is not None)
+        once_given = [
+            text for texts in group.pasts.get(literal.number, Past()).texts.values() for text in texts
+        ]
+        yield from ({literal.number: placeholder(calls[0], text)} for text in [*once_given[:1], "1"])
 
 
 def _helps(group: Group, patch: Patch, before: list[Run]) -> bool:
@@ -100,7 +106,7 @@ def _progress(runs: list[Run]) -> tuple[int, int, int]:
 
 
 def _makes_up_requests(before: Run, after: Run) -> bool:
-    """A prop's value is most likely wrong, so it must never be sent to the site."""
+    """A stub's value is most likely wrong, so it must never be sent to the site."""
     known = set(map(request_key, before.requests))
     links = {node.link for node in after.page.tree.links} if after.page.tree else set()
     new = [request for request in after.requests if request_key(request) not in known]
