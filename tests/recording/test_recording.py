@@ -145,7 +145,7 @@ def test_retries_and_faults_are_replayed_without_their_waits():
     replayed = replay(spider)
     assert titles(replayed) == titles(recorded) == ["busy", "flaky", "home", "new"]
     assert sorted(replayed.failures, key=str) == sorted(recorded.failures, key=str)
-    assert replayed.stats.retries >= 5
+    assert replayed.stats.retries == recorded.stats.retries == 6
     assert replayed.stats.requests == 0
     assert replayed.stats.elapsed < 1
     assert "flaky" not in titles(replay(titles_spider(f"{A}/", max_retries=1)))

@@ -3,6 +3,7 @@
 import itertools
 import json
 
+import pytest
 import trio
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -104,6 +105,32 @@ def test_a_replay_gives_the_recorded_items(data, site, latencies, interruptions,
     assert "not_recorded" not in replayed.stats.failures
     assert silent.hits == []
     assert seconds < 1 + 0.05 * replayed.stats.pages * 8  # Only commits linger.
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        [500, 500, 500, 429],
+        [429, 429, 429, 500],
+        ["again", 429, 429, 429],
+        [500, "again", 500, 403, 403, 403],
+    ],
+)
+@pytest.mark.parametrize("patience", [0, 600])
+def test_a_page_that_took_its_last_retry_is_in_the_replay(answers, patience):
+    class Picky(trawl.Spider):
+        start_urls = "https://a.example/"
+        config = trawl.CrawlConfig(patience=patience)
+
+        def parse(self, response):
+            if response.text == "again":
+                raise trawl.Retry
+            yield {"text": response.text}
+
+    web = FakeWeb({"https://a.example/": [*answers, "good"]})
+    recorded = web.crawl(Picky(), crawl_dir="crawl", record=True)
+    replayed = FakeWeb({}).crawl(Picky(), crawl_dir="crawl", replay="last")
+    assert list(replayed.items) == list(recorded.items) == [{"text": "good"}]
 
 
 def test_a_host_without_a_robots_txt_replays_although_it_was_down_after_a_resume():

@@ -57,8 +57,13 @@ class Exchanged:
     request: HttpRequest
     answer: Answer
     secrets: Disguises
-    ends_request: bool = False  # It stands for the request as a whole, and not for one attempt.
+    # It is noted at once, since the request's retry count has moved on by the time that this is written.
+    attempt: int = attrs.field()
     time: float = attrs.Factory(time.time)
+
+    @attempt.default
+    def _present_attempt(self) -> int:
+        return _attempt_of(self.request.queued)
 
     @property
     def size(self) -> int:
@@ -89,7 +94,7 @@ def question_for(request: HttpRequest, disguises: Disguises) -> Question:
     if queued is None:  # A rendered page makes it.
         key = fingerprint(request.url, request.method, body=request.body)
         return Question(key, key)
-    details, attempt = queued.details, queued.retries + queued.blocked
+    details, attempt = queued.details, _attempt_of(queued)
     url = disguised_text(replace_in_url(request.url, with_stars), disguises)
     if queued.role is Role.ROBOTS_TXT:
         return Question(fingerprint(url), fingerprint(url), ROBOTS_TXT)
@@ -110,6 +115,10 @@ def question_for(request: HttpRequest, disguises: Disguises) -> Question:
         queued.key if is_repeatable else "",
         attempt,
     )
+
+
+def _attempt_of(request: QueuedRequest | None) -> int:
+    return 0 if request is None else request.retries + request.blocked
 
 
 def _loose_content(request: HttpRequest, disguises: Disguises) -> bytes:

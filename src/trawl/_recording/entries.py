@@ -57,11 +57,10 @@ def written(exchanged: Exchanged, disguises: Disguises) -> RecordedAnswer:
     request, answer, writer = exchanged.request, exchanged.answer, _Writer(disguises)
     queued, question = request.queued, question_for(request, disguises)
     assert queued is not None
-    attempt = 0 if exchanged.ends_request else question.attempt
     entry = Entry(
         time=int(exchanged.time),
         url=writer.url(request.url),
-        question=[question.exact, question.loose, question.asker, question.repeat, attempt],
+        question=[question.exact, question.loose, question.asker, question.repeat, exchanged.attempt],
         bodies=[],
     )
     if request.method != "GET":

@@ -154,12 +154,13 @@ def _answer_to_attempt(recorded: list[tuple[int, int, str]], wanted: int) -> str
     """`recorded` has each attempt's number, whether it was troubled, and its entry, in the order of time.
 
     A kill, an outage or a new login makes a crawl count from an earlier number again, and only the last count
-    led to the page's result. A good answer before the last one was discarded, so it is left out.
+    led to the page's result. A good answer before the last one was discarded, so it is left out. No trouble
+    is given twice, or the replay could run out of retries where the recorded crawl did not.
     """
-    *earlier, (lowest, _, chosen) = recorded
+    *earlier, (lowest, _, last) = recorded
+    counted = [last]
     for attempt, was_troubled, entry in reversed(earlier):
-        if lowest <= wanted:
-            break
         if attempt < lowest and was_troubled:
-            lowest, chosen = attempt, entry
-    return chosen
+            lowest = attempt
+            counted.insert(0, entry)
+    return counted[min(wanted, len(counted) - 1)]

@@ -59,7 +59,8 @@ class Recorder(Layer):
         return exchanged.answer.unwrap()
 
     def refused(self, request: QueuedRequest, error: FetchError) -> None:
-        self._add(Exchanged(http_request_for(request, None), Answer(error), {}, ends_request=True))
+        # As the first attempt, the refusal stands for the whole request, whatever came before it.
+        self._add(Exchanged(http_request_for(request, None), Answer(error), {}, attempt=0))
 
     def page_ended(self, result: PageResult) -> None:
         self._redactor.read_successors(result.successors)
