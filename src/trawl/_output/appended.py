@@ -13,6 +13,9 @@ from .file import FileSink
 from .sink import Outcome, SaveNote, Source
 from .streams import ContentMismatch, GzipStream, PlainStream
 
+# A commit's records should go out in one write, since the GIL has to be won back after each.
+_BUFFER_SIZE = 1 << 18
+
 
 class AppendedFile(FileSink):
     """A file to which each record is added when it is committed.
@@ -56,7 +59,7 @@ class AppendedFile(FileSink):
             note = 0
             save_note(note)
             self.path.touch()
-        self._file, self._is_open = self.path.open("r+b"), True
+        self._file, self._is_open = self.path.open("r+b", _BUFFER_SIZE), True
         self._stream = self._stream_for(self._file)
         if self._size_on_disk() < note:
             raise self._changed_error()

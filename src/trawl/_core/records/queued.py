@@ -71,12 +71,12 @@ class QueuedRequest:
     history: str | None = None  # what the last good crawl learnt about the page
     epoch: int = 0  # of the lease under which the request was loaded
     # A worker was lost while it may have held this request. See `SharedStore.mark_running`.
-    suspect: bool = attrs.field(default=False, kw_only=True)
+    suspect: bool = False
     # Once the request has succeeded, later crawls skip it. The store reads these two fields when it queues
     # the request, and hands them on to its redirects. The mark is `once_key`, or else `key`.
-    once: bool = attrs.field(default=False, kw_only=True)
-    once_key: str | None = attrs.field(default=None, kw_only=True)
-    role: Role = attrs.field(default=Role.PAGE, kw_only=True)
+    once: bool = False
+    once_key: str | None = None
+    role: Role = Role.PAGE
     _details: RequestDetails | None = attrs.field(default=None, init=False, repr=False)
 
     @property

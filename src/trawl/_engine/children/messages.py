@@ -6,6 +6,7 @@ Requests and results travel as tuples of their fields, which pickle several time
 
 from __future__ import annotations
 
+import itertools
 import operator
 import pickle
 import struct
@@ -93,7 +94,8 @@ class _Fields(Generic[T]):
         return self._kind(**dict(zip(self._names, values, strict=True)), **others)
 
 
-_REQUEST = _Fields(QueuedRequest)
+# A page has many requests, and they are quicker to make by position than by name.
+_pack_request = _Fields(QueuedRequest).pack
 _RESPONSE = _Fields(HttpResponse, "headers", "raw", "proxy")
 _ATTEMPT = _Fields(Attempt, "request", "decision", "http_response", "_response")
 _RESULT = _Fields(PageResult, "request", "state", "counts", "children", "skips", "records", "items")
@@ -107,7 +109,7 @@ def pack_attempt(attempt: Attempt, *, with_raw: bool) -> Packed:
         response = (_RESPONSE.pack(received), received.headers.fields, received.raw if with_raw else None)
     return (
         _ATTEMPT.pack(attempt),
-        _REQUEST.pack(attempt.request),
+        _pack_request(attempt.request),
         None if isinstance(decision, Deliver) else decision,
         response,
     )
@@ -119,7 +121,7 @@ def unpack_attempt(packed: Packed) -> Attempt:
     if response is not None:
         received = _RESPONSE.unpack(response[0], headers=Headers(response[1]), raw=response[2])
     return _ATTEMPT.unpack(
-        fields, request=_REQUEST.unpack(request), decision=decision or _DELIVER, http_response=received
+        fields, request=QueuedRequest(*request), decision=decision or _DELIVER, http_response=received
     )
 
 
@@ -129,7 +131,7 @@ def pack_result(result: PageResult) -> Packed:
         _RESULT.pack(result),
         result.state.value,
         result.counts.stored(),
-        list(map(_REQUEST.pack, result.children)),
+        list(map(_pack_request, result.children)),
         list(map(tuple, result.skips)),
         list(map(tuple, result.records)),
     )
@@ -142,7 +144,7 @@ def unpack_result(packed: Packed, request: QueuedRequest, items: list[Any]) -> P
         request=request,
         state=State(state),
         counts=Counts(counts),
-        children=list(map(_REQUEST.unpack, children)),
+        children=list(itertools.starmap(QueuedRequest, children)),
         skips=list(map(Skip._make, skips)),
         records=list(map(Record._make, records)),
         items=items,
