@@ -436,6 +436,17 @@ async def test_tabs_are_bounded_and_clean_and_the_wait_for_one_is_not_timed(serv
     assert [path for path in site.fetched if path not in pages] == ["/open", "/close"] * 14
 
 
+async def test_a_page_that_stays_a_sign_of_loading_fails_and_a_gallery_does_not(serve):
+    sign = "<p>Loading...</p>"
+    image = '<img src=/tea.png width=300 height=300 alt="">'
+    site = serve({"/stuck": f"<main>{sign}</main>", "/gallery": f"<main>{image * 3}{sign}</main>"})
+    spider = await read(site, "/stuck", "/gallery", config={"timeout": 6, "max_retries": 0}, wait_for=None)
+    (failure,) = spider.result.failures
+    assert (failure.url, failure.cause) == (f"{site.url}/stuck", "browser")
+    assert "still loading after 6 s" in failure.message
+    assert list(spider.responses) == ["/gallery"]
+
+
 async def test_a_page_that_never_gets_there_times_out_and_spoils_no_other(serve):
     site = serve({"/never": "<p>", "/busy": script("for (;;);"), "/fine": script('done("fine")')})
     settings = {"timeout": 4, "max_retries": 0, "concurrency": 1}

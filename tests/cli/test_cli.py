@@ -290,6 +290,22 @@ def test_a_method_that_raises_is_blamed_and_the_network_is_not(shop, method, sta
     assert "No start URL" not in found.stderr and "trio" not in found.stderr
 
 
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_status_masks_the_secrets_in_urls(serve, flags):
+    site = serve({"/?api_key=hunter2": "<p>tea"})
+    spider = f"""import trawl
+class Broken(trawl.Spider):
+    start_urls = ["{site.url}/?api_key=hunter2"]
+    def parse(self, response):
+        raise ValueError(response.url)
+"""
+    Path("broken.py").write_text(spider)
+    assert cli("run", "broken.py").returncode == 1
+    said = cli("status", *flags).stdout
+    assert "api_key=" in said
+    assert "hunter2" not in said
+
+
 def test_why_masks_the_secrets_in_urls(serve):
     site = serve({"/?api_key=hunter2": page("home", "/tea"), "/tea": page("tea")})
     cli("site", f"{site.url}/?api_key=hunter2")

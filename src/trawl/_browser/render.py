@@ -129,11 +129,18 @@ class Render:
         )
 
     def _check_content(self) -> None:
-        """Raise if the page has no content, and one of its requests may be the reason."""
+        """Raise if the page has no content, and is still loading or one of its requests may be the reason."""
         progress = self._settling.progress
-        fault = self._traffic.faults.likeliest(is_loading=progress.says_loading or progress.has_spinner)
+        fault = self._traffic.faults.likeliest(is_loading=progress.shows_loading)
         if fault is not None and progress.lacks_content:
             raise self._error_for(fault)
+        if progress.is_placeholder:
+            raise FetchError(
+                "browser",
+                f"The page was still loading after {self._timeout:g} s. If it is complete as it is, "
+                "name its content with wait_for.",
+                transient=not self._request_runner.may_have_had_effects,
+            )
 
     async def _wait_for(self, selector: str) -> None:
         call, evaluate, actions = self._thread.call, self._tab.evaluate, self._session.actions

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import logging
 from typing import Any
 
 import attrs
 import trio
 
-from .._core import urls
 from . import scripts
 from .requests import domain_of
 from .tab import Tab
@@ -22,8 +20,6 @@ _RESTLESS_LIMIT_SECONDS = 1.0
 # This is for what the page may never get: a style sheet, or the rest of a page that has content already.
 _PATIENCE_SECONDS = 5.0
 _ENOUGH_CHARACTERS = 150
-
-log = logging.getLogger("trawl")
 
 
 @attrs.frozen
@@ -47,6 +43,15 @@ class Progress:
         if self.says_loading:
             return self.text < _ENOUGH_CHARACTERS
         return self.text == 0 and (self.has_spinner or not self.has_images)
+
+    @property
+    def shows_loading(self) -> bool:
+        return self.says_loading or self.has_spinner
+
+    @property
+    def is_placeholder(self) -> bool:
+        """Whether the page is little more than a sign of loading. A gallery may end in one and be whole."""
+        return self.shows_loading and self.lacks_content and not self.has_images
 
 
 class Settling:
@@ -121,8 +126,6 @@ class Settling:
         return self.progress.is_awaited or (self.progress.lacks_content and self._traffic.faults.awaits_data)
 
     async def _give_up(self) -> None:
-        if self.progress.lacks_content:
-            log.warning("%s was still loading after %g s.", urls.shown(self._url), self._timeout)
         with trio.move_on_after(self._patience):
             await self._everywhere(scripts.GIVE_UP_LOADING)
 
