@@ -111,8 +111,21 @@ CREATE TABLE runs (
 """
 
 # A history belongs to a job, and what format 2 had passes to job 1. As before, a column of `workers` is
-# renamed to shut out a worker of the older format.
+# renamed to shut out a worker of the older format. SQLite parses the whole schema again for each ALTER, so
+# those come before the new tables.
 _TO_3 = """
+ALTER TABLE item_keys ADD COLUMN fields TEXT NOT NULL DEFAULT '';
+ALTER TABLE item_keys ADD COLUMN page {text} NOT NULL DEFAULT '';
+ALTER TABLE item_keys ADD COLUMN reserve TEXT;
+ALTER TABLE runs ADD COLUMN job BIGINT NOT NULL DEFAULT 1;
+ALTER TABLE runs ADD COLUMN extent TEXT NOT NULL DEFAULT '';
+ALTER TABLE runs ADD COLUMN max_pages BIGINT;
+ALTER TABLE runs ADD COLUMN accepted BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE records ADD COLUMN worker TEXT;
+ALTER TABLE workers ADD COLUMN last_run DOUBLE PRECISION;
+ALTER TABLE workers ADD COLUMN state TEXT;
+ALTER TABLE workers ADD COLUMN lost_data TEXT;
+ALTER TABLE workers RENAME COLUMN last_commit TO commits;
 CREATE TABLE jobs (id BIGINT PRIMARY KEY, identity TEXT NOT NULL);
 CREATE TABLE crawl_ids (job BIGINT, id {text}, unmet TEXT, PRIMARY KEY (job, id));
 CREATE TABLE page_history (job BIGINT, key {text}, value TEXT NOT NULL, PRIMARY KEY (job, key));
@@ -193,19 +206,7 @@ CREATE TABLE evidence (
     data {blob} NOT NULL
 );
 CREATE TABLE removed_keys (key {text} PRIMARY KEY);
-CREATE TABLE downloads (path {text} PRIMARY KEY, key {text} NOT NULL);
-ALTER TABLE item_keys ADD COLUMN fields TEXT NOT NULL DEFAULT '';
-ALTER TABLE item_keys ADD COLUMN page {text} NOT NULL DEFAULT '';
-ALTER TABLE item_keys ADD COLUMN reserve TEXT;
-ALTER TABLE runs ADD COLUMN job BIGINT NOT NULL DEFAULT 1;
-ALTER TABLE runs ADD COLUMN extent TEXT NOT NULL DEFAULT '';
-ALTER TABLE runs ADD COLUMN max_pages BIGINT;
-ALTER TABLE runs ADD COLUMN accepted BIGINT NOT NULL DEFAULT 0;
-ALTER TABLE records ADD COLUMN worker TEXT;
-ALTER TABLE workers ADD COLUMN last_run DOUBLE PRECISION;
-ALTER TABLE workers ADD COLUMN state TEXT;
-ALTER TABLE workers ADD COLUMN lost_data TEXT;
-ALTER TABLE workers RENAME COLUMN last_commit TO commits
+CREATE TABLE downloads (path {text} PRIMARY KEY, key {text} NOT NULL)
 """
 
 
