@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from interruptions import Watched, interruptions, latencies, pools, through
 
 import trawl
-from trawl.testing import FakeWeb, Fault, run
+from trawl.testing import FakeWeb, Fault, Reply, run
 from trawl.testing.strategies import fault_schedules, sites
 
 limits = st.one_of(
@@ -131,6 +131,53 @@ def test_a_page_that_took_its_last_retry_is_in_the_replay(answers, patience):
     recorded = web.crawl(Picky(), crawl_dir="crawl", record=True)
     replayed = FakeWeb({}).crawl(Picky(), crawl_dir="crawl", replay="last")
     assert list(replayed.items) == list(recorded.items) == [{"text": "good"}]
+
+
+@pytest.mark.parametrize("slow", ["/one", "/two", "/tea"])
+def test_of_two_redirects_to_a_page_that_has_failed_the_same_one_counts_in_a_replay(slow):
+    class Ordering(trawl.Spider):
+        start_urls = ["https://a.example/tea", "https://a.example/one", "https://a.example/two"]
+
+        def parse(self, response):
+            yield trawl.Request("https://a.example/order", json=response.text, callback=self.ordered)
+
+        def ordered(self, response):
+            yield {"ordered": response.request.body.decode()}
+
+    moved = Reply.redirect("/tea")
+    pages = {"/one": moved, "/two": moved, "/tea": [404, "green", "black"], "/order": "done"}
+    web = FakeWeb(
+        {f"https://a.example{path}": answer for path, answer in pages.items()},
+        latency=lambda url: 1.5 if url.endswith(slow) else 1,
+    )
+    recorded = web.crawl(Ordering(), crawl_dir="crawl", record=True)
+    replayed = FakeWeb({}).crawl(Ordering(), crawl_dir="crawl", replay="last")
+    assert len(recorded.items) == 1
+    assert list(replayed.items) == list(recorded.items)
+    assert replayed.stats.failures == recorded.stats.failures
+
+
+def test_a_page_that_was_never_sent_takes_no_place_under_max_pages_in_a_replay():
+    class Following(trawl.Spider):
+        start_urls = "https://a.example/"
+        config = trawl.CrawlConfig(max_pages=3, max_retries=0, patience=0, timeout=200)
+
+        def parse(self, response):
+            yield {"url": response.url}
+            yield response.follow_all()
+
+    pages = {
+        "https://a.example/": '<a href="https://b.example/early">early</a> <a href="/slow">slow</a>',
+        "https://a.example/slow": '<a href="https://b.example/late">late</a>',
+        "https://b.example/robots.txt": [500, ""],
+        "https://b.example/late": "late",
+    }
+    web = FakeWeb(pages, latency=lambda url: 100 if url.endswith("/slow") else 0)
+    recorded = web.crawl(Following(), crawl_dir="crawl", record=True)
+    replayed = FakeWeb({}).crawl(Following(), crawl_dir="crawl", replay="last")
+    assert (len(recorded.items), recorded.stats.failures) == (3, {"robots": 1})
+    assert in_order(replayed.items) == in_order(recorded.items)
+    assert (replayed.stats.pages, replayed.stats.failures) == (3, {"robots": 1})
 
 
 def test_a_host_without_a_robots_txt_replays_although_it_was_down_after_a_resume():

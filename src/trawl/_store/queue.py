@@ -79,7 +79,7 @@ class RequestQueue:
                 shallowest[request.key] = request
         requests = list(shallowest.values())
         self._counts.add(Count.PENDING, self._insert(requests))
-        self._lower_depths([request for request in requests if request.state == State.PENDING])
+        self.lower_depths([request for request in requests if request.state == State.PENDING])
 
     def add_redirect(self, hop: QueuedRequest) -> None:
         """Queue a redirect's next hop so that its page is fetched once, though a chain may revisit a URL."""
@@ -93,7 +93,7 @@ class RequestQueue:
             else:  # Another worker has just queued it.
                 self.add_redirect(hop)
         elif rows[0][0] != State.DONE:
-            self._lower_depths([hop])
+            self.lower_depths([hop])
             state = State.PARKED if rows[0][0] in (State.PENDING, State.WAITING) else State.PENDING
             added = self._insert([attrs.evolve(hop, key=unique_key(hop.key), state=state)])
             self._counts.add(Count.PENDING, added)
@@ -123,7 +123,7 @@ class RequestQueue:
         rows = list(map(_inserted_values, requests))
         return sum(self._db.insert_requests(_INSERTED_NAMES, _INSERTED, each) for each in json_batches(rows))
 
-    def _lower_depths(self, requests: Sequence[QueuedRequest]) -> None:
+    def lower_depths(self, requests: Sequence[QueuedRequest]) -> None:
         """A start URL or a redirect may be a shorter way to a request that waits for its depth."""
         if self._limits.by_depth and requests:
             # "+ 0" keeps the planner off the index of all waiting requests, so that it looks up the keys.

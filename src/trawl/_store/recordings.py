@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from .._core.compression import packed, packed_each, unpacked
 from .._core.disguise import Disguises, disguised_text
-from .._core.records.queued import PageResult, QueuedRequest, State
+from .._core.records.queued import Admission, PageResult, QueuedRequest, State
 from .._core.serialise import ITEMS, Record, quick_dumps
 from .._core.urls import without_secrets
 from .commits import DamagedError, RecordedAnswer
@@ -47,6 +47,7 @@ class RecordedPage(NamedTuple):
     items: str | None
     digest: str  # of that text, or empty if there are no items
     was_cut: bool = False  # With this page, the crawl reached max_items.
+    was_refused: bool = False  # It ended without being sent, and so did not count towards max_pages.
 
 
 def way_to(request: QueuedRequest) -> str:
@@ -73,9 +74,7 @@ class RecordingWriter:
         bodies: dict[str, bytes] = {}
         entries = [entry_with_digests(answer, bodies) for answer in answers]
         kept = [
-            self._page(way_to(page.request), page.request.url, page.records, bodies)
-            for page in pages
-            if page.state not in (State.PENDING, State.DUPLICATE)
+            self._result(page, bodies) for page in pages if page.state not in (State.PENDING, State.DUPLICATE)
         ]
         if is_full and kept:
             kept[-1] = kept[-1]._replace(was_cut=True)
@@ -85,6 +84,11 @@ class RecordingWriter:
         bodies: dict[str, bytes] = {}
         if (page := self._page("", "", records, bodies)).digest:
             self._append([], [page], bodies)
+
+    def _result(self, result: PageResult, bodies: dict[str, bytes]) -> RecordedPage:
+        request = result.request
+        page = self._page(way_to(request), request.url, result.records, bodies)
+        return page._replace(was_refused=request.admitted == Admission.NOT_YET)
 
     def _page(self, way: str, url: str, records: Sequence[Record], bodies: dict[str, bytes]) -> RecordedPage:
         url = disguised_text(without_secrets(url), self.disguises)

@@ -11,7 +11,7 @@ from typing import Any
 import attrs
 
 from .._core.records.counts import Counts
-from .._core.records.queued import PageResult, QueuedRequest
+from .._core.records.queued import PageResult, QueuedRequest, State
 from .._core.serialise import quick_dumps
 from .commits import Commit, CommitResult
 from .database import Database, run_over, select_over
@@ -43,49 +43,81 @@ class ReplayStore(Store):
         """Without `holds_starts`, start requests are never held back, because they may have no end."""
         super().__init__(database)
         self._holds_starts = holds_starts
+        # These three are about the commit in progress.
         self._keys_in_commit: list[str] = []
-        rows = ((page.way, _CUT if page.was_cut else _RECORDED, page.digest) for page in pages)
+        self._pages: Sequence[PageResult] = ()
+        self._late: dict[QueuedRequest, int] = {}
+        rows = (
+            (page.way, _CUT if page.was_cut else _RECORDED, page.was_refused, page.digest) for page in pages
+        )
         with database.transaction():
-            database.run("CREATE TABLE ways (way TEXT PRIMARY KEY, rank) WITHOUT ROWID")
+            database.run("CREATE TABLE ways (way TEXT PRIMARY KEY, rank, was_refused) WITHOUT ROWID")
             database.run(
                 "CREATE TABLE held (seq INTEGER PRIMARY KEY, key, sort, rank, request, UNIQUE (key, sort))"
             )
             database.run("CREATE INDEX next_held ON held (rank, seq)")
-            given = database.table("way, rank:int, digest")
+            given = database.table("way, rank:int, was_refused:int, digest")
             while batch := list(itertools.islice(rows, _AT_ONCE)):
-                run_over(database, f"INSERT OR REPLACE INTO ways SELECT way, rank FROM ({given})", batch)
+                sql = f"INSERT OR REPLACE INTO ways SELECT way, rank, was_refused FROM ({given})"
+                run_over(database, sql, batch)
                 # The replay need not store the items that the recording has. An empty body says so.
                 sql = f"INSERT OR IGNORE INTO recorded_bodies SELECT digest, 0, 0, x'' FROM ({given})"
                 run_over(database, sql, batch)
 
     def _apply(self, commit: Commit, result: CommitResult, epoch: int) -> Counts:
         successors = [each for page in commit.results for each in page.successors]
-        late = self._late_ranks([*successors, *(commit.seeds if self._holds_starts else ())])
+        recorded = self._match_with_recorded([*successors, *commit.seeds])
+        late = self._late_ranks([*successors, *(commit.seeds if self._holds_starts else ())], recorded)
         self._keys_in_commit = [_page_key(each) for each in (*successors, *commit.seeds)]
+        self._pages, self._late = commit.results, late
         if late:
-            self._hold(late, commit.results)
             seeds = [each for each in commit.seeds if each not in late]
             commit = attrs.evolve(
                 commit, seeds=seeds, results=[_without(each, late) for each in commit.results]
             )
         return super()._apply(commit, result, epoch)
 
-    def _late_ranks(self, requests: Sequence[QueuedRequest]) -> dict[QueuedRequest, int]:
-        """The rank of each request that must be held back."""
-        ways = {request: way_to(request) for request in requests}
-        sql = f"SELECT w.way, w.rank FROM ({self.db.table('way')}) given JOIN ways w ON w.way = given.way"
-        recorded = dict(select_over(self.db, sql, [[way] for way in ways.values()]))
-        ranks = {request: recorded.get(way, _OTHER) for request, way in ways.items()}
-        late = {request: rank for request, rank in ranks.items() if rank != _RECORDED}
-        # Once a page is queued, another way to it cannot take its place, but may still lower its depth.
-        sql = f"SELECT r.key FROM ({self.db.table('key')}) given JOIN requests r ON r.key = given.key"
-        queued = {key for (key,) in select_over(self.db, sql, [[_page_key(each)] for each in late])}
-        return {request: rank for request, rank in late.items() if _page_key(request) not in queued}
+    def _match_with_recorded(self, requests: Sequence[QueuedRequest]) -> dict[QueuedRequest, int]:
+        """The rank of each request that the recorded crawl made in the same way.
 
-    def _hold(self, late: Mapping[QueuedRequest, int], pages: Sequence[PageResult]) -> None:
-        hops = {page.redirect: page.queued_redirect for page in pages}
+        A page that was refused unsent took no place under max_pages. It must take none now either, although
+        the replay may learn of the refusal only from the page's answer. So it is marked as counted already.
+        """
+        ways = {request: way_to(request) for request in requests}
+        sql = f"SELECT w.* FROM ({self.db.table('way')}) given JOIN ways w ON w.way = given.way"
+        rows = {way: rest for way, *rest in select_over(self.db, sql, [[way] for way in ways.values()])}
+        ranks = {}
+        for request, way in ways.items():
+            if way in rows:
+                ranks[request], was_refused = rows[way]
+                if was_refused:
+                    request.admit()
+        return ranks
+
+    def _late_ranks(
+        self, requests: Sequence[QueuedRequest], recorded: Mapping[QueuedRequest, int]
+    ) -> dict[QueuedRequest, int]:
+        """The rank of each request that must be held back."""
+        ranks = {request: recorded.get(request, _OTHER) for request in requests}
+        late = {request: rank for request, rank in ranks.items() if rank != _RECORDED}
+        # Once a page is queued, another link cannot take its place, but may still lower its depth. A redirect
+        # can, if the page's own request fails.
+        links = [each for each in late if each.target is None]
+        sql = f"SELECT r.key FROM ({self.db.table('key')}) given JOIN requests r ON r.key = given.key"
+        queued = {key for (key,) in select_over(self.db, sql, [[each.key] for each in links])}
+        return {
+            request: rank for request, rank in late.items() if request.target or request.key not in queued
+        }
+
+    def _hold(self, kept: Sequence[PageResult]) -> None:
+        """A result that the store has dropped, such as a second way to one page, leads to no request."""
+        counting = {page.request for page in kept if page.state != State.DUPLICATE}
+        dropped = {each for page in self._pages if page.request not in counting for each in page.successors}
+        hops = {page.redirect: page.queued_redirect for page in self._pages}
         rows = []
-        for request, rank in late.items():
+        for request, rank in self._late.items():
+            if request in dropped:
+                continue
             # Of the links to one page at one depth, only one can matter. Every redirect must be settled.
             sort = f"hop {way_to(request)}" if request in hops else f"link {request.depth}"
             stored = quick_dumps(_stored_values(hops.get(request) or request))
@@ -100,14 +132,27 @@ class ReplayStore(Store):
         )
 
     def _advance(self, writer: ResultWriter, result: CommitResult) -> None:
-        is_queued = f"""key IN (SELECT key FROM ({self.db.table("key")}))
-            AND EXISTS (SELECT 1 FROM requests r WHERE r.key = held.key)"""
-        keys = [[key] for key in self._keys_in_commit]
-        _release(select_over(self.db, _TAKE.format(is_queued), keys), writer, result)
+        self._hold(result.kept)
+        self._settle_ways_to_queued_pages(writer, result)
         writer.queue.advance(result)
         while result.drained and not result.out_of_items and (rows := self.db.rows(_TAKE.format(_IS_NEXT))):
             _release(rows, writer, result)
             writer.queue.advance(result)
+
+    def _settle_ways_to_queued_pages(self, writer: ResultWriter, result: CommitResult) -> None:
+        """Such a link is released. A redirect only lowers the page's depth, and goes on waiting."""
+        is_queued = f"""key IN (SELECT key FROM ({self.db.table("key")}))
+            AND EXISTS (SELECT 1 FROM requests r WHERE r.key = held.key)"""
+        keys = [[key] for key in self._keys_in_commit]
+        links = select_over(self.db, _TAKE.format(f"{is_queued} AND sort LIKE 'link%'"), keys)
+        _release(links, writer, result)
+        if hops := select_over(self.db, f"SELECT request FROM held WHERE {is_queued}", keys):
+            writer.queue.lower_depths([_request_in(stored) for (stored,) in hops])
+            result.queues_changed = True
+
+
+def _request_in(stored: str) -> QueuedRequest:
+    return QueuedRequest(**dict(zip(_STORED_FIELDS, json.loads(stored), strict=True)))
 
 
 def _page_key(request: QueuedRequest) -> str:
@@ -117,8 +162,7 @@ def _page_key(request: QueuedRequest) -> str:
 def _release(rows: list[Any], writer: ResultWriter, result: CommitResult) -> None:
     links, hops = list[QueuedRequest](), list[QueuedRequest]()
     for _, sort, stored in sorted(rows):
-        request = QueuedRequest(**dict(zip(_STORED_FIELDS, json.loads(stored), strict=True)))
-        (hops if sort.startswith("hop") else links).append(request)
+        (hops if sort.startswith("hop") else links).append(_request_in(stored))
     if rows:
         writer.queue.add(links)
         for hop in hops:
