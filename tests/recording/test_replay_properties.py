@@ -157,6 +157,31 @@ def test_of_two_redirects_to_a_page_that_has_failed_the_same_one_counts_in_a_rep
     assert replayed.stats.failures == recorded.stats.failures
 
 
+def test_a_link_that_came_before_a_redirect_to_its_url_does_so_in_a_replay():
+    class Following(trawl.Spider):
+        start_urls = ["https://a.example/", "https://a.example/slow"]
+
+        def parse(self, response):
+            yield {"url": response.url, "depth": response.depth}
+            yield response.follow_all()
+
+    pages = {
+        "/": '<a href="/shop">shop</a>',
+        "/shop": '<a href="/moved">moved</a>',
+        "/slow": Reply.redirect("/moved"),
+        "/moved": Reply.redirect("/tea"),
+        "/tea": "tea",
+    }
+    web = FakeWeb(
+        {f"https://a.example{path}": answer for path, answer in pages.items()},
+        latency=lambda url: 10 if url.endswith("/slow") else 0,
+    )
+    recorded = web.crawl(Following(), crawl_dir="crawl", record=True)
+    replayed = FakeWeb({}).crawl(Following(), crawl_dir="crawl", replay="last")
+    assert {"url": "https://a.example/tea", "depth": 2} in recorded.items
+    assert in_order(replayed.items) == in_order(recorded.items)
+
+
 def test_a_page_that_was_never_sent_takes_no_place_under_max_pages_in_a_replay():
     class Following(trawl.Spider):
         start_urls = "https://a.example/"

@@ -48,6 +48,7 @@ class RecordedPage(NamedTuple):
     digest: str  # of that text, or empty if there are no items
     was_cut: bool = False  # With this page, the crawl reached max_items.
     was_refused: bool = False  # It ended without being sent, and so did not count towards max_pages.
+    came_second: bool = False  # It is a redirect, and is not the request that holds its URL's key.
 
 
 def way_to(request: QueuedRequest) -> str:
@@ -88,7 +89,8 @@ class RecordingWriter:
     def _result(self, result: PageResult, bodies: dict[str, bytes]) -> RecordedPage:
         request = result.request
         page = self._page(way_to(request), request.url, result.records, bodies)
-        return page._replace(was_refused=request.admitted == Admission.NOT_YET)
+        was_refused = request.admitted == Admission.NOT_YET
+        return page._replace(was_refused=was_refused, came_second=request.target is not None)
 
     def _page(self, way: str, url: str, records: Sequence[Record], bodies: dict[str, bytes]) -> RecordedPage:
         url = disguised_text(without_secrets(url), self.disguises)

@@ -19,8 +19,9 @@ from .recordings import RecordedPage, way_to
 from .store import Store
 from .writing import ResultWriter
 
-# The recorded pages come first, then the one that max_items has cut, and then all others.
-_RECORDED, _CUT, _OTHER = range(3)
+# The recorded pages come first, then the one that max_items has cut, and then all others. A redirect that
+# came second to its URL waits for the first request, which it would otherwise turn into a duplicate.
+_RECORDED, _SECOND, _CUT, _OTHER = range(4)
 _AT_ONCE = 2000
 _TAKE = "DELETE FROM held WHERE {} RETURNING seq, sort, request"
 _IS_NEXT = f"""seq IN (
@@ -47,9 +48,7 @@ class ReplayStore(Store):
         self._keys_in_commit: list[str] = []
         self._pages: Sequence[PageResult] = ()
         self._late: dict[QueuedRequest, int] = {}
-        rows = (
-            (page.way, _CUT if page.was_cut else _RECORDED, page.was_refused, page.digest) for page in pages
-        )
+        rows = ((page.way, _rank_of(page), page.was_refused, page.digest) for page in pages)
         with database.transaction():
             database.run("CREATE TABLE ways (way TEXT PRIMARY KEY, rank, was_refused) WITHOUT ROWID")
             database.run(
@@ -89,7 +88,9 @@ class ReplayStore(Store):
         ranks = {}
         for request, way in ways.items():
             if way in rows:
-                ranks[request], was_refused = rows[way]
+                rank, was_refused = rows[way]
+                has_own_key = rank == _SECOND and request.key != request.target
+                ranks[request] = _RECORDED if has_own_key else rank
                 if was_refused:
                     request.admit()
         return ranks
@@ -140,15 +141,21 @@ class ReplayStore(Store):
             writer.queue.advance(result)
 
     def _settle_ways_to_queued_pages(self, writer: ResultWriter, result: CommitResult) -> None:
-        """Such a link is released. A redirect only lowers the page's depth, and goes on waiting."""
+        """They are released, but a redirect that was not recorded only lowers the page's depth."""
         is_queued = f"""key IN (SELECT key FROM ({self.db.table("key")}))
             AND EXISTS (SELECT 1 FROM requests r WHERE r.key = held.key)"""
         keys = [[key] for key in self._keys_in_commit]
-        links = select_over(self.db, _TAKE.format(f"{is_queued} AND sort LIKE 'link%'"), keys)
-        _release(links, writer, result)
+        may_go = f"{is_queued} AND (sort LIKE 'link%' OR rank = {_SECOND})"
+        _release(select_over(self.db, _TAKE.format(may_go), keys), writer, result)
         if hops := select_over(self.db, f"SELECT request FROM held WHERE {is_queued}", keys):
             writer.queue.lower_depths([_request_in(stored) for (stored,) in hops])
             result.queues_changed = True
+
+
+def _rank_of(page: RecordedPage) -> int:
+    if page.was_cut:
+        return _CUT
+    return _SECOND if page.came_second else _RECORDED
 
 
 def _request_in(stored: str) -> QueuedRequest:
