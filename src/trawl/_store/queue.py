@@ -34,7 +34,10 @@ _WHAT_IS_LEFT = f"""SELECT
 
 def read_request(row: Sequence[Any]) -> QueuedRequest:
     """`row` has the `REQUEST_COLUMNS`, and may go on with the fields that follow them in a request."""
-    return QueuedRequest(*row[2:], suspect=bool(row[1]), once=row[0] is not None, once_key=row[0])
+    request = QueuedRequest(*row[2:])
+    request.once, request.once_key = row[0] is not None, row[0]
+    request.suspect = bool(row[1])
+    return request
 
 
 class RequestQueue:
