@@ -80,6 +80,13 @@ def test_one_row_gives_every_row_of_every_page(serve, design):
     assert passes_ruff()
 
 
+def test_a_name_that_starts_with_a_digit_gives_a_class_that_starts_with_site(serve):
+    site = serve(pages(OLD))
+    done = cli("learn", site.url, f"name={TEAS[1].name}", "-o", "24h.py")
+    assert done.returncode == 0, done.stderr
+    assert "class Site24h(" in Path("24h.py").read_text()
+
+
 def test_a_button_beside_a_title_is_neither_fetched_nor_written_into_the_spider(serve):
     row = (
         '<li><a href="{path}">{name}</a> <a href="/go/{slug}">Buy now</a> <a href="/basket/{slug}">+</a></li>'

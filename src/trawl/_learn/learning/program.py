@@ -85,7 +85,7 @@ def _tuple(name: str, texts: Sequence[str]) -> list[str]:
 def _class_name(name: str) -> str:
     joined = "".join(word.capitalize() for word in re.findall(r"[A-Za-z0-9]+", name))
     is_usable = joined.isidentifier() and not keyword.iskeyword(joined) and joined not in _TAKEN
-    return joined if is_usable else f"SiteReader{joined}"
+    return joined if is_usable else f"Site{joined}"
 
 
 def _indented(lines: Iterator[str] | Sequence[str]) -> list[str]:
