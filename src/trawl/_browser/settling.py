@@ -20,6 +20,7 @@ _RESTLESS_LIMIT_SECONDS = 1.0
 # This is for what the page may never get: a style sheet, or the rest of a page that has content already.
 _PATIENCE_SECONDS = 5.0
 _ENOUGH_CHARACTERS = 150
+_ENOUGH_IMAGES = 3  # A splash screen has a logo or two.
 
 
 @attrs.frozen
@@ -27,22 +28,22 @@ class Progress:
     """What a page and its frames show of how far they have come."""
 
     text: int = _ENOUGH_CHARACTERS  # characters of content, without headings and menus
-    has_images: bool = False
+    images: int = 0  # They are counted only where there is no text.
     says_loading: bool = False  # in words, or with aria-busy
     has_spinner: bool = False
     is_awaited: bool = False  # One of these signs has not yet been waited for in vain.
 
     @classmethod
     def of_all(cls, reports: list[dict[str, Any]]) -> Progress:
-        flags = ("has_images", "says_loading", "has_spinner", "is_awaited")
-        text = sum(report["text"] for report in reports)
-        return cls(text, **{name: any(report[name] for report in reports) for name in flags})
+        flags = ("says_loading", "has_spinner", "is_awaited")
+        text, images = (sum(report[name] for report in reports) for name in ("text", "images"))
+        return cls(text, images, **{name: any(report[name] for report in reports) for name in flags})
 
     @property
     def lacks_content(self) -> bool:
         if self.says_loading:
             return self.text < _ENOUGH_CHARACTERS
-        return self.text == 0 and (self.has_spinner or not self.has_images)
+        return self.text == 0 and (self.has_spinner or not self.images)
 
     @property
     def shows_loading(self) -> bool:
@@ -51,7 +52,7 @@ class Progress:
     @property
     def is_placeholder(self) -> bool:
         """Whether the page is little more than a sign of loading. A gallery may end in one and be whole."""
-        return self.shows_loading and self.lacks_content and not self.has_images
+        return self.shows_loading and self.lacks_content and self.images < _ENOUGH_IMAGES
 
 
 class Settling:

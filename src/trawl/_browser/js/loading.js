@@ -74,7 +74,7 @@ function progress() {
         .filter(({signature}) => !hopeless.has(signature));
     return {
         text,
-        has_images: text === 0 && all("img, canvas, video", trees).some(each => isContent(each, signs)),
+        images: text > 0 ? 0 : all("img, canvas, video", trees).filter(each => isContent(each, signs)).length,
         says_loading: said.length > 0 || lone.some(sign => LOADING_WORD.test(sign.textContent)),
         has_spinner: drawn.length > 0,
         is_awaited: awaited.length > 0,
