@@ -209,6 +209,7 @@ def test_memory_does_not_grow_with_the_archive():
         finally:
             tracemalloc.stop()
 
+    peak(1)  # The first replay of a process also imports modules.
     assert peak(2500) < peak(500) + 200_000
 
 
