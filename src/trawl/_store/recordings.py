@@ -48,7 +48,7 @@ class RecordedPage(NamedTuple):
     digest: str  # of that text, or empty if there are no items
     was_cut: bool = False  # With this page, the crawl reached max_items.
     was_refused: bool = False  # It ended without being sent, and so did not count towards max_pages.
-    came_second: bool = False  # It is a redirect, and is not the request that holds its URL's key.
+    came_second: bool = False  # It is a redirect to a URL for which another request was queued first.
 
 
 def way_to(request: QueuedRequest) -> str:

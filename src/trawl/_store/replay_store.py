@@ -10,7 +10,6 @@ from typing import Any
 
 import attrs
 
-from .._core.records.counts import Counts
 from .._core.records.queued import PageResult, QueuedRequest, State
 from .._core.serialise import quick_dumps
 from .commits import Commit, CommitResult
@@ -44,10 +43,6 @@ class ReplayStore(Store):
         """Without `holds_starts`, start requests are never held back, because they may have no end."""
         super().__init__(database)
         self._holds_starts = holds_starts
-        # These three are about the commit in progress.
-        self._keys_in_commit: list[str] = []
-        self._pages: Sequence[PageResult] = ()
-        self._late: dict[QueuedRequest, int] = {}
         rows = ((page.way, _rank_of(page), page.was_refused, page.digest) for page in pages)
         with database.transaction():
             database.run("CREATE TABLE ways (way TEXT PRIMARY KEY, rank, was_refused) WITHOUT ROWID")
@@ -63,18 +58,20 @@ class ReplayStore(Store):
                 sql = f"INSERT OR IGNORE INTO recorded_bodies SELECT digest, 0, 0, x'' FROM ({given})"
                 run_over(database, sql, batch)
 
-    def _apply(self, commit: Commit, result: CommitResult, epoch: int) -> Counts:
+    def _write(self, writer: ResultWriter, commit: Commit, epoch: int, result: CommitResult) -> None:
         successors = [each for page in commit.results for each in page.successors]
         recorded = self._match_with_recorded([*successors, *commit.seeds])
         late = self._late_ranks([*successors, *(commit.seeds if self._holds_starts else ())], recorded)
-        self._keys_in_commit = [_page_key(each) for each in (*successors, *commit.seeds)]
-        self._pages, self._late = commit.results, late
-        if late:
-            seeds = [each for each in commit.seeds if each not in late]
-            commit = attrs.evolve(
-                commit, seeds=seeds, results=[_without(each, late) for each in commit.results]
-            )
-        return super()._apply(commit, result, epoch)
+        writer.write(_commit_without(commit, late), epoch, result)
+        self._hold(late, commit.results, result.kept)
+        keys = [[_page_key(each)] for each in (*successors, *commit.seeds)]
+        self._release_for_queued_pages(keys, writer, result)
+
+    def _advance(self, writer: ResultWriter, result: CommitResult) -> None:
+        writer.queue.advance(result)
+        while result.drained and not result.out_of_items and (rows := self.db.rows(_TAKE.format(_IS_NEXT))):
+            _release(rows, writer, result)
+            writer.queue.advance(result)
 
     def _match_with_recorded(self, requests: Sequence[QueuedRequest]) -> dict[QueuedRequest, int]:
         """The rank of each request that the recorded crawl made in the same way.
@@ -89,8 +86,9 @@ class ReplayStore(Store):
         for request, way in ways.items():
             if way in rows:
                 rank, was_refused = rows[way]
-                has_own_key = rank == _SECOND and request.key != request.target
-                ranks[request] = _RECORDED if has_own_key else rank
+                # A redirect with a key of its own cannot take the first request's place, and need not wait.
+                is_rival = request.key == request.target
+                ranks[request] = _RECORDED if rank == _SECOND and not is_rival else rank
                 if was_refused:
                     request.admit()
         return ranks
@@ -101,8 +99,8 @@ class ReplayStore(Store):
         """The rank of each request that must be held back."""
         ranks = {request: recorded.get(request, _OTHER) for request in requests}
         late = {request: rank for request, rank in ranks.items() if rank != _RECORDED}
-        # Once a page is queued, another link cannot take its place, but may still lower its depth. A redirect
-        # can, if the page's own request fails.
+        # A link cannot take the place of a queued page. If it were held, every later page would report it
+        # again. A redirect can take that place, if the page's own request fails.
         links = [each for each in late if each.target is None]
         sql = f"SELECT r.key FROM ({self.db.table('key')}) given JOIN requests r ON r.key = given.key"
         queued = {key for (key,) in select_over(self.db, sql, [[each.key] for each in links])}
@@ -110,13 +108,15 @@ class ReplayStore(Store):
             request: rank for request, rank in late.items() if request.target or request.key not in queued
         }
 
-    def _hold(self, kept: Sequence[PageResult]) -> None:
+    def _hold(
+        self, late: Mapping[QueuedRequest, int], pages: Sequence[PageResult], kept: Sequence[PageResult]
+    ) -> None:
         """A result that the store has dropped, such as a second way to one page, leads to no request."""
         counting = {page.request for page in kept if page.state != State.DUPLICATE}
-        dropped = {each for page in self._pages if page.request not in counting for each in page.successors}
-        hops = {page.redirect: page.queued_redirect for page in self._pages}
+        dropped = {each for page in pages if page.request not in counting for each in page.successors}
+        hops = {page.redirect: page.queued_redirect for page in pages}
         rows = []
-        for request, rank in self._late.items():
+        for request, rank in late.items():
             if request in dropped:
                 continue
             # Of the links to one page at one depth, only one can matter. Every redirect must be settled.
@@ -132,19 +132,16 @@ class ReplayStore(Store):
             rows,
         )
 
-    def _advance(self, writer: ResultWriter, result: CommitResult) -> None:
-        self._hold(result.kept)
-        self._settle_ways_to_queued_pages(writer, result)
-        writer.queue.advance(result)
-        while result.drained and not result.out_of_items and (rows := self.db.rows(_TAKE.format(_IS_NEXT))):
-            _release(rows, writer, result)
-            writer.queue.advance(result)
+    def _release_for_queued_pages(
+        self, keys: list[list[str]], writer: ResultWriter, result: CommitResult
+    ) -> None:
+        """Let go of what waits for one of these pages to be queued, if it now is.
 
-    def _settle_ways_to_queued_pages(self, writer: ResultWriter, result: CommitResult) -> None:
-        """They are released, but a redirect that was not recorded only lowers the page's depth."""
+        A held link is now a duplicate, and a redirect that came second does so again. Any other redirect
+        could still take the page's place, so it stays held. All of them may lower the page's depth.
+        """
         is_queued = f"""key IN (SELECT key FROM ({self.db.table("key")}))
             AND EXISTS (SELECT 1 FROM requests r WHERE r.key = held.key)"""
-        keys = [[key] for key in self._keys_in_commit]
         may_go = f"{is_queued} AND (sort LIKE 'link%' OR rank = {_SECOND})"
         _release(select_over(self.db, _TAKE.format(may_go), keys), writer, result)
         if hops := select_over(self.db, f"SELECT request FROM held WHERE {is_queued}", keys):
@@ -179,7 +176,14 @@ def _release(rows: list[Any], writer: ResultWriter, result: CommitResult) -> Non
         result.queues_changed = True
 
 
-def _without(page: PageResult, late: Collection[QueuedRequest]) -> PageResult:
+def _commit_without(commit: Commit, late: Collection[QueuedRequest]) -> Commit:
+    if not late:
+        return commit
+    seeds = [each for each in commit.seeds if each not in late]
+    return attrs.evolve(commit, seeds=seeds, results=[_page_without(each, late) for each in commit.results])
+
+
+def _page_without(page: PageResult, late: Collection[QueuedRequest]) -> PageResult:
     if page.redirect in late:
         return attrs.evolve(page, redirect=None)
     children = [child for child in page.children if child not in late]

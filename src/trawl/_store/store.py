@@ -166,7 +166,7 @@ class Store:
     def _apply(self, commit: Commit, result: CommitResult, epoch: int) -> Counts:
         """The body of a commit. Returns this worker's counts, which hold once the transaction has ended."""
         writer = self._writer()
-        writer.write(commit, epoch, result)
+        self._write(writer, commit, epoch, result)
         self._save_spider_data(commit.spider_data)
         if not result.lease_lost:
             self._hosts.save(commit.host_states)
@@ -184,6 +184,9 @@ class Store:
         result.loaded = writer.queue.load(hosts, commit.window, epoch)
         result.counters = add_counters(self.db, self.worker, writer.counts.take_counters())
         return self._save(writer.counts)
+
+    def _write(self, writer: ResultWriter, commit: Commit, epoch: int, result: CommitResult) -> None:
+        writer.write(commit, epoch, result)
 
     def _advance(self, writer: ResultWriter, result: CommitResult) -> None:
         writer.queue.advance(result)

@@ -94,8 +94,7 @@ class _Fields(Generic[T]):
         return self._kind(**dict(zip(self._names, values, strict=True)), **others)
 
 
-# A page has many requests, and they are quicker to make by position than by name.
-_pack_request = _Fields(QueuedRequest).pack
+_REQUEST = _Fields(QueuedRequest)
 _RESPONSE = _Fields(HttpResponse, "headers", "raw", "proxy")
 _ATTEMPT = _Fields(Attempt, "request", "decision", "http_response", "_response")
 _RESULT = _Fields(PageResult, "request", "state", "counts", "children", "skips", "records", "items")
@@ -109,7 +108,7 @@ def pack_attempt(attempt: Attempt, *, with_raw: bool) -> Packed:
         response = (_RESPONSE.pack(received), received.headers.fields, received.raw if with_raw else None)
     return (
         _ATTEMPT.pack(attempt),
-        _pack_request(attempt.request),
+        _REQUEST.pack(attempt.request),
         None if isinstance(decision, Deliver) else decision,
         response,
     )
@@ -131,7 +130,7 @@ def pack_result(result: PageResult) -> Packed:
         _RESULT.pack(result),
         result.state.value,
         result.counts.stored(),
-        list(map(_pack_request, result.children)),
+        list(map(_REQUEST.pack, result.children)),
         list(map(tuple, result.skips)),
         list(map(tuple, result.records)),
     )
@@ -144,6 +143,7 @@ def unpack_result(packed: Packed, request: QueuedRequest, items: list[Any]) -> P
         request=request,
         state=State(state),
         counts=Counts(counts),
+        # A page has many requests, and they are quicker to make by position than by name.
         children=list(itertools.starmap(QueuedRequest, children)),
         skips=list(map(Skip._make, skips)),
         records=list(map(Record._make, records)),
