@@ -111,6 +111,8 @@ def test_a_page_that_is_kept_without_a_recording_holds_no_secret():
         {"url": f"https://ann:{KEY}@a.example/"},
         {"url": f"{A}/?api_key={KEY}"},
         {"url": f"{A}/?page_access_token={KEY}"},
+        {"url": f"{A}/?user_key={KEY}"},
+        {"url": f"{A}/?next=/teas?token={KEY}"},
         {"headers": {"Authorization": f"Bearer {KEY}"}},
         {"json": {"user": "ann", "client_secret": KEY}},
         {"data": {"user": "ann", "password": KEY}},
@@ -136,9 +138,8 @@ def test_a_secret_that_the_site_repeats_is_not_kept(given):
             page("Members' tea", tail=f"<p>{KEY} {hit.headers.get('authorization')}"), headers={"X-Echo": KEY}
         )
 
-    FakeWeb({f"{A}/": echo, f"{A}/?api_key={KEY}": echo, f"{A}/?page_access_token={KEY}": echo}).crawl(
-        Asking(), crawl_dir="crawl", record=True
-    )
+    url = given.get("url", f"{A}/").replace(f"ann:{KEY}@", "")
+    FakeWeb({url: echo}).crawl(Asking(), crawl_dir="crawl", record=True)
     assert_lacks(KEY, base64.b64encode(f"ann:{KEY}".encode()).decode())
     for again in (
         FakeWeb({}).crawl(Asking(), crawl_dir="crawl", replay="last"),

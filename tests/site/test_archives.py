@@ -40,7 +40,7 @@ async def test_no_record_holds_a_credential(serve):
     routes = {
         "/?api_key=hush&q=tea": Answer(page("home", "/go", tail="<img src=/i.png>"), headers=fields),
         "/i.png": Answer(b"png", headers=[*fields, "Access-Control-Allow-Credentials: true"]),
-        "/in?password=hush": Answer("in", headers=["Link: <//me:hush@a.example/?token=hush>; rel=next"]),
+        "/in?password=hush": Answer("in", headers=["Link: <//me:hush@a.example/?to=/?token=hush>; rel=next"]),
     }
     server = serve(routes)
     with_password = server.url.replace("//", "//me:hush@")

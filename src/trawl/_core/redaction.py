@@ -8,19 +8,16 @@ from __future__ import annotations
 
 import base64
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from urllib.parse import quote, unquote
 
 from . import urls
+from .secret_names import Secrecy, is_secret_field, is_secret_name, secrecy_of
 
-_CREDENTIAL_FIELDS = frozenset(
-    {"cookie", "set-cookie", "set-cookie2", "authentication-info", "proxy-authentication-info"}
-)
 URL_FIELDS = frozenset({"location", "content-location", "link", "refresh", "referer"})
-USERINFO = re.compile(r"(?<=//)[^\s/?#<>]*@")
-_PARAMETER = re.compile(r"(?<=[?&;#])([^\s=?&;#/]{1,100})=([^\s&;#<>]+)")
-# These names hold a secret on one site, and choose a page on another.
-_VAGUE_NAMES = ("key", "sid", "session")
+_USERINFO = re.compile(r"(?<=//)[^\s/?#<>]*@")
+# A header may have other text around its URL, as Link and Refresh do.
+_VALUE = re.compile(r"[^\s&;#<>]+")
 _RANDOM_RUN = re.compile(r"[A-Za-z0-9]{16,}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 _SHORTEST = 6
 _LONGER_THAN_WORDS = 16
@@ -39,11 +36,23 @@ def redacted_fields(fields: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
 
 def redacted_url(url: str) -> str:
     """A URL, which may be relative, without its user and password, and with `***` for secret parameters."""
+    return replace_in_url(url, lambda name, value: "***" if _is_secret_parameter(name, value) else value)
 
-    def starred(found: re.Match[str]) -> str:
-        return f"{found[1]}=***" if _is_secret_parameter(found[1], found[2]) else found[0]
 
-    return _PARAMETER.sub(starred, USERINFO.sub("", url))
+def replace_in_url(url: str, replace: urls.Replace) -> str:
+    """`replace` gets each parameter that could be a secret. The URL also loses its user and password."""
+    if "@" in url:
+        url = _USERINFO.sub("", url)
+    return replace_in_query(url, replace)
+
+
+def replace_in_query(text: str, replace: urls.Replace) -> str:
+    return urls.replace_secret_parameters(text, replace, _VALUE) if "=" in text else text
+
+
+def parameters_in(url: str) -> Iterator[tuple[str, str]]:
+    """The name and value of each parameter whose name could be a secret's."""
+    return ((name, value[0]) for name, value in urls.secret_parameters(url, _VALUE))
 
 
 class Secrets:
@@ -101,24 +110,16 @@ def masked(data: bytes, values: Iterable[bytes]) -> bytes:
     return data
 
 
-def is_secret_field(name: str) -> bool:
-    lower = name.lower()
-    # Access-Control-Allow-Credentials holds none, and a replay needs it.
-    return lower in _CREDENTIAL_FIELDS or (
-        urls.is_secret_name(name) and not lower.startswith("access-control-")
-    )
-
-
 def _is_secret_parameter(name: str, value: str) -> bool:
-    return looks_random(value) if name.lower() in _VAGUE_NAMES else urls.is_secret_name(name)
+    return secrecy_of(name) not in (Secrecy.NONE, Secrecy.IF_RANDOM) or looks_random(value)
 
 
 def _in_url(url: str) -> list[bytes]:
     found = []
-    if userinfo := USERINFO.search(url):
+    if userinfo := _USERINFO.search(url):
         user, _, password = unquote(userinfo[0].removesuffix("@")).partition(":")
         found += secrets_in_password(user, password)
-    for name, value in _PARAMETER.findall(url):
+    for name, value in parameters_in(url):
         if _is_secret_parameter(name, value):
             found += spellings(value)
     return found
@@ -143,7 +144,7 @@ def _in_cookie(cookie: str) -> list[bytes]:
 
 
 def _in_pair(name: str, value: str) -> list[bytes]:
-    return spellings(value) if urls.is_secret_name(name) or looks_random(value) else []
+    return spellings(value) if is_secret_name(name) or looks_random(value) else []
 
 
 def spellings(value: str) -> list[bytes]:

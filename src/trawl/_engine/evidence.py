@@ -11,13 +11,14 @@ import orjson
 from .._core import urls
 from .._core.disguise import disguised_text
 from .._core.records.queued import DEAD_END, PageResult, State
+from .._core.redaction import replace_in_url
 from .._core.serialise import ITEMS
 from .._fetch.attempt import Attempt
 from .._fetch.layers.companions import Companions
 from .._fetch.outgoing import http_request_for
 from .._page.kinds import BINARY_KINDS
 from .._recording.entries import written
-from .._recording.fields import replace_in_url, with_stars
+from .._recording.fields import with_stars
 from .._recording.redactor import Redactor
 from .._store.commits import Commit, KeptPage
 from .._store.history.items import is_filled

@@ -13,9 +13,10 @@ from .._core.errors import FetchError
 from .._core.header_roles import HeaderRole, fields_for
 from .._core.records.details import PLAIN_GET, fingerprint
 from .._core.records.queued import QueuedRequest, Role
+from .._core.redaction import replace_in_url
 from .._core.serialise import dumps
 from .._http.messages import HttpRequest, HttpResponse
-from .fields import replace_in_body, replace_in_url, with_stars
+from .fields import replace_in_body, with_stars
 
 ROBOTS_TXT = "robots.txt"  # the `asker` of that file
 

@@ -17,10 +17,11 @@ from .._core.errors import Cause, ConfigError, FetchError
 from .._core.header_roles import HeaderRole, fields_for
 from .._core.headers import WIRE_ONLY, Headers
 from .._core.records.details import fingerprint
+from .._core.redaction import replace_in_url
 from .._http.messages import HttpRequest, HttpResponse
 from .._store.sqlite.scratch import ScratchTables
 from .answers import Answer, Answers, Question
-from .fields import replace_in_body, replace_in_url, with_disguise, with_stars
+from .fields import replace_in_body, with_disguise, with_stars
 from .warc_file import WarcFile
 from .warc_records import CAPTURED_BY, FAULT, RENDERED
 

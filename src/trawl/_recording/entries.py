@@ -13,11 +13,11 @@ from .._core.errors import FetchError
 from .._core.header_roles import HeaderRole, role_of
 from .._core.headers import WIRE_ONLY, Headers
 from .._core.records.queued import Role
-from .._core.redaction import URL_FIELDS
+from .._core.redaction import URL_FIELDS, replace_in_url
 from .._http.messages import HttpRequest, HttpResponse
 from .._store.commits import RecordedAnswer
 from .answers import Answer, Exchanged, question_for
-from .fields import is_secret_header, replace_in_body, replace_in_url, with_disguise
+from .fields import is_secret_header, replace_in_body, with_disguise
 
 _COOKIE_VALUE = re.compile(r"^([^=;]*=)?([^;]*)")
 

@@ -16,11 +16,11 @@ from .._core.errors import FetchError
 from .._core.header_roles import HeaderRole, role_of
 from .._core.records.queued import QueuedRequest, Role
 from .._core.redaction import secrets_in_field, secrets_in_password, spellings
+from .._core.secret_names import Secrecy, secrecy_of
 from .._http.client import Client
 from .._http.messages import HttpRequest, HttpResponse, Send
 from . import fields
 from .answers import Answer, Exchanged
-from .fields import Secrecy, secrecy_of
 
 # Each costs a search of every body.
 _MOST_KNOWN = 128
