@@ -270,6 +270,11 @@ def test_other_arguments_are_refused_until_their_user_says_otherwise():
     assert len(crawl(Teas(size=2), resume=True).items) == 20
 
 
+def test_a_new_password_resumes_the_crawl():
+    assert crawl(Teas(config=SLOW, password="old")).paused
+    assert len(crawl(Teas(password="new")).items) == 20
+
+
 @pytest.mark.parametrize(("days", "is_refused"), [(6, False), (8, True)])
 def test_a_crawl_that_was_last_run_over_a_week_ago_is_refused(monkeypatch, days, is_refused):
     assert crawl(Teas(config=SLOW)).paused

@@ -1,7 +1,9 @@
 """What a job's good crawls pass on, and what accept, trials and other jobs do to that. Both stores."""
 
 import json
+import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -306,6 +308,39 @@ def test_a_new_password_or_a_list_to_fill_makes_no_other_job(night):
     night(shop(["a"]), Shop(password="old", seen=seen))
     seen.append("a")
     assert given(night(shop(["a"]), Shop(password="new", seen=seen))) == []
+
+
+def test_a_store_holds_nothing_that_depends_on_a_password(postgres):
+    import psycopg
+
+    Path("member.py").write_text(
+        "import trawl\n"
+        "class Member(trawl.Spider):\n"
+        "    def __init__(self, user, password):\n"
+        "        self.user, self.password = user, password\n"
+        "    def start_requests(self):\n"
+        "        return []\n"
+        "if __name__ == '__main__':\n"
+        "    import sys, trio\n"
+        "    trio.run(trawl.CrawlerEngine(Member(*sys.argv[2:]), store=sys.argv[1]).crawl)\n"
+    )
+
+    def by_flags(user, password):
+        cli("run", "member.py", "-a", f"user={user}", "-a", f"password={password}", "--store", postgres.url)
+
+    def by_position(user, password):
+        subprocess.run([sys.executable, "member.py", postgres.url, user, password], check=True)
+
+    def digests_after(crawl, *account):
+        crawl(*account)
+        with psycopg.connect(postgres.url) as connection:
+            sql = "SELECT value FROM trawl_member.notes UNION ALL SELECT identity FROM trawl_member.jobs"
+            return set(re.findall("[0-9a-f]{32}", str(connection.execute(sql).fetchall())))
+
+    for crawl, other_user in ((by_flags, "bob"), (by_position, "eve")):
+        first = digests_after(crawl, "ann", "hunter2")
+        assert digests_after(crawl, "ann", "letmein") == first
+        assert digests_after(crawl, other_user, "hunter2") != first
 
 
 def test_fresh_forgets_only_its_own_jobs_history():

@@ -23,7 +23,6 @@ from .._recording.saved_page import SavedPage
 from .._store import recordings
 from .._store.evidence import list_evidence, read_evidence
 from .._store.history.jobs import find_job
-from .._store.lifecycle import flags_digest
 from .._store.reader import CrawlReader
 from .._store.recordings import Which
 from .crawls import reading
@@ -100,7 +99,7 @@ def _kept_page(
     reader: CrawlReader, options: argparse.Namespace, handler: Handler | None, which: Which
 ) -> PageSource:
     db, notes, url = reader.db, reader.notes(), urls.absolute(options.source)
-    own_job = None if handler is None else find_job(db, handler.job(), flags_digest(handler.spec.identity()))
+    own_job = None if handler is None else find_job(db, handler.job())
     job = notes.job if own_job is None else own_job
     # The stored requests and the evidence are those of the last crawl, whichever job's that was.
     stored = _stored_request(reader, url, options) if job == notes.job else None

@@ -8,10 +8,11 @@ import decimal
 import enum
 import functools
 import hashlib
+import inspect
 import re
 import uuid
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
@@ -25,6 +26,9 @@ _NOT_DATA = frozenset({"config", "sessions", "state", "name", "start_urls", "all
 _PLACES = ("start_urls", "allowed_domains")
 _CONTAINERS = (list, dict, set, deque)
 _PRIVATE_PREFIX = "_trawl_"
+# These are narrower than the names that logs mask. To overlook `sort_key` or `pass` would mix two jobs.
+_PASSWORD_NAME = re.compile("passw|passphrase|passcode|^pwd?$", re.I)
+_TOKEN_NAME = re.compile("secret|token|api_?key", re.I)
 _SCALARS = frozenset({str, int, float, bool, bytes, type(None)})
 _WRITTEN_BY_STR = (
     str | int | float | range | decimal.Decimal | uuid.UUID | PurePath,
@@ -44,9 +48,25 @@ def instance_attributes(spider: object) -> dict[str, Any]:
 
 
 def digests(values: Mapping[str, Any]) -> dict[str, str]:
-    """A digest of each value that is plain data. Others, such as a database connection, are left out."""
-    found = {name: _digest(value) for name, value in values.items() if is_own_data(name)}
+    """A digest of each value that is plain data. Others, such as a database connection, are left out.
+
+    So is a password, which anyone who can read the store could guess from its digest.
+    """
+    names = (name for name in values if is_own_data(name) and not _PASSWORD_NAME.search(name))
+    found = {name: _digest(values[name]) for name in names}
     return {name: digest for name, digest in found.items() if digest is not None}
+
+
+def is_renewed(name: str) -> bool:
+    """Whether the argument is a token, whose next value does not make another job."""
+    return _TOKEN_NAME.search(name) is not None
+
+
+def numbered(init: Callable[..., None], positional: Sequence[Any]) -> dict[str, Any]:
+    """The positional arguments of an `__init__`. A secret goes by its name, which tells that it is one."""
+    names = inspect.getfullargspec(init).args[1:]
+    secrets = {n: name for n, name in enumerate(names, 1) if _PASSWORD_NAME.search(name) or is_renewed(name)}
+    return {secrets.get(n, f"argument {n}"): value for n, value in enumerate(positional, 1)}
 
 
 def argument_digests(arguments: Mapping[str, Any]) -> dict[str, str]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import re
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from typing import Any
 
@@ -23,6 +22,7 @@ from .._handler.spec import CrawlSpec, digest, refuse_recrawl_settings
 from .._page.response import Response
 from .._store.commits import SpiderData
 from .._store.history.jobs import Job
+from .attributes import is_renewed
 from .callbacks import method_name, produced
 from .crawlers import SITEMAP_CALLBACK, LinkSpider, SitemapSpider
 from .data_guard import DataGuard
@@ -41,14 +41,13 @@ from .spider import (
 from .written import written_addresses
 
 _NO_MORE = object()
-_SECRET_NAME = re.compile("passw|passphrase|secret|token|api_?key", re.I)
 
 
 class SpiderHandler(Handler):
     """Calls a spider's methods for the engine.
 
-    `arguments` are those of `trawl run -a`, which are part of the crawl's identity. `streams` says that the
-    items will be read from a stream as the objects that were yielded.
+    `arguments` are those of `trawl run -a`. `streams` says that the items will be read from a stream as the
+    objects that were yielded.
     """
 
     def __init__(
@@ -64,6 +63,7 @@ class SpiderHandler(Handler):
             hint = f" Write {spider.__name__}()." if isinstance(spider, type) else ""
             raise ConfigError(f"CrawlerEngine needs an instance of a Spider, not {spider!r}.{hint}")
         self._spider = spider
+        self._flags_digest = digest(sorted((arguments or {}).items()))
         self.extensions = (*_own_extensions(spider), *extensions)
         refuse_habits(spider)
         name, config = name_of(spider), checked_config(spider.config)
@@ -101,7 +101,6 @@ class SpiderHandler(Handler):
             arguments=given_arguments(spider),
             attributes=attribute_digests(spider),
             extra_bounds=sorted(allowed_domains),
-            extra_identity={"arguments": digest(sorted((arguments or {}).items()))},
         )
 
     async def start_requests(self) -> AsyncGenerator[Request | QueuedRequest]:
@@ -168,11 +167,8 @@ class SpiderHandler(Handler):
     def job(self) -> Job:
         file = file_of(type(self._spider))
         path = os.path.realpath(file) if file is not None and os.path.isfile(file) else None
-        # A new password or token does not make another job.
-        arguments = {
-            name: mark for name, mark in self.spec.arguments.items() if not _SECRET_NAME.search(name)
-        }
-        return Job(self.spec.kind, path, arguments)
+        arguments = {name: mark for name, mark in self.spec.arguments.items() if not is_renewed(name)}
+        return Job(self.spec.kind, path, arguments, self._flags_digest)
 
     def users_classes(self) -> list[type]:
         return [type(self._spider), *super().users_classes()]

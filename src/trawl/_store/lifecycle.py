@@ -45,10 +45,6 @@ _CRAWL_TABLES = (
 _RETRY = "retry"
 
 
-def flags_digest(identity: Mapping[str, Any]) -> str:
-    return str(identity.get("arguments", ""))
-
-
 def start_crawl(db: Database, identity: Mapping[str, Any], job: Job, *, forgets: bool) -> None:
     """Replace the stored crawl with a new one. With `forgets`, the job's history is discarded too."""
     last = read_notes(db)
@@ -63,7 +59,7 @@ def start_crawl(db: Database, identity: Mapping[str, Any], job: Job, *, forgets:
     ((now,),) = db.rows(f"SELECT {db.now}")
     # Any earlier crawl may have filled the database that `on_commit` writes to.
     holds_items = last.holds_items or has_runs(db)
-    number = register_job(db, job, flags_digest(identity))
+    number = register_job(db, job)
     set_notes(db, identity=identity, job=number, started=now, holds_items=holds_items)
     if forgets:
         forget_history(db)

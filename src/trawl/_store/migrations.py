@@ -296,8 +296,8 @@ def _convert_crawl_to_3(db: Database) -> None:
         return
     identity = json.loads(old["identity"])
     attributes = json.loads(old.get("arguments", "null"))
-    job = Job(identity["kind"], _spider_file(old), attributes or {}, identity.get("arguments", ""))
-    db.run("INSERT INTO jobs VALUES (1, ?)", json.dumps(attrs.asdict(job)))
+    job = Job(identity["kind"], _spider_file(old), attributes or {}, unclaimed=identity.get("arguments", ""))
+    db.run("INSERT INTO jobs VALUES (1, ?)", job.stored())
     db.run("UPDATE item_history SET extent = ?", extent_of(identity))
     _convert_runs(db, old, extent_of(identity))
 

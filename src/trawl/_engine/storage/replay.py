@@ -20,7 +20,6 @@ from ..._store.commits import Commit, CommitResult
 from ..._store.database import Database
 from ..._store.history import earlier
 from ..._store.history.jobs import find_job
-from ..._store.lifecycle import flags_digest
 from ..._store.notes import read_notes, set_notes
 from ..._store.opening import open_for_reading
 from ..._store.recordings import Recording
@@ -65,7 +64,7 @@ class ReplayStorage(DryStorage):
         self._exits.callback(self._source.close)
         # A crawl that ends meanwhile may delete the recording.
         self._exits.enter_context(self._source.snapshot())
-        job = find_job(self._source, self._wanted.job, flags_digest(self._wanted.identity))
+        job = find_job(self._source, self._wanted.job)
         self._recorded = choose_recording(self._source, job, self._wanted.job.kind, options.replay)
         self._check_outputs()
         super()._open_store()

@@ -14,7 +14,7 @@ from ..._core.errors import StateError
 from ..._core.messages import NOTICE
 from ..._store.commits import STORE_PATIENCE
 from ..._store.history.jobs import Job, find_job, same_arguments
-from ..._store.lifecycle import check_has_ended, flags_digest
+from ..._store.lifecycle import check_has_ended
 from ..._store.reader import CrawlReader
 from ..options import RunOptions
 
@@ -56,7 +56,7 @@ class StartChooser:
         self._wanted = wanted
         self._options = options
         self._is_alone = is_alone
-        self._job = find_job(reader.db, wanted.job, flags_digest(wanted.identity))
+        self._job = find_job(reader.db, wanted.job)
         self._has_our_id, self.unmet_of_earlier_crawl = reader.crawl_id(self._job, options.crawl_id)
 
     def choose(self) -> Start:
@@ -143,10 +143,11 @@ class StartChooser:
         """What makes the stored crawl another one, as the end of the phrase "a crawl ..."."""
         stored = self._notes.identity or {}
         for aspect, value in self._wanted.identity.items():
-            if stored.get(aspect) != value and not (aspect == "arguments" and ignores_arguments):
-                if aspect == "kind":
-                    return f"of {stored['kind']}"
-                return f"with other {aspect}"
+            if stored.get(aspect) != value:
+                return f"of {stored['kind']}" if aspect == "kind" else f"with other {aspect}"
+        # Only a crawl that was last run in format 2 has this. Later ones have `notes.arguments`.
+        if not ignores_arguments and stored.get("arguments") not in (None, self._wanted.job.flags_digest):
+            return "with other arguments"
         return None
 
     def _objection(self) -> str | None:

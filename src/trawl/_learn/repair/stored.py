@@ -19,7 +19,6 @@ from ..._store.database import Database
 from ..._store.evidence import list_evidence
 from ..._store.history.jobs import find_job
 from ..._store.history.runs import last_good_end
-from ..._store.lifecycle import flags_digest
 from ..._store.notes import OUTPUT_PREFIX, Notes, read_notes
 from ..._store.reader import CrawlReader
 from ..._store.recordings import Recording
@@ -50,7 +49,7 @@ def from_file(path: Path) -> Stored:
 def from_crawl(db: Database, handler: Handler, items: Path | None) -> Iterator[Stored]:
     """A file of `items` stands in for those of the last good crawl."""
     notes = read_notes(db)
-    job = find_job(db, handler.job(), flags_digest(handler.spec.identity()))
+    job = find_job(db, handler.job())
     good, last = (recordings.find_recording(db, job, which) for which in ("good", "last"))
     if items is not None:
         stored, good = from_file(items), None if last == good else good

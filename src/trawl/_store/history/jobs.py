@@ -31,25 +31,31 @@ _HISTORY_TABLES = (
 
 @attrs.frozen
 class Job:
-    """What makes two crawls the same job. The field names are the keys of the stored JSON."""
+    """What makes two crawls the same job."""
 
     kind: str
     file: str | None = None  # the one that defines the spider, if that is known
     arguments: Mapping[str, str] = attrs.Factory(dict)  # a digest of each value
-    # Set on a history that a migration has left for its job to claim: the digest of the `-a` arguments.
+    # Format 2 knew a job by one digest of its `-a` arguments. That is no longer stored, since a password
+    # among them could be guessed from it.
+    flags_digest: str = attrs.field(default="", repr=False)
+    # The `flags_digest` of a history that a migration has left for its job to claim.
     unclaimed: str | None = None
+
+    def stored(self) -> str:
+        return json.dumps(attrs.asdict(self, filter=attrs.filters.exclude("flags_digest")))
 
 
 def same_arguments(stored: Mapping[str, str], given: Mapping[str, str]) -> bool:
     return all(stored.get(name) in (ANY_VALUE, given.get(name)) for name in {*stored, *given})
 
 
-def find_job(db: Database, job: Job, flags_digest: str) -> int | None:
-    """The id of the job's history, if it has one. `flags_digest` is that of its `-a` arguments."""
+def find_job(db: Database, job: Job) -> int | None:
+    """The id of the job's history, if it has one."""
     moved = None
     for number, text in db.rows("SELECT id, identity FROM jobs ORDER BY id"):
         stored = Job(**json.loads(text))
-        if stored.kind != job.kind or not _has_arguments_of(stored, job, flags_digest):
+        if stored.kind != job.kind or not _has_arguments_of(stored, job):
             continue
         if stored.file == job.file:
             return int(number)
@@ -59,17 +65,17 @@ def find_job(db: Database, job: Job, flags_digest: str) -> int | None:
     return moved
 
 
-def _has_arguments_of(stored: Job, job: Job, flags_digest: str) -> bool:
+def _has_arguments_of(stored: Job, job: Job) -> bool:
     if stored.unclaimed is None:
         return same_arguments(stored.arguments, job.arguments)
     shared_names = stored.arguments.keys() & job.arguments.keys()
     values_agree = all(job.arguments[name] in (ANY_VALUE, stored.arguments[name]) for name in shared_names)
-    return values_agree and stored.unclaimed == flags_digest
+    return values_agree and stored.unclaimed == job.flags_digest
 
 
-def register_job(db: Database, job: Job, flags_digest: str) -> int:
+def register_job(db: Database, job: Job) -> int:
     """The id of the job's history, which is made if there is none."""
-    number = find_job(db, job, flags_digest)
+    number = find_job(db, job)
     if number is None:
         number = db.rows("SELECT coalesce(max(id), 0) + 1 FROM jobs")[0][0]
     for (text,) in db.rows("SELECT identity FROM jobs WHERE id = ?", number):
@@ -78,7 +84,7 @@ def register_job(db: Database, job: Job, flags_digest: str) -> int:
     db.run(
         "INSERT INTO jobs VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET identity = excluded.identity",
         number,
-        json.dumps(attrs.asdict(job)),
+        job.stored(),
     )
     return int(number)
 
