@@ -119,6 +119,19 @@ def test_a_spider_gets_no_text_and_a_warning_for_a_document_past_a_limit(
     assert f"{A}/big gives no text. It is past the limit of {said}." in caplog.text
 
 
+def test_a_spider_gives_no_empty_text_when_the_converter_is_killed(monkeypatch):
+    class Reader(trawl.Spider):
+        start_urls = [A + "/a.pdf"]
+
+        def parse(self, response):
+            yield {"text": response.markdown()}
+
+    shadow(monkeypatch, "import os; os.kill(os.getpid(), 9)")
+    result = FakeWeb({A + "/a.pdf": download(NOTE)}).crawl(Reader())
+    assert (list(result.items), result.stats.failures) == ([], {"crashed": 1})
+    assert result.unmet
+
+
 def test_a_spider_whose_callbacks_run_in_child_processes_reads_a_document(serve):
     site = library(serve, {"/a.pdf": NOTE})
     Path("reader.py").write_text(

@@ -83,5 +83,7 @@ def page_markdown(document: Document, css: str | None, *, exclude: str | None, l
     try:
         return joined(page_sections(document, css, exclude=exclude, links=links))
     except FetchError as error:
+        if error._transient:
+            raise  # The fault may be the machine's, and empty text would replace last night's.
         log.warning("%s gives no text. %s", urls.shown(document.url), error)
         return ""
