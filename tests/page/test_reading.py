@@ -117,6 +117,7 @@ async def test_a_refresh_header_is_followed_byte_for_byte(serve):
         (page("5 €").encode("cp1252"), "text/html; charset=ISO-8859-1", "5 €"),
         (b"<title>a\xffb</title>", "text/html; charset=utf-8", "a\ufffdb"),
         (page("no type").encode(), None, "no type"),
+        (("\n<meta charset=koi8-r>" + page("Thé")).encode(), "text/html; charset=utf-8", "Thé"),
     ],
 )
 async def test_text_is_decoded_as_a_browser_decodes_it(serve, body, content_type, title):
