@@ -64,7 +64,7 @@ def is_renewed(name: str) -> bool:
 
 def numbered(init: Callable[..., None], positional: Sequence[Any]) -> dict[str, Any]:
     """The positional arguments of an `__init__`. A secret goes by its name, which tells that it is one."""
-    names = inspect.getfullargspec(init).args[1:]
+    names = inspect.getfullargspec(init).args[1:] if positional else []
     secrets = {n: name for n, name in enumerate(names, 1) if _PASSWORD_NAME.search(name) or is_renewed(name)}
     return {secrets.get(n, f"argument {n}"): value for n, value in enumerate(positional, 1)}
 
