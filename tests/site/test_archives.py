@@ -37,10 +37,12 @@ def replayed(server, name="a.warc"):
 
 async def test_no_record_holds_a_credential(serve):
     fields = ["Set-Cookie: a=hush", "set-cookie: b=hush", "X-Auth-Token: hush", "Authentication-Info: hush"]
+    queries = ("token=hush", "to=/?token=hush", "stripe_key=hush", "user_key=hush")
+    links = [f"Link: <//me:hush@a.example/?{query}>; rel=next" for query in queries]
     routes = {
         "/?api_key=hush&q=tea": Answer(page("home", "/go", tail="<img src=/i.png>"), headers=fields),
         "/i.png": Answer(b"png", headers=[*fields, "Access-Control-Allow-Credentials: true"]),
-        "/in?password=hush": Answer("in", headers=["Link: <//me:hush@a.example/?to=/?token=hush>; rel=next"]),
+        "/in?password=hush": Answer("in", headers=links),
     }
     server = serve(routes)
     with_password = server.url.replace("//", "//me:hush@")

@@ -12,12 +12,15 @@ from collections.abc import Iterable, Iterator
 from urllib.parse import quote, unquote
 
 from . import urls
-from .secret_names import Secrecy, is_secret_field, is_secret_name, secrecy_of
+from .secret_names import is_secret_field, is_secret_name
 
 URL_FIELDS = frozenset({"location", "content-location", "link", "refresh", "referer"})
 _USERINFO = re.compile(r"(?<=//)[^\s/?#<>]*@")
 # A header may have other text around its URL, as Link and Refresh do.
 _VALUE = re.compile(r"[^\s&;#<>]+")
+# These names hold a secret on one site, and choose a page on another. A recording spares more names than
+# an archive does, because its replay must give the same items.
+_VAGUE_NAMES = ("key", "sid", "session")
 _RANDOM_RUN = re.compile(r"[A-Za-z0-9]{16,}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 _SHORTEST = 6
 _LONGER_THAN_WORDS = 16
@@ -111,7 +114,8 @@ def masked(data: bytes, values: Iterable[bytes]) -> bytes:
 
 
 def _is_secret_parameter(name: str, value: str) -> bool:
-    return secrecy_of(name) not in (Secrecy.NONE, Secrecy.IF_RANDOM) or looks_random(value)
+    """For a parameter that is named like a secret."""
+    return name.lower() not in _VAGUE_NAMES or looks_random(value)
 
 
 def _in_url(url: str) -> list[bytes]:
