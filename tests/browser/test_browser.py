@@ -439,7 +439,8 @@ async def test_tabs_are_bounded_and_clean_and_the_wait_for_one_is_not_timed(serv
 async def test_a_page_that_stays_a_sign_of_loading_fails_and_a_gallery_does_not(serve):
     sign = "<p>Loading...</p>"
     image = '<img src=/tea.png width=300 height=300 alt="">'
-    site = serve({"/stuck": sign, "/logo": image + sign, "/gallery": f"<main>{image * 3}{sign}</main>"})
+    images = {"/stuck": 0, "/logo": 1, "/gallery": 3}
+    site = serve({path: f"<main>{image * count}{sign}</main>" for path, count in images.items()})
     spider = await read(site, *site.routes, config={"timeout": 6, "max_retries": 0}, wait_for=None)
     failures = {failure.url.removeprefix(site.url): failure for failure in spider.result.failures}
     assert {path: each.cause for path, each in failures.items()} == {"/stuck": "browser", "/logo": "browser"}
