@@ -45,6 +45,7 @@ _SECRECIES = (
 )
 
 
+@functools.lru_cache(maxsize=1024)
 def is_secret_name(name: str) -> bool:
     """Whether the value could be a secret. It errs towards yes, which costs little in a message."""
     # Short words count only at the end of a name, so `api_key` is a secret and `key_count` is not.
