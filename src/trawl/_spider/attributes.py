@@ -57,16 +57,20 @@ def digests(values: Mapping[str, Any]) -> dict[str, str]:
     return {name: digest for name, digest in found.items() if digest is not None}
 
 
-def is_renewed(name: str) -> bool:
-    """Whether the argument is a token, whose next value does not make another job."""
+def is_token_name(name: str) -> bool:
+    """Whether an argument is named like a token. A new token does not make another job."""
     return _TOKEN_NAME.search(name) is not None
 
 
-def numbered(init: Callable[..., None], positional: Sequence[Any]) -> dict[str, Any]:
-    """The positional arguments of an `__init__`. A secret goes by its name, which tells that it is one."""
+def name_positional(init: Callable[..., None], positional: Sequence[Any]) -> dict[str, Any]:
+    """Name each argument by its position. A secret gets its parameter's name, so that it is known as one."""
     names = inspect.getfullargspec(init).args[1:] if positional else []
-    secrets = {n: name for n, name in enumerate(names, 1) if _PASSWORD_NAME.search(name) or is_renewed(name)}
-    return {secrets.get(n, f"argument {n}"): value for n, value in enumerate(positional, 1)}
+    secrets = {
+        position: name
+        for position, name in enumerate(names, 1)
+        if _PASSWORD_NAME.search(name) or is_token_name(name)
+    }
+    return {secrets.get(at, f"argument {at}"): value for at, value in enumerate(positional, 1)}
 
 
 def argument_digests(arguments: Mapping[str, Any]) -> dict[str, str]:

@@ -22,7 +22,7 @@ from .._handler.spec import CrawlSpec, digest, refuse_recrawl_settings
 from .._page.response import Response
 from .._store.commits import SpiderData
 from .._store.history.jobs import Job
-from .attributes import is_renewed
+from .attributes import is_token_name
 from .callbacks import method_name, produced
 from .crawlers import SITEMAP_CALLBACK, LinkSpider, SitemapSpider
 from .data_guard import DataGuard
@@ -167,7 +167,7 @@ class SpiderHandler(Handler):
     def job(self) -> Job:
         file = file_of(type(self._spider))
         path = os.path.realpath(file) if file is not None and os.path.isfile(file) else None
-        arguments = {name: mark for name, mark in self.spec.arguments.items() if not is_renewed(name)}
+        arguments = {name: mark for name, mark in self.spec.arguments.items() if not is_token_name(name)}
         return Job(self.spec.kind, path, arguments, self._flags_digest)
 
     def users_classes(self) -> list[type]:

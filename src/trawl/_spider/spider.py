@@ -17,7 +17,7 @@ from .._fetch.login import LoginSession
 from .._handler.extension import Extension, is_overridden
 from .._http.session import SessionManager
 from .._page.response import Response
-from .attributes import argument_digests, digests, instance_attributes, numbered
+from .attributes import argument_digests, digests, instance_attributes, name_positional
 from .current_page import current_page
 
 log = logging.getLogger("trawl")
@@ -53,7 +53,7 @@ class Spider:
     def __new__(cls, /, *positional: Any, **named: Any) -> Self:
         # A subclass's own __init__ need not call ours, so this is the only place that sees every argument.
         spider = super().__new__(cls)
-        given = numbered(cls.__init__, positional) | named
+        given = name_positional(cls.__init__, positional) | named
         vars(spider)[_GIVEN] = argument_digests(given)
         vars(spider)[_GIVEN_DATA] = digests(given)
         return spider

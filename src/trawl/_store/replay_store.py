@@ -135,10 +135,10 @@ class ReplayStore(Store):
     def _release_for_queued_pages(
         self, keys: list[list[str]], writer: ResultWriter, result: CommitResult
     ) -> None:
-        """Let go of what waits for one of these pages to be queued, if it now is.
+        """Release the held requests for those of these pages that are now queued.
 
-        A held link is now a duplicate, and a redirect that came second does so again. Any other redirect
-        could still take the page's place, so it stays held. All of them may lower the page's depth.
+        A link is then a duplicate, and a redirect that came second in the recording comes second again. Any
+        other redirect could still take the page's place, so it stays held and only lowers the page's depth.
         """
         is_queued = f"""key IN (SELECT key FROM ({self.db.table("key")}))
             AND EXISTS (SELECT 1 FROM requests r WHERE r.key = held.key)"""
