@@ -140,3 +140,43 @@ GERMAN = {
 
 def german(web, **settings):
     return crawls.engine(German(config=crawls.config(**settings)), web)
+
+
+def members_address(password):
+    return A.replace("://", f"://ann:{password}@")
+
+
+def nightly_member(web, password="hunter2", **options):
+    """It has a password in its start URL, and in its arguments."""
+    spider = Nightly(
+        start_urls=f"{members_address(password)}/",
+        mirror=members_address(password),
+        account={"user": "ann", "password": password},
+    )
+    return crawls.engine(spider, web, changes=True, **options)
+
+
+def listed(*names):
+    """A site whose sitemap has the pages of these names."""
+    pages = {f"{A}/{name}": crawls.tagged(name) for name in names}
+    sitemap = "".join(f"<url><loc>{url}</loc></url>" for url in pages)
+    xml = Reply(f"<urlset>{sitemap}</urlset>", headers={"Content-Type": "application/xml"})
+    return {f"{A}/": crawls.tagged("home"), f"{A}/sitemap.xml": xml, **pages}
+
+
+def members_site(web, password="hunter2"):
+    address = members_address(password)
+    return trawl.CrawlSource(
+        f"{address}/",
+        sitemap=f"{address}/sitemap.xml",
+        changes=True,
+        config=crawls.config(),
+        session_manager=crawls.sessions(web),
+        crawl_dir="state",
+    )
+
+
+def members_query(password="hunter2"):
+    """A command that names no directory, so that its crawl is kept under a name made from the expression."""
+    address = crawls.PROXIED.replace("://", f"://ann:{password}@")
+    return ["query", f"url('{address}/')//url(//a/@href)//title/text()", "--depth", "1"]

@@ -213,10 +213,20 @@ def writers_since_format_2():
     def copies():
         run(crawl_until_stalled, crawls_2.deduplicated(stalling_web(crawls_2.COPIES)), "paused")
 
+    def members_night(**place):
+        trio.run(crawls_2.nightly_member(FakeWeb(crawls_2.teas(crawls_2.FIRST_NIGHT)), **place).crawl)
+
+    def members_query(store, crawl_dir):
+        from_command_line([*crawls_2.members_query(), "--store", store], "paused")
+
     yield "nightly", first_night
     yield "nightly-404", night_of_404s
     yield "nightly-paused", paused_second_night
     yield "postgres-nightly", functools.partial(in_postgres, first_night)
+    yield "postgres-member", functools.partial(in_postgres, members_night)
+    yield "postgres-members-query", functools.partial(in_postgres, members_query)
+    yield "members-query-paused", lambda: from_command_line(crawls_2.members_query(), "paused")
+    yield "members-site", lambda: run(crawls_2.members_site(FakeWeb(crawls_2.listed("tea", "pot"))).crawl)
     yield "values-paused", lambda: interrupted(lambda web: crawls.engine(crawls_2.Values(), web), "paused")
     yield "clicks-paused", lambda: trio.run(crawls_2.clicks(FakeWeb(crawls_2.BUTTON)).crawl)
     yield "copies-paused", copies

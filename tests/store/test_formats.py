@@ -10,6 +10,7 @@ import csv
 import json
 import logging
 import os
+import re
 import runpy
 import shutil
 import sqlite3
@@ -579,6 +580,60 @@ def test_an_item_baseline_and_once_marks_are_kept_for_their_job(restore):
 @since_format_2
 def test_they_are_kept_in_postgresql(folder, postgres):
     check_second_night(trio.run, crawl_dir=None, store=loaded(folder / "postgres-nightly", postgres))
+
+
+def digests_in(store):
+    """Those by which a crawl and its job are known."""
+    import psycopg
+
+    with psycopg.connect(store) as connection:
+        connection.execute("SET search_path = trawl_nightly")
+        sql = """SELECT value FROM notes WHERE name <> 'code' UNION SELECT identity FROM jobs
+            UNION SELECT extent FROM runs UNION SELECT extent || ' ' || other_extent FROM item_history"""
+        return set(re.findall("[0-9a-f]{32}", str(connection.execute(sql).fetchall())))
+
+
+@since_format_2
+def test_a_history_loses_the_digests_of_passwords_and_nothing_else(folder, postgres):
+    import psycopg
+
+    def night(prices, password):
+        web = FakeWeb(crawls_2.teas(prices, news=()))
+        return trio.run(crawls_2.nightly_member(web, password, crawl_dir=None, store=postgres.url).crawl)
+
+    loaded(folder / "postgres-member", postgres)
+    result = night({"assam": 9, "sencha": 5, "oolong": 6}, "hunter2")
+    assert [item["name"] for item in result.items] == ["assam"]
+    upgraded = digests_in(postgres.url)
+    assert sorted(item["name"] for item in result.removed) == ["old", "rooibos"]
+    result = night({"assam": 9, "sencha": 5}, "letmein")
+    assert (list(result.items), list(result.removed)) == ([], [{"name": "oolong"}])
+
+    with psycopg.connect(postgres.url) as connection:
+        connection.execute("DROP SCHEMA trawl_nightly CASCADE")
+    night(crawls_2.FIRST_NIGHT, "another")
+    assert digests_in(postgres.url) == upgraded
+
+
+@since_format_2
+def test_a_site_with_a_password_in_its_sitemaps_url_keeps_its_pages(restore):
+    restore("members-site")
+    result = run(crawls_2.members_site(FakeWeb(crawls_2.listed("tea"))).crawl)
+    assert {each.title: each.change for each in result.items} == {"pot": "removed"}
+
+
+@since_format_2
+@pytest.mark.parametrize("place", ["directory", "store"])
+def test_an_expression_with_a_password_resumes_under_the_name_that_it_had(
+    folder, restore, proxy, request, place
+):
+    if place == "store":
+        flags = ["--store", loaded(folder / "postgres-members-query", request.getfixturevalue("postgres"))]
+    else:
+        flags = []
+        restore("members-query-paused")
+    assert json_lines(cli(*crawls_2.members_query(), *flags).stdout)[-1] == "later"
+    assert proxy.fetched == [f"{PROXIED}/robots.txt", f"{PROXIED}/later"]
 
 
 @since_format_2

@@ -1,5 +1,6 @@
 """What a job's good crawls pass on, and what accept, trials and other jobs do to that. Both stores."""
 
+import dataclasses
 import json
 import re
 import subprocess
@@ -341,6 +342,97 @@ def test_a_store_holds_nothing_that_depends_on_a_password(postgres):
         first = digests_after(crawl, "ann", "hunter2")
         assert digests_after(crawl, "ann", "letmein") == first
         assert digests_after(crawl, other_user, "hunter2") != first
+
+
+@dataclasses.dataclass
+class Account:
+    user: str
+    password: str
+
+
+def address(user, password):
+    return A.replace("://", f"://{user}:{password}@")
+
+
+def as_argument(name, make):
+    return lambda *account, **place: trawl.CrawlerEngine(Shop(**{name: make(*account)}), **place).crawl
+
+
+def as_expression(user, password, **place):
+    async def crawl():
+        async with trawl.WXPathEngine(**place).run(
+            f"url('{address(user, password)}/')//a/@href", 1
+        ) as values:
+            return [value async for value in values]
+
+    return crawl
+
+
+PLACES_OF_A_PASSWORD = {
+    "start URL": as_argument("start_urls", lambda *account: [f"{address(*account)}/"]),
+    "URL": as_argument("mirror", address),
+    "proxy": as_argument(
+        "via", lambda user, password: f"socks5://{user}@mail.example:{password}/#@proxy:1080"
+    ),
+    "proxy without a scheme": as_argument("via", lambda user, password: f"{user}:{password}@proxy:1080"),
+    "connection string": as_argument("database", lambda user, password: f"password={password} user={user}"),
+    "mapping": as_argument("accounts", lambda user, password: [{"user": user, "Password": password}]),
+    "dataclass": as_argument("account", Account),
+    "pair": as_argument("auth", lambda *account: account),
+    "pair as text": as_argument("proxy_credentials", lambda *account: ":".join(account)),
+    "site": lambda *account, **place: (
+        trawl.CrawlSource(f"{address(*account)}/", sitemap=f"{address(*account)}/map.xml", **place).crawl
+    ),
+    "expression": as_expression,
+}
+
+
+@pytest.mark.parametrize("make", PLACES_OF_A_PASSWORD.values(), ids=PLACES_OF_A_PASSWORD)
+def test_nor_on_a_password_inside_a_value(postgres, make):
+    import psycopg
+
+    def stored_after(*account):
+        web = shop(["a"])
+        web.pages[f"{A}/map.xml"] = f"<urlset><url><loc>{A}/</loc></url></urlset>"
+        sessions = trawl.SessionManager(default=trawl.Session(transport=web))
+        trio.run(make(*account, store=postgres.url, session_manager=sessions))
+        with psycopg.connect(postgres.url) as connection:
+            tables = "SELECT schemaname, tablename FROM pg_tables WHERE schemaname ~ '^trawl_'"
+            names = connection.execute(tables).fetchall()
+            rows = [connection.execute(f'SELECT * FROM "{each[0]}".{each[1]}').fetchall() for each in names]
+            connection.execute(f'DROP SCHEMA "{names[0][0]}" CASCADE')
+        assert account[1] not in str(rows)
+        return {names[0][0], *re.findall(r"\b[0-9a-f]{32}\b", str(rows))}
+
+    first = stored_after("ann", "hunter2")
+    assert stored_after("ann", "letmein") == first
+    assert stored_after("bob", "hunter2") != first
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "mailto:{}@shop.example",
+        "from:{}@shop.example",
+        "https://shop.example:8080/{}/@teas",
+        "https://[::1]:8080/{}@",
+        "https://ann:hunter2@{}.example/@teas",
+        "https://a.example:80,https://{}.example/@teas",
+        '{{"url":"https://a.example","mail":"{}@shop.example"}}',
+        "https://a.example/?password=hunter2&city={}",
+    ],
+)
+def test_what_only_looks_like_a_password_still_makes_another_job(template):
+    night = Nights({"crawl_dir": "state"})
+    for word in ("paris", "rome"):
+        assert given(night(shop(["a"]), Shop(target=template.format(word)))) == ["a=1"]
+
+
+def test_a_job_keeps_its_history_when_the_password_in_its_start_url_changes():
+    night = Nights({"crawl_dir": "state"})
+    night(shop(["a", "b", "c"]), Shop(start_urls=f"{address('ann', 'old')}/"))
+    result = night(shop(["a", "b"]), Shop(start_urls=f"{address('ann', 'new')}/"))
+    assert (given(result), len(result.removed)) == ([], 1)
 
 
 def test_fresh_forgets_only_its_own_jobs_history():

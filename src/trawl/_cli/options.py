@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from .._core.errors import ConfigError
 from .._core.files import slug
 from .._engine.options import RunOptions
+from .._engine.storage.naming import name_of_crawl
 from .._handler.handler import Handler
 from .._http.session import SessionManager
 from .running import Hints, PrintItems, run_crawl
@@ -88,7 +89,7 @@ def crawl(
     """
     if (removed := getattr(options, "removed", None)) is not None and not options.changes:
         raise ConfigError("--removed has no meaning without --changes.")
-    name = options.name or handler.spec.name
+    name = options.name or name_of_crawl(handler.spec, options.project.home, options.store)
     crawl_dir = options.crawl_dir or (None if options.store else options.project.home / slug(name))
     command = _command(options) if repeatable else None
     run_options = RunOptions.checked(

@@ -9,6 +9,7 @@ from typing import Any
 
 import attrs
 
+from .._core import urls
 from .._core.config import CrawlConfig
 from .._core.errors import ConfigError
 from .._core.scope import CrawlScope
@@ -53,6 +54,10 @@ class CrawlSpec:
     # The front end's own additions to `bounds` and `identity`.
     extra_bounds: Sequence[object] = ()
     extra_identity: Mapping[str, Any] = attrs.Factory(dict)
+    # No digest may depend on a password, which could be guessed from it. Those of formats 1 and 2 did. These
+    # are the front end's digests as they were then, each with today's, and a name that was made from one.
+    former_digests: Mapping[str, str] = attrs.field(factory=dict, repr=False)
+    former_name: str | None = attrs.field(default=None, repr=False)
 
     @property
     def scope(self) -> CrawlScope | None:
@@ -80,8 +85,16 @@ class CrawlSpec:
 
         The keys are stored, and each completes the phrase "a crawl with other ..." in a message.
         """
-        start_urls, bounds = digest(sorted(self.start_urls)), digest(self.bounds())
+        start_urls, bounds = self._start_digest(), digest(self.bounds())
         return {"kind": self.kind, "start URLs": start_urls, "bounds": bounds, **self.extra_identity}
+
+    def outdated_digests(self) -> dict[str, str]:
+        """Each digest that an older format took with a password, and the one that replaces it."""
+        digests = {digest(sorted(self.start_urls)): self._start_digest(), **self.former_digests}
+        return {former: present for former, present in digests.items() if former != present}
+
+    def _start_digest(self) -> str:
+        return digest(sorted(map(urls.without_passwords, self.start_urls)))
 
 
 def digest(value: object) -> str:

@@ -64,6 +64,11 @@ def site_name(prefix: str, url: str) -> str:
     return f"{prefix}-{urls.host_of(url)}{urls.path_of(url).rstrip('/')}".replace(":", "-").replace("/", "-")
 
 
+def _crawl_of(spec: CrawlSpec) -> str:
+    """The digest by which a page's history tells which crawl has found the page."""
+    return digest([sorted(map(urls.bare, spec.start_urls)), spec.bounds()])
+
+
 class SiteHandler(Handler):
     """Gives a `Page` for each response, and compares it with the page's history from the last crawl."""
 
@@ -101,13 +106,19 @@ class SiteHandler(Handler):
             asset_callback=ASSET,
             ignores_tracking_params=True,
             link_filters=site_filters(sessions, self.starts),
-            extra_bounds=[sorted(self._sitemaps)],
+            extra_bounds=[sorted(map(urls.without_passwords, self._sitemaps))],
             extra_identity={"outputs": digest(options.identity())},
         )
+        former = attrs.evolve(self.spec, extra_bounds=[sorted(self._sitemaps)])
+        digests = {
+            digest(former.bounds()): digest(self.spec.bounds()),
+            _crawl_of(former): _crawl_of(self.spec),
+        }
+        self.spec = attrs.evolve(self.spec, former_digests=digests)
         self._options = options
         self._maker = ProductMaker(options, keeps_bodies=keeps_bodies)
         self._archiver = Archiver(options, config.user_agent, sessions, [*self._roots, *named])
-        self._crawl = digest([sorted(map(urls.bare, self.starts)), self.spec.bounds()])
+        self._crawl = _crawl_of(self.spec)
         self._scope = config.scope or CrawlScope.PATH_PREFIX
         self._renders = isinstance(sessions[DEFAULT_SESSION], BrowserSession)
         # An unchanged page that is given must have its body too.

@@ -20,20 +20,20 @@ import attrs
 
 from .._handler.extension import Extension
 from .._store.history.jobs import ANY_VALUE
+from .passwords import is_login_name, is_password_name, is_token_name, without_password
 
 # The crawl's identity covers the last three, and the first three may differ between the runs of one crawl.
 _NOT_DATA = frozenset({"config", "sessions", "state", "name", "start_urls", "allowed_domains"})
 _PLACES = ("start_urls", "allowed_domains")
 _CONTAINERS = (list, dict, set, deque)
 _PRIVATE_PREFIX = "_trawl_"
-# These are narrower than the names that logs mask. To overlook `sort_key` or `pass` would mix two jobs.
-_PASSWORD_NAME = re.compile("passw|passphrase|passcode|^pwd?$", re.I)
-_TOKEN_NAME = re.compile("secret|token|api_?key", re.I)
 _SCALARS = frozenset({str, int, float, bool, bytes, type(None)})
 _WRITTEN_BY_STR = (
     str | int | float | range | decimal.Decimal | uuid.UUID | PurePath,
     datetime.date | datetime.time | datetime.timedelta,
 )
+
+_Clean = Callable[[Any, str], Any]  # It gets a value with its name, and gives what counts of it.
 
 
 class _NotPlain(Exception):
@@ -50,16 +50,16 @@ def instance_attributes(spider: object) -> dict[str, Any]:
 def digests(values: Mapping[str, Any]) -> dict[str, str]:
     """A digest of each value that is plain data. Others, such as a database connection, are left out.
 
-    So is a password, which anyone who can read the store could guess from its digest.
+    So is a password, also one inside a value. Anyone who can read the store could guess it from its digest.
     """
-    names = (name for name in values if is_own_data(name) and not _PASSWORD_NAME.search(name))
-    found = {name: _digest(values[name]) for name in names}
+    names = (name for name in values if is_own_data(name) and not is_password_name(name))
+    found = {name: _digest(values[name], without_password, name) for name in names}
     return {name: digest for name, digest in found.items() if digest is not None}
 
 
-def is_token_name(name: str) -> bool:
-    """Whether an argument is named like a token. A new token does not make another job."""
-    return _TOKEN_NAME.search(name) is not None
+def former_digests(values: Mapping[str, Any], present: Mapping[str, str]) -> dict[str, str]:
+    """The digest of each value as format 2 took it, with its passwords, and the one among `present`."""
+    return {_digest(values[name]) or digest: digest for name, digest in present.items()}
 
 
 def name_positional(init: Callable[..., None], positional: Sequence[Any]) -> dict[str, Any]:
@@ -68,7 +68,7 @@ def name_positional(init: Callable[..., None], positional: Sequence[Any]) -> dic
     secrets = {
         position: name
         for position, name in enumerate(names, 1)
-        if _PASSWORD_NAME.search(name) or is_token_name(name)
+        if is_password_name(name) or is_token_name(name) or is_login_name(name)
     }
     return {secrets.get(at, f"argument {at}"): value for at, value in enumerate(positional, 1)}
 
@@ -106,9 +106,9 @@ def data_marks(spider: object, base: type, limit: int, *, with_state: bool) -> d
     return marks
 
 
-def _digest(value: Any) -> str | None:
+def _digest(value: Any, clean: _Clean = lambda value, name: value, name: str = "") -> str | None:
     try:
-        return hashlib.sha256(_text(value).encode()).hexdigest()[:32]
+        return hashlib.sha256(_text(value, clean, name).encode()).hexdigest()[:32]
     except (_NotPlain, RecursionError, ValueError):
         return None
 
@@ -118,7 +118,8 @@ def is_own_data(name: str) -> bool:
     return name not in _NOT_DATA and not name.startswith((_PRIVATE_PREFIX, "__"))
 
 
-def _text(value: Any) -> str:
+def _text(value: Any, clean: _Clean, name: str) -> str:
+    value = clean(value, name)
     if type(value) in _SCALARS:
         return repr(value)
     if isinstance(value, enum.Enum):
@@ -128,15 +129,19 @@ def _text(value: Any) -> str:
     if isinstance(value, re.Pattern):
         return f"Pattern({value.pattern!r}, {value.flags})"
     if isinstance(value, list | tuple | deque):
-        return f"[{','.join(map(_text, value))}]"
+        return f"[{','.join(_text(each, clean, name) for each in value)}]"
     # The order of a set differs between processes, and so does that of a dict which was made from one.
     if isinstance(value, set | frozenset):
-        return f"set({','.join(sorted(map(_text, value)))})"
+        return f"set({','.join(sorted(_text(each, clean, name) for each in value))})"
     if isinstance(value, dict):
-        return f"dict({','.join(sorted(f'{_text(key)}:{_text(inner)}' for key, inner in value.items()))})"
+        entries = (
+            f"{_text(key, clean, '')}:{_text(inner, clean, key if isinstance(key, str) else name)}"
+            for key, inner in value.items()
+        )
+        return f"dict({','.join(sorted(entries))})"
     # An extension that is a dataclass may count things, and that is not the spider's data.
     if isinstance(value, Extension):
         raise _NotPlain
     if attrs.has(type(value)) or dataclasses.is_dataclass(type(value)):
-        return type(value).__name__ + _text(instance_attributes(value))
+        return type(value).__name__ + _text(instance_attributes(value), clean, name)
     raise _NotPlain

@@ -22,16 +22,17 @@ from .._handler.spec import CrawlSpec, digest, refuse_recrawl_settings
 from .._page.response import Response
 from .._store.commits import SpiderData
 from .._store.history.jobs import Job
-from .attributes import is_token_name
 from .callbacks import method_name, produced
 from .crawlers import SITEMAP_CALLBACK, LinkSpider, SitemapSpider
 from .data_guard import DataGuard
 from .habits import WarnOnce, check_meta, refuse_habits, warn_of_habits
 from .pages import PageReader
+from .passwords import is_token_name
 from .rules import Route
 from .spider import (
     Spider,
     attribute_digests,
+    former_argument_digests,
     given_arguments,
     keep_attribute_digests,
     listed,
@@ -101,6 +102,7 @@ class SpiderHandler(Handler):
             arguments=given_arguments(spider),
             attributes=attribute_digests(spider),
             extra_bounds=sorted(allowed_domains),
+            former_digests=former_argument_digests(spider),
         )
 
     async def start_requests(self) -> AsyncGenerator[Request | QueuedRequest]:

@@ -17,7 +17,7 @@ from .._fetch.login import LoginSession
 from .._handler.extension import Extension, is_overridden
 from .._http.session import SessionManager
 from .._page.response import Response
-from .attributes import argument_digests, digests, instance_attributes, name_positional
+from .attributes import argument_digests, digests, former_digests, instance_attributes, name_positional
 from .current_page import current_page
 
 log = logging.getLogger("trawl")
@@ -25,6 +25,7 @@ log = logging.getLogger("trawl")
 # The keys of what trawl keeps in a spider's __dict__.
 _GIVEN = "_trawl_given"  # the digests of the arguments of the call that made the spider
 _GIVEN_DATA = "_trawl_given_data"  # the same, in the form in which attributes are compared
+_FORMER = "_trawl_former"  # for each of those as format 2 took it, today's
 _AT_FIRST_RUN = "_trawl_at_first_run"  # the digests of those and of its attributes, before any hook ran
 _UNCOUNTED = "_trawl_uncounted"  # the names of the counters that have been warned about
 
@@ -55,7 +56,8 @@ class Spider:
         spider = super().__new__(cls)
         given = name_positional(cls.__init__, positional) | named
         vars(spider)[_GIVEN] = argument_digests(given)
-        vars(spider)[_GIVEN_DATA] = digests(given)
+        vars(spider)[_GIVEN_DATA] = data = digests(given)
+        vars(spider)[_FORMER] = former_digests(given, data)
         return spider
 
     def __init__(self, **attributes: Any) -> None:
@@ -153,6 +155,10 @@ def overrides(spider: Spider, name: str, base: type[Spider] = Spider) -> bool:
 def given_arguments(spider: Spider) -> dict[str, str]:
     """A digest of each plain-data argument of the call that made the spider."""
     return dict(vars(spider).get(_GIVEN, {}))
+
+
+def former_argument_digests(spider: Spider) -> dict[str, str]:
+    return dict(vars(spider).get(_FORMER, {}))
 
 
 def keep_written_arguments(spider: Spider, written: Mapping[str, str]) -> None:

@@ -36,6 +36,14 @@ OBSOLETE_FILES = ("lock.sqlite3",)
 _ITEMS_AT_ONCE = 50
 _REQUESTS_AT_ONCE = 1000
 _HEADERS = '%"headers"%'
+_COLUMNS_WITH_DIGESTS = (
+    ("notes", "value"),
+    ("jobs", "identity"),
+    ("runs", "extent"),
+    ("item_history", "extent"),
+    ("item_history", "other_extent"),
+    ("page_history", "value"),
+)
 
 # Users' crawls are stored in these tables, so they must never change.
 FORMAT_1 = f"""
@@ -265,6 +273,23 @@ def upgrade_items(db: Database, limits: Limits) -> Counts:
                 [(item.key, item.key_fields) for item in items if item.key is not None],
             )
     return counts
+
+
+def upgrade_digests(db: Database, outdated: Mapping[str, str]) -> None:
+    """Formats 1 and 2 took passwords into their digests. This waits for a run, which knows the passwords.
+
+    `outdated` has the run's digests as they were then, each with the one that replaces it.
+    """
+    if not outdated:
+        return
+    # The history is large, so it is searched only if one of the small tables shows that there is a need.
+    stored = str(db.rows("SELECT value FROM notes WHERE name = 'identity' UNION SELECT identity FROM jobs"))
+    stored += str(db.rows("SELECT DISTINCT extent FROM runs"))
+    if not any(former in stored for former in outdated):
+        return
+    for (former, present), (table, column) in itertools.product(outdated.items(), _COLUMNS_WITH_DIGESTS):
+        sql = f"UPDATE {table} SET {column} = replace({column}, ?, ?) WHERE {column} LIKE ?"
+        db.run(sql, former, present, f"%{former}%")
 
 
 def upgrade_state(saved: SpiderData, in_checkpoint: Mapping[str, Any]) -> SpiderData | None:

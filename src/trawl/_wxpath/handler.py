@@ -37,8 +37,13 @@ if TYPE_CHECKING:
 
 _SEEDS_AT_A_TIME = 256
 _WRITTEN_URL = re.compile(r"""(?<=['"])https?://[^'"]+""", re.I)
+_STRING = re.compile(r"""(['"])(.*?)\1""", re.S)
 _LEFT_SITE = "left_site"  # the event of a page on another site, where a deep crawl has stopped
 _REASONS = {"status": "bad_status", "blocked": "bad_status", "callback": "page_error", "item": "page_error"}
+
+
+def _without_passwords(expression: str) -> str:
+    return _STRING.sub(lambda string: string[1] + urls.without_passwords(string[2]) + string[1], expression)
 
 
 class ExpressionHandler(Handler):
@@ -70,16 +75,19 @@ class ExpressionHandler(Handler):
         first = self._parsed.segments[0]
         self._computed = first.addresses if isinstance(first, Seeds) else None
         config, self._stays_on_site = reach_of(self._parsed, config, max_depth)
+        self._digest, former = digest(_without_passwords(expression)), digest(expression)
         self.spec = CrawlSpec(
             kind="an expression",
-            name=f"query-{digest(expression)[:8]}",
+            name=f"query-{self._digest[:8]}",
             config=config,
             start_urls=[first.url] if isinstance(first, Start) else [],
             written_addresses=_WRITTEN_URL.findall(expression),
             lazy_start=self._computed is not None,
             reports_removed=bool(self.hooks("on_removed")),
             extra_bounds=["one site"] if self._stays_on_site else [],
-            extra_identity={"expression text": digest(expression)},
+            extra_identity={"expression text": self._digest},
+            former_digests={former: self._digest},
+            former_name=None if former == self._digest else f"query-{former[:8]}",
         )
         self._try_seeds()
 
@@ -99,7 +107,7 @@ class ExpressionHandler(Handler):
         return own + super().hooks(name)
 
     def job(self) -> Job:
-        return Job(self.spec.kind, arguments={"expression": digest(self._expression)})
+        return Job(self.spec.kind, arguments={"expression": self._digest})
 
     def _try_seeds(self) -> None:
         """A fault in the first few is a fault in the expression, found before anything is fetched."""

@@ -36,6 +36,7 @@ from ..._store.evidence import Evidence, list_evidence
 from ..._store.history.jobs import ANY_VALUE
 from ..._store.history.removals import count_missing
 from ..._store.history.runs import last_good_end
+from ..._store.migrations import upgrade_digests
 from ..._store.notes import Notes, set_notes
 from ..._store.reader import read_failure
 from ..._store.sqlite.directory import CACHE
@@ -44,6 +45,7 @@ from ..options import RunOptions
 from ..verdict import judge
 from ..verdict.figures import read_standard
 from .coordinator import Coordinator
+from .naming import name_of_crawl
 from .starting import Start, StartChooser, WantedCrawl
 
 log = logging.getLogger("trawl")
@@ -101,18 +103,17 @@ class CrawlStorage(abc.ABC):
     is_dry = False  # No hook is told of the run's items or of its end.
     answers: Answers | None = None  # These stand in for the network.
     _wanted: WantedCrawl
+    _name: str
 
     def __init__(self, handler: Handler, options: RunOptions, stats: Stats) -> None:
         self._handler = handler
         self._options = options
         self.stats = stats
-        self._name = options.name or handler.spec.name
-        self._home = (options.home / slug(self._name)).absolute()
+        self._homes = options.home.absolute()
         self._sinks = [*item_sinks(options.outputs), *item_sinks(options.removed, REMOVED), *handler.sinks()]
         self._exits = contextlib.ExitStack()
         self._threads = Threads(1)
         self.read_item = handler.read_item
-        self.cache_folder = (options.crawl_dir or self._home) / CACHE
         self.is_open = False
         self.start = Start.NEW
         self._is_alone = True
@@ -124,6 +125,14 @@ class CrawlStorage(abc.ABC):
         self.cookies: dict[str, str] = {}
         self.saved_data = SpiderData()
         self.report = RunReport()
+
+    @property
+    def _home(self) -> Path:
+        return self._homes / slug(self._name)
+
+    @property
+    def cache_folder(self) -> Path:
+        return (self._options.crawl_dir or self._home) / CACHE
 
     @property
     def resuming(self) -> bool:
@@ -164,6 +173,7 @@ class CrawlStorage(abc.ABC):
         """Every check comes before the first change."""
         handler, spec = self._handler, self._handler.spec
         check_all(self._sinks, self._options.inputs)
+        self._name = self._options.name or name_of_crawl(spec, self._homes, self._options.store)
         code = digest([handler.code_digest(), spec.config.item_key])
         self._wanted = WantedCrawl(
             spec.identity(), handler.job(), code, spec.arguments, spec.attributes, spec.config.dev_cache
@@ -182,6 +192,7 @@ class CrawlStorage(abc.ABC):
     def _choose_start(self) -> None:
         store, options, wanted = self.store, self._options, self._wanted
         with store.starting() as self._is_alone:
+            upgrade_digests(store.db, self._handler.spec.outdated_digests())
             chooser = StartChooser(store.reader, wanted, options, self._is_alone)
             self.start = chooser.choose()
             if self.start in (Start.NEW, Start.FRESH):

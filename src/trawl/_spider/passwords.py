@@ -1,0 +1,50 @@
+"""Recognising the passwords and tokens among a spider's arguments."""
+
+from __future__ import annotations
+
+import functools
+import re
+from typing import Any
+
+from .._core import urls
+
+# These are narrower than the names that logs mask. To overlook `sort_key` or `pass` would mix two jobs.
+_PASSWORD_NAME = re.compile("passw|passphrase|passcode|^pwd?$", re.I)
+_TOKEN_NAME = re.compile("secret|token|api_?key", re.I)
+_LOGIN_NAME = re.compile("(?:^|_)(?:auth|login|creds|credentials?)$", re.I)
+# As in a query, or in a database's connection string.
+_PASSWORD_SETTING = re.compile(r"""((?:password|passwd|\bpwd)=)(?:'[^']*'|[^\s&;]+)""", re.I)
+_USER_AND_PASSWORD = re.compile(r"^([^\s:/]+):(?![/\\]).*", re.S)
+
+
+@functools.lru_cache(maxsize=256)
+def is_password_name(name: str) -> bool:
+    return _PASSWORD_NAME.search(name) is not None
+
+
+def is_token_name(name: str) -> bool:
+    """Whether an argument is named like a token. A new token does not make another job."""
+    return _TOKEN_NAME.search(name) is not None
+
+
+@functools.lru_cache(maxsize=256)
+def is_login_name(name: str) -> bool:
+    """Whether a value of this name may be a user with a password."""
+    return _LOGIN_NAME.search(name) is not None
+
+
+def without_password(value: Any, name: str) -> Any:
+    """A value without a password that its name or its text shows. The user stays, to tell accounts apart.
+
+    The caller walks through containers, and gives each entry its key or its container's name.
+    """
+    if is_password_name(name) and isinstance(value, str | bytes | int):
+        return ""
+    if type(value) is not str:
+        is_pair = isinstance(value, list | tuple) and len(value) == 2 and isinstance(value[1], str)
+        return value[:1] if is_pair and is_login_name(name) else value
+    if is_login_name(name):
+        value = _USER_AND_PASSWORD.sub(r"\1", value)
+    if "passw" in (lower := value.lower()) or "pwd" in lower:  # This spares a long list of URLs the search.
+        value = _PASSWORD_SETTING.sub(r"\1", value)
+    return urls.without_passwords(value)
