@@ -112,6 +112,8 @@ def test_a_page_that_is_kept_without_a_recording_holds_no_secret():
         {"url": f"{A}/?api_key={KEY}"},
         {"url": f"{A}/?page_access_token={KEY}"},
         {"url": f"{A}/?user_key={KEY}"},
+        {"url": f"{A}/?stripe_key={KEY}"},
+        {"json": {"mapsKey": KEY}},
         {"url": f"{A}/?next=/teas?token={KEY}"},
         {"headers": {"Authorization": f"Bearer {KEY}"}},
         {"json": {"user": "ann", "client_secret": KEY}},
@@ -197,6 +199,86 @@ def test_items_with_a_disguise_do_not_replace_the_real_ones(caplog):
     assert Path("items.jsonl").read_text() == night
     assert FakeWeb({}).crawl(Member(), crawl_dir="crawl", replay="last", output="new.jsonl").unmet == []
     assert "is disguised in 1 item" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_disguised"),
+    [
+        (Reply("tea", headers={"Set-Cookie": f"visitor={KEY}; Path=/"}), True),
+        (Reply.redirect(f"/tea?widgetKey={KEY}"), True),
+        (Reply("tea", headers={"Set-Cookie": "currency=EUR"}), False),
+    ],
+)
+def test_nor_do_items_with_a_disguise_from_a_header(answer, is_disguised):
+    class Heads(trawl.Spider):
+        start_urls = A
+
+        def parse(self, response):
+            yield {"url": response.url, "cookie": response.headers.get("set-cookie")}
+
+    options = {"crawl_dir": "crawl", "output": "items.jsonl"}
+    FakeWeb({A: answer, f"{A}/tea?widgetKey={KEY}": "tea"}).crawl(Heads(), record=True, **options)
+    night = Path("items.jsonl").read_text()
+    unmet = FakeWeb({}).crawl(Heads(), replay="last", **options).unmet
+    assert ["is disguised in 1 item" in each for each in unmet] == [True] * is_disguised
+    assert Path("items.jsonl").read_text() == night
+
+
+class Guest(trawl.Spider):
+    start_urls = A
+
+    def parse(self, response):
+        yield {"title": response.css("title::text").get()}
+
+
+@pytest.mark.parametrize(
+    "key", ["AIzaSyD4x-Qm7vTk2_pLw9RbN-cE5hZu1_sYfG8", "q7Lm2/Xw9Tb4+Rk1Zp6/Nd3Vs8Hc5Jg0="]
+)
+def test_a_key_is_known_as_random_although_its_alphabet_has_punctuation(key):
+    url = f"{A}/?key={quote(key, safe='')}"
+    FakeWeb({url: page("Members' tea")}).crawl(Guest(start_urls=url), crawl_dir="crawl", record=True)
+    assert_lacks(key, quote(key, safe=""))
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        ("Set-Cookie", "visitor=480913377215; Path=/"),
+        ("Set-Cookie", "member=480913377215; Domain=b.example"),
+        ("Set-Cookie2", "member=480913377215"),
+        ("Authentication-Info", 'nextnonce="480913377215"'),
+        ("X-Session", "480913377215"),
+    ],
+    ids=str,
+)
+def test_a_header_that_holds_a_secret_is_disguised_whatever_its_value(field):
+    web = FakeWeb({A: Reply(page("Members' tea"), headers=dict([field]))})
+    web.crawl(Guest(), crawl_dir="crawl", record=True)
+    assert_lacks("480913377215")
+
+
+@pytest.mark.parametrize("owner", ["widget", "product"])
+def test_pages_that_differ_in_a_key_which_may_be_a_secret_replay_as_they_were(owner):
+    ids = [f"64b7f0c2a9d31e5f8a7b6c{n:02}" for n in range(4)]
+
+    class Widgets(trawl.Spider):
+        start_urls = A
+
+        def parse(self, response):
+            yield {"id": response.css("title::text").get(), "url": response.url}
+            yield response.follow_all()
+            if not response.depth:
+                yield from (trawl.Request(f"{A}/api", json={f"{owner}Key": each}) for each in ids)
+
+    links = {f"/item?{owner}Key={each}": each for each in ids}
+    pages = {A + link: page(each, *links) for link, each in links.items()}
+    web = FakeWeb({A: page("home", *links), **pages, f"{A}/api": lambda hit: page(hit.body.decode())})
+    night = web.crawl(Widgets(), crawl_dir="crawl", record=True)
+    cli("export", "--crawl-dir", "crawl", "-o", "night.warc")
+    for source in ("last", "night.warc"):
+        again = FakeWeb({}).crawl(Widgets(), crawl_dir="crawl", replay=source)
+        assert sorted(again.items, key=str) == sorted(night.items, key=str)
+    assert len(night.items) == 9
 
 
 def test_a_products_id_in_a_key_or_a_members_cookie_is_no_secret():

@@ -25,6 +25,7 @@ _SEPARATORS = b"-._"
 # A disguise starts with this many times the first letter of its alphabet.
 _MARK_LENGTH = 6
 _DISGUISE = re.compile(rb"[-._]*([1aAx])(?:[-._]*\1){%d}" % (_MARK_LENGTH - 1))
+_WHOLE_VALUE = re.compile(r"[\w.-]+", re.A)
 _TOO_LONG_TO_GUESS = 16
 
 
@@ -43,6 +44,11 @@ def disguise_for(secret: bytes, *, is_password: bool = False) -> bytes:
 
 def is_disguise(value: bytes) -> bool:
     return _DISGUISE.match(value) is not None
+
+
+def disguises_in(text: str) -> list[str]:
+    """Those that stand alone in a text, as the value of a parameter or a cookie does."""
+    return [value for value in _WHOLE_VALUE.findall(text) if is_disguise(value.encode())]
 
 
 def longest_first(disguises: Disguises) -> Disguises:

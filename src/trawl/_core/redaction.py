@@ -22,6 +22,10 @@ _VALUE = re.compile(r"[^\s&;#<>]+")
 # an archive does, because its replay must give the same items.
 _VAGUE_NAMES = ("key", "sid", "session")
 _RANDOM_RUN = re.compile(r"[A-Za-z0-9]{16,}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
+# Punctuation may break base64 into short runs. Unlike words, it keeps changing between kinds of character.
+_BASE64 = re.compile(r"(?!/)[A-Za-z0-9_+/-]{20,}={0,2}")
+_CHANGE_OF_KIND = re.compile(r"[a-z](?=[A-Z])|[A-Za-z](?=\d)|\d(?=[A-Za-z])")
+_FEWEST_CHANGES = 4
 _SHORTEST = 6
 _LONGER_THAN_WORDS = 16
 _MOST_VALUES = 64
@@ -161,7 +165,10 @@ def spellings(value: str) -> list[bytes]:
 
 
 def looks_random(value: str) -> bool:
-    return any(map(_has_letters_and_digits, _RANDOM_RUN.findall(value)))
+    if any(map(_has_letters_and_digits, _RANDOM_RUN.findall(value))):
+        return True
+    plain = unquote(value)
+    return bool(_BASE64.fullmatch(plain)) and len(_CHANGE_OF_KIND.findall(plain)) >= _FEWEST_CHANGES
 
 
 def _has_letters_and_digits(text: str) -> bool:

@@ -43,6 +43,12 @@ _SECRECIES = (
     (Secrecy.IF_RANDOM, r"^(?:(?:user|account|session)?key|sid|session)$"),
     (Secrecy.NONE, r"key$"),  # as in productKey and sort_key
 )
+# A key of one of these chooses a page or a record.
+_KEY_OF_DATA = re.compile(
+    rf"(?:{_PLACES}|product|item|variant|sku|offer|listing|category|brand|article|post|document|file|image"
+    "|event|job|issue|project|place|location|search|query|filter|facet|sort|order|group|record|row|object"
+    "|entity|primary|foreign|partition|parent|cache|idempotency)key$"
+)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -58,8 +64,20 @@ def secrecy_of(name: str) -> Secrecy:
     """A closer look, for places where a value that chooses a page must be kept."""
     if not is_secret_name(name):
         return Secrecy.NONE
-    letters = re.sub("[^a-z]", "", name.lower())
+    letters = _letters(name)
     return next((secrecy for secrecy, pattern in _SECRECIES if re.search(pattern, letters)), Secrecy.TOKEN)
+
+
+@functools.lru_cache(maxsize=1024)
+def is_unknown_key(name: str) -> bool:
+    """Whether a parameter may be the key to a service that no list could name, as `stripe_key` is."""
+    letters = _letters(name)
+    is_key = letters.endswith("key") and is_secret_name(name)
+    return is_key and secrecy_of(name) is Secrecy.NONE and not _KEY_OF_DATA.search(letters)
+
+
+def _letters(name: str) -> str:
+    return re.sub("[^a-z]", "", name.lower())
 
 
 def is_secret_field(name: str) -> bool:

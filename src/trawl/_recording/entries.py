@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NotRequired, TypedDict
 
 from .._core import urls
 from .._core.action import Navigation
-from .._core.disguise import Disguises, disguised, disguised_text
+from .._core.disguise import Disguises, disguised, disguised_text, disguises_in
 from .._core.errors import FetchError
 from .._core.header_roles import HeaderRole, role_of
 from .._core.headers import WIRE_ONLY, Headers
 from .._core.records.queued import Role
 from .._core.redaction import URL_FIELDS, replace_in_url
+from .._core.secret_names import is_secret_name
 from .._http.messages import HttpRequest, HttpResponse
 from .._store.commits import RecordedAnswer
 from .answers import Answer, Exchanged, question_for
-from .fields import is_secret_header, replace_in_body, with_disguise
+from .fields import disguise_of, is_secret_header, replace_in_body, with_disguise
 
 _COOKIE_VALUE = re.compile(r"^([^=;]*=)?([^;]*)")
+_SHORTEST_SECRET_COOKIE = 6
 
 
 class Head(TypedDict):
@@ -107,9 +109,9 @@ class _Writer:
             if lower in URL_FIELDS:
                 value = replace_in_url(value, with_disguise)
             elif lower.startswith("set-cookie"):
-                value = _COOKIE_VALUE.sub(lambda found: (found[1] or "") + with_disguise("", found[2]), value)
+                value = _COOKIE_VALUE.sub(_disguised_cookie, value)
             elif is_secret_header(name):
-                value = with_disguise(name, value)
+                value = disguise_of(name, value)
             kept.append((name, disguised_text(value, self._disguises) if self._disguises else value))
         return kept
 
@@ -135,6 +137,19 @@ class _Writer:
             if navigation.form is not None:
                 entry["navigation"]["form"] = self.body(replace_in_body(navigation.form, with_disguise))
                 entry["navigation"]["headers"] = self.headers(navigation.form_headers.items())
+
+
+def _disguised_cookie(cookie: re.Match[str]) -> str:
+    """A short setting, such as `currency=EUR`, stays, since a callback may read it."""
+    name, value = cookie[1] or "", cookie[2]
+    is_setting = len(value) < _SHORTEST_SECRET_COOKIE and not is_secret_name(name)
+    return cookie[0] if is_setting else name + disguise_of(name, value)
+
+
+def disguises_in_headers(entry: Entry) -> Iterator[str]:
+    for name, value in entry["response"]["headers"] if "response" in entry else ():
+        if name.lower() in URL_FIELDS or is_secret_header(name):
+            yield from disguises_in(value)
 
 
 def answer_in(entry: Entry, request: HttpRequest, read_body: Callable[[str], bytes]) -> Answer:

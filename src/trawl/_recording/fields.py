@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from .._core.disguise import disguise_for, is_disguise
 from .._core.redaction import looks_random, parameters_in, replace_in_query
-from .._core.secret_names import Secrecy, is_secret_field, is_secret_name, secrecy_of
+from .._core.secret_names import Secrecy, is_secret_field, is_secret_name, is_unknown_key, secrecy_of
 from .._core.urls import Replace
 
 # Each has a field's name and its value.
@@ -18,7 +18,7 @@ _XML_FIELD = re.compile(r"<(?:\w{1,20}:)?(\w{1,100})(?:\s[^<>]{0,300})?>([^<]+)"
 
 
 def is_secret(name: str, value: str) -> bool:
-    if (secrecy := secrecy_of(name)) is Secrecy.IF_RANDOM:
+    if (secrecy := secrecy_of(name)) is Secrecy.IF_RANDOM or is_unknown_key(name):
         return looks_random(value) or is_disguise(value.encode(errors="replace"))
     return secrecy is not Secrecy.NONE
 
@@ -31,8 +31,10 @@ def is_secret_header(name: str) -> bool:
 
 def with_disguise(name: str, value: str) -> str:
     """The value, or its disguise if it is a secret."""
-    if not is_secret(name, value):
-        return value
+    return disguise_of(name, value) if is_secret(name, value) else value
+
+
+def disguise_of(name: str, value: str) -> str:
     is_password = secrecy_of(name) is Secrecy.PASSWORD
     return disguise_for(value.encode(errors="replace"), is_password=is_password).decode()
 

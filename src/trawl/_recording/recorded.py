@@ -17,7 +17,7 @@ from .._store.database import Database
 from .._store.recordings import Recording
 from .._store.sqlite.scratch import ScratchTables
 from .answers import ROBOTS_TXT, Answer, Answers, Question
-from .entries import Entry, answer_in, trouble_in
+from .entries import Entry, answer_in, disguises_in_headers, trouble_in
 
 _MOST_DISGUISES = 200
 _MOST_READ_AHEAD = 512  # pages
@@ -48,11 +48,18 @@ class RecordedAnswers(Answers):
 
     def __init__(self, name: str, entries: Iterable[Entry], read_body: Callable[[str], bytes]) -> None:
         self.name = name
-        self.disguises: set[str] = set()  # those that stand in the pages
+        # These are limited apart, since a site may set a new cookie with every page.
+        self._in_bodies: set[str] = set()
+        self._in_headers: set[str] = set()
         self._read_body = read_body
         self._tables = ScratchTables(_TABLES)
         self._tables.run_many("INSERT INTO answers VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", self._rows(entries))
         self._tables.run_script(_INDEXES)
+
+    @property
+    def disguises(self) -> set[str]:
+        """The first of those that stand in the answers."""
+        return self._in_bodies | self._in_headers
 
     def find(self, request: HttpRequest, question: Question) -> Answer | None:
         text = self._entry_for(question)
@@ -63,8 +70,10 @@ class RecordedAnswers(Answers):
 
     def _rows(self, entries: Iterable[Entry]) -> Iterator[tuple[Any, ...]]:
         for entry in entries:
-            if len(self.disguises) < _MOST_DISGUISES:
-                self.disguises.update(entry.get("disguises", ()))
+            if len(self._in_bodies) < _MOST_DISGUISES:
+                self._in_bodies.update(entry.get("disguises", ()))
+            if len(self._in_headers) < _MOST_DISGUISES:
+                self._in_headers.update(disguises_in_headers(entry))
             yield (*entry["question"], trouble_in(entry), quick_dumps(entry))
 
     def _entry_for(self, question: Question) -> str | None:
