@@ -142,6 +142,21 @@ def test_bad_usage_is_exit_2_and_changes_nothing(source, arguments, said):
     assert set(os.listdir()) <= {"bad.py"}
 
 
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["run", "shop.py", "--heder", "Authorization: Bearer hunter2"], "--heder"),
+        (["run", "shop.py", "--prxy=ann:hunter2@127.0.0.1:9"], "--prxy"),
+        (["run", "shop.py", "http://ann:hunter2@127.0.0.1:9/"], "@127.0.0.1:9/"),
+        (["http://127.0.0.1:9/?token=hunter2"], "invalid choice"),
+    ],
+)
+def test_bad_usage_does_not_show_a_secret(arguments, said):
+    message = cli(*arguments).stderr
+    assert said in message
+    assert "hunter2" not in message
+
+
 def test_a_spider_file_may_have_a_byte_order_mark_and_crlf(shop):
     Path("shop.py").write_bytes(
         (SPIDER + "class Other(Base): pass").replace("\n", "\r\n").encode("utf-8-sig")

@@ -3,11 +3,12 @@
 import base64
 import contextlib
 import gzip
+import html
 import json
 import re
 import sqlite3
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus
 
 import pytest
 from web import cli, page
@@ -113,7 +114,11 @@ def test_a_page_that_is_kept_without_a_recording_holds_no_secret():
         {"url": f"{A}/?page_access_token={KEY}"},
         {"url": f"{A}/?user_key={KEY}"},
         {"url": f"{A}/?stripe_key={KEY}"},
+        {"url": f"{A}/?marketplace_key={KEY}"},
+        {"url": f"{A}/?wskey={KEY}"},
         {"json": {"mapsKey": KEY}},
+        {"json": {"api_key": [KEY]}},
+        {"headers": {"Authorization": f'Token token="{KEY}", realm="tea"'}},
         {"url": f"{A}/?next=/teas?token={KEY}"},
         {"headers": {"Authorization": f"Bearer {KEY}"}},
         {"json": {"user": "ann", "client_secret": KEY}},
@@ -205,7 +210,9 @@ def test_items_with_a_disguise_do_not_replace_the_real_ones(caplog):
     ("answer", "is_disguised"),
     [
         (Reply("tea", headers={"Set-Cookie": f"visitor={KEY}; Path=/"}), True),
-        (Reply.redirect(f"/tea?widgetKey={KEY}"), True),
+        (Reply.redirect(f"/tea?token={KEY}"), True),
+        (Reply.redirect(f"/tea?widgetKey={KEY}"), False),
+        (Reply("tea", headers={"Set-Cookie": "store=london"}), False),
         (Reply("tea", headers={"Set-Cookie": "currency=EUR"}), False),
     ],
 )
@@ -217,7 +224,8 @@ def test_nor_do_items_with_a_disguise_from_a_header(answer, is_disguised):
             yield {"url": response.url, "cookie": response.headers.get("set-cookie")}
 
     options = {"crawl_dir": "crawl", "output": "items.jsonl"}
-    FakeWeb({A: answer, f"{A}/tea?widgetKey={KEY}": "tea"}).crawl(Heads(), record=True, **options)
+    pages = {f"{A}/tea?{name}={KEY}": "tea" for name in ("token", "widgetKey")}
+    FakeWeb({A: answer, **pages}).crawl(Heads(), record=True, **options)
     night = Path("items.jsonl").read_text()
     unmet = FakeWeb({}).crawl(Heads(), replay="last", **options).unmet
     assert ["is disguised in 1 item" in each for each in unmet] == [True] * is_disguised
@@ -248,6 +256,9 @@ def test_a_key_is_known_as_random_although_its_alphabet_has_punctuation(key):
         ("Set-Cookie2", "member=480913377215"),
         ("Authentication-Info", 'nextnonce="480913377215"'),
         ("X-Session", "480913377215"),
+        ("X-Stripe-Key", "sk480913377215a7b3"),
+        ("X-Next-Page", "https://ann:480913377215@a.example/"),
+        ("Operation-Location", "/status?api_key=480913377215"),
     ],
     ids=str,
 )
@@ -255,6 +266,49 @@ def test_a_header_that_holds_a_secret_is_disguised_whatever_its_value(field):
     web = FakeWeb({A: Reply(page("Members' tea"), headers=dict([field]))})
     web.crawl(Guest(), crawl_dir="crawl", record=True)
     assert_lacks("480913377215")
+
+
+@pytest.mark.parametrize(
+    "write",
+    [html.escape, quote, quote_plus, json.dumps, lambda text: json.dumps(text).replace("/", r"\/")],
+    ids=["HTML", "path", "form", "JSON", "JSON with slashes"],
+)
+def test_a_secret_is_found_as_a_page_escapes_it(write):
+    password = 'Tr0ub4dor &/"grün'
+    sessions = trawl.SessionManager(default=trawl.Session(auth=("ann", password)))
+    web = FakeWeb({A: page("Members' tea", tail=write(password))})
+    web.crawl(Guest(sessions=sessions), crawl_dir="crawl", record=True)
+    assert_lacks("Tr0ub4dor")
+
+
+@pytest.mark.parametrize("value", ["ab12cd34ef56", "qwhdkzmvnbxlpoeiruty"])
+def test_a_given_cookie_of_any_name_is_found_if_it_is_no_word(value):
+    sessions = trawl.SessionManager(default=trawl.Session(cookies={"member": value}))
+    web = FakeWeb({A: page("Members' tea", tail=value)})
+    web.crawl(Guest(sessions=sessions), crawl_dir="crawl", record=True)
+    assert_lacks(value)
+
+
+def test_a_number_that_holds_a_cookies_disguise_is_not_taken_for_it():
+    options = {"crawl_dir": "crawl", "output": "items.jsonl"}
+    web = FakeWeb({A: Reply(page("4011111199"), headers={"Set-Cookie": "sid=204518"})})
+    web.crawl(Guest(), record=True, **options)
+    assert FakeWeb({}).crawl(Guest(), replay="last", **options).unmet == []
+
+
+def test_a_key_that_a_callback_sends_is_not_kept_in_the_redirect_that_repeats_it():
+    class Api(Guest):
+        def parse(self, response):
+            yield trawl.Request(f"{A}/old?stripe_key={KEY}", callback=self.read)
+
+        def read(self, response):
+            return super().parse(response)
+
+    new = f"{A}/new?stripe_key={KEY}"
+    web = FakeWeb({A: "home", f"{A}/old?stripe_key={KEY}": Reply.redirect(new), new: page("Members' tea")})
+    web.crawl(Api(), crawl_dir="crawl", record=True)
+    assert_lacks(KEY)
+    assert FakeWeb({}).crawl(Api(), crawl_dir="crawl", replay="last").items == [{"title": "Members' tea"}]
 
 
 @pytest.mark.parametrize("owner", ["widget", "product"])
@@ -272,7 +326,10 @@ def test_pages_that_differ_in_a_key_which_may_be_a_secret_replay_as_they_were(ow
 
     links = {f"/item?{owner}Key={each}": each for each in ids}
     pages = {A + link: page(each, *links) for link, each in links.items()}
-    web = FakeWeb({A: page("home", *links), **pages, f"{A}/api": lambda hit: page(hit.body.decode())})
+    pages[f"{A}/newest"] = Reply.redirect(next(iter(links)))
+    web = FakeWeb(
+        {A: page("home", *links, "/newest"), **pages, f"{A}/api": lambda hit: page(hit.body.decode())}
+    )
     night = web.crawl(Widgets(), crawl_dir="crawl", record=True)
     cli("export", "--crawl-dir", "crawl", "-o", "night.warc")
     for source in ("last", "night.warc"):

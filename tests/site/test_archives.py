@@ -80,6 +80,17 @@ def test_a_secret_that_the_site_repeats_is_masked_and_its_links_still_replay(ser
     assert found["/next?k=********"][1] == b"next"
 
 
+async def test_a_product_that_a_cookie_names_keeps_its_links_and_a_url_in_any_header_loses_its_key(serve):
+    link = "/iPhone15Pro-256GB-Blue-A3102"
+    fields = [f"Set-Cookie: last={link[1:]}", "X-Next-Page: https://ann:pw@a.example/?api_key=k"]
+    server = serve({"/": Answer(page("home", link), headers=fields), "*": "phone"})
+    await trawl.CrawlSource(server.url, warc="a.warc").crawl()
+    found = replayed(server)
+    assert set(found) == {"/", link}
+    assert link.encode() in found["/"][1]
+    assert found["/"][0]["x-next-page"] == "https://a.example/?api_key=***"
+
+
 async def test_pages_that_are_chosen_by_a_key_keep_their_urls(serve):
     links = ["/?key=green", "/?pageToken=abc123"]
     server = serve({"/?sid=4": page("home", *links), "*": "tea"})

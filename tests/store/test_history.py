@@ -1,10 +1,12 @@
 """What a job's good crawls pass on, and what accept, trials and other jobs do to that. Both stores."""
 
+import base64
 import dataclasses
 import json
 import re
 import subprocess
 import sys
+import typing
 from pathlib import Path
 
 import pytest
@@ -350,6 +352,15 @@ class Account:
     password: str
 
 
+class Login(typing.NamedTuple):
+    user: str
+    password: str
+
+
+def basic(*account):
+    return {"Authorization": "Basic " + base64.b64encode(":".join(account).encode()).decode()}
+
+
 def address(user, password):
     return A.replace("://", f"://{user}:{password}@")
 
@@ -378,7 +389,14 @@ PLACES_OF_A_PASSWORD = {
     "connection string": as_argument("database", lambda user, password: f"password={password} user={user}"),
     "mapping": as_argument("accounts", lambda user, password: [{"user": user, "Password": password}]),
     "dataclass": as_argument("account", Account),
-    "pair": as_argument("auth", lambda *account: account),
+    "named tuple": as_argument("account", Login),
+    "JSON": as_argument(
+        "credentials", lambda user, password: json.dumps({"password": password, "user": user})
+    ),
+    "settings": as_argument("database", lambda user, password: f"password = {password},user = {user}"),
+    "header": as_argument("fields", basic),
+    "list of pairs": as_argument("credentials", lambda *account: ["eve:secret", ":".join(account)]),
+    "pair": as_argument("basicAuth", lambda *account: account),
     "pair as text": as_argument("proxy_credentials", lambda *account: ":".join(account)),
     "site": lambda *account, **place: (
         trawl.CrawlSource(f"{address(*account)}/", sitemap=f"{address(*account)}/map.xml", **place).crawl
@@ -426,6 +444,42 @@ def test_what_only_looks_like_a_password_still_makes_another_job(template):
     night = Nights({"crawl_dir": "state"})
     for word in ("paris", "rome"):
         assert given(night(shop(["a"]), Shop(target=template.format(word)))) == ["a=1"]
+
+
+@pytest.mark.parametrize("template", ["vault:{}", "C:/keys/{}.json", "ann:x,{}:y", '{{"user":"{}"}}'])
+def test_so_do_credentials_that_are_no_pair_of_user_and_password(template):
+    night = Nights({"crawl_dir": "state"})
+    for word in ("paris", "rome"):
+        assert given(night(shop(["a"]), Shop(credentials=template.format(word)))) == ["a=1"]
+
+
+def test_and_so_does_a_key_that_only_holds_some_letters_of_the_word():
+    night = Nights({"crawl_dir": "state"})
+    for word in ("paris", "rome"):
+        assert given(night(shop(["a"]), Shop(shops={"Compassworks": word}))) == ["a=1"]
+
+
+MEMBER = """
+import os, signal, trawl, trio
+
+class Member(trawl.Spider):
+    start_urls = "{}"
+
+    async def parse(self, response):
+        yield {{"url": response.url}}
+        if not response.depth:
+            os.kill(os.getpid(), signal.SIGINT)
+            await trio.sleep(0.2)
+        yield response.follow_all()
+"""
+
+
+def test_a_crawl_resumes_when_the_password_of_a_url_in_its_code_has_changed(serve):
+    server = serve({"/": page("home", "/next"), "/next": page("next")})
+    for password, status in (("old", 130), ("new", 0)):
+        Path("member.py").write_text(MEMBER.format(server.url.replace("//", f"//ann:{password}@")))
+        assert cli("run", "member.py").returncode == status
+    assert server.fetched.count("/") == 1
 
 
 def test_a_job_keeps_its_history_when_the_password_in_its_start_url_changes():

@@ -7,7 +7,9 @@ import importlib
 import logging
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
+from .._core import urls
 from .._core.errors import TrawlError
 from .._core.messages import NOTICE
 from .._core.version import __version__
@@ -47,10 +49,16 @@ _LEVELS = {
 }
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """The message may quote an argument."""
+        super().error(urls.mask_secrets(message))
+
+
 def _parsers(chosen: str | None) -> tuple[argparse.ArgumentParser, argparse.ArgumentParser]:
     """The program's parser and the `chosen` command's. Importing the other commands would slow the start."""
     # An abbreviation that works today could become ambiguous with any new flag.
-    parser = own = argparse.ArgumentParser(prog="trawl", description="Crawl the web.", allow_abbrev=False)
+    parser = own = _Parser(prog="trawl", description="Crawl the web.", allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"trawl {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in _COMMANDS.items():
@@ -91,7 +99,10 @@ def _dispatch(arguments: Sequence[str]) -> int:
     defaults = Defaults(command, project)
     options, unknown = parser.parse_known_args(arguments)
     if unknown:
-        command.error(f"unrecognized arguments: {' '.join(unknown)}. {command.prog} --help lists the flags.")
+        # The value of a mistyped flag may be a token.
+        flags = [each.partition("=")[0] for each in unknown if each.startswith("-")]
+        words = " ".join(flags or unknown)
+        command.error(f"unrecognized arguments: {words}. {command.prog} --help lists the flags.")
     defaults.apply(options)
     options.arguments, options.dispatch, options.project = list(arguments), _dispatch, project
     logging.getLogger("trawl").setLevel(

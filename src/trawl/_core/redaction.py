@@ -7,14 +7,16 @@ anywhere in its answer, and there only its value gives it away.
 from __future__ import annotations
 
 import base64
+import html
+import json
 import re
 from collections.abc import Iterable, Iterator
-from urllib.parse import quote, unquote
+from urllib.parse import quote, quote_plus, unquote
 
 from . import urls
 from .secret_names import is_secret_field, is_secret_name
 
-URL_FIELDS = frozenset({"location", "content-location", "link", "refresh", "referer"})
+_URL_FIELDS = frozenset({"location", "content-location", "link", "refresh", "referer"})
 _USERINFO = re.compile(r"(?<=//)[^\s/?#<>]*@")
 # A header may have other text around its URL, as Link and Refresh do.
 _VALUE = re.compile(r"[^\s&;#<>]+")
@@ -26,6 +28,8 @@ _RANDOM_RUN = re.compile(r"[A-Za-z0-9]{16,}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]
 _BASE64 = re.compile(r"(?!/)[A-Za-z0-9_+/-]{20,}={0,2}")
 _CHANGE_OF_KIND = re.compile(r"[a-z](?=[A-Z])|[A-Za-z](?=\d)|\d(?=[A-Za-z])")
 _FEWEST_CHANGES = 4
+_LONG_RUN = re.compile(r"[A-Za-z0-9]{16}")
+_AUTH_PARAMETER = re.compile(r'(\w+)="?([^\s",=][^\s",]*)')
 _SHORTEST = 6
 _LONGER_THAN_WORDS = 16
 _MOST_VALUES = 64
@@ -35,10 +39,15 @@ _MOST_SPELLINGS = 12  # from one header field
 def redacted_fields(fields: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
     """Header fields without those that hold credentials, and with their URLs redacted."""
     return [
-        (name, redacted_url(value) if name.lower() in URL_FIELDS else value)
+        (name, redacted_url(value) if holds_url(name, value) else value)
         for name, value in fields
         if not is_secret_field(name)
     ]
+
+
+def holds_url(name: str, value: str) -> bool:
+    """For a header field. An API may have fields of its own, such as X-Next-Page."""
+    return name.lower() in _URL_FIELDS or value.startswith("/") or "://" in value
 
 
 def redacted_url(url: str) -> str:
@@ -82,16 +91,16 @@ class Secrets:
             self._given.update(_in_url(url))
 
     def add_cookie(self, name: str, value: str) -> None:
-        self._given.update(_in_pair(name, value))
+        self._given.update(_in_pair(name, value, is_given=True))
 
     def add_request_field(self, name: str, value: str) -> None:
-        self._given.update(secrets_in_field(name, value))
+        self._given.update(secrets_in_field(name, value, is_given=True))
 
     def note_response(self, host: str, fields: Iterable[tuple[str, str]]) -> None:
         for name, value in fields:
             lower = name.lower()
             if lower == "set-cookie":
-                self._note(host, value.partition("=")[0], _in_cookie(value.partition(";")[0]))
+                self._note(host, value.partition("=")[0], secrets_in_field("cookie", value.partition(";")[0]))
             elif lower == "location":
                 self._note(host, lower, _in_url(value))
             elif is_secret_field(name) and not lower.endswith("-key"):  # Surrogate-Key holds a page's ids.
@@ -139,20 +148,24 @@ def secrets_in_password(user: str, password: str) -> list[bytes]:
     return [*spellings(password or user), *([basic] if len(basic) >= _SHORTEST else [])]
 
 
-def secrets_in_field(name: str, value: str) -> list[bytes]:
+def secrets_in_field(name: str, value: str, *, is_given: bool = False) -> list[bytes]:
+    """`is_given` says that the value is the user's, and not one that a server has set."""
     if name.lower() == "cookie":
-        return [secret for cookie in value.split(";") for secret in _in_cookie(cookie)]
-    # A token may follow the name of its scheme, such as Bearer.
-    return _in_pair(name, value.rpartition(" ")[2]) if "://" not in value else []
+        cookies = (cookie.partition("=") for cookie in value.split(";"))
+        pairs = [(own_name.strip(), own.strip().strip('"')) for own_name, _, own in cookies]
+    elif "://" in value:
+        pairs = []
+    else:
+        # A token may follow the name of its scheme, such as Bearer, or be one of that scheme's parameters.
+        pairs = [(name, value.rpartition(" ")[2])]
+        pairs += [pair for pair in _AUTH_PARAMETER.findall(value) if is_secret_name(pair[0])]
+    return [secret for pair in pairs for secret in _in_pair(*pair, is_given=is_given)]
 
 
-def _in_cookie(cookie: str) -> list[bytes]:
-    name, _, value = cookie.partition("=")
-    return _in_pair(name.strip(), value.strip().strip('"'))
-
-
-def _in_pair(name: str, value: str) -> list[bytes]:
-    return spellings(value) if is_secret_name(name) or looks_random(value) else []
+def _in_pair(name: str, value: str, *, is_given: bool) -> list[bytes]:
+    # A server's cookie may name the last product, as in iPhone15Pro-256GB, and pages link to that.
+    is_random = _has_random_run(value) or (is_given and (_keeps_changing(value) or _LONG_RUN.search(value)))
+    return spellings(value) if is_random or is_secret_name(name) else []
 
 
 def spellings(value: str) -> list[bytes]:
@@ -160,15 +173,28 @@ def spellings(value: str) -> list[bytes]:
     if len(value) < _LONGER_THAN_WORDS and not (len(value) >= _SHORTEST and _has_letters_and_digits(value)):
         return []
     plain = unquote(value)
-    forms = {value, plain, quote(plain, safe="", errors="replace")}
-    return [form.encode(errors="replace") for form in forms]
+    in_json = [json.dumps(plain, ensure_ascii=is_ascii)[1:-1] for is_ascii in (True, False)]
+    forms = [
+        *(value, plain),
+        *(quote(plain, safe=safe, errors="replace") for safe in ("", "/")),
+        quote_plus(plain, errors="replace"),
+        *(html.escape(plain), html.escape(plain, quote=False)),
+        *(*in_json, in_json[0].replace("/", "\\/")),
+    ]
+    return [form.encode(errors="replace") for form in dict.fromkeys(forms)]
 
 
 def looks_random(value: str) -> bool:
-    if any(map(_has_letters_and_digits, _RANDOM_RUN.findall(value))):
-        return True
     plain = unquote(value)
-    return bool(_BASE64.fullmatch(plain)) and len(_CHANGE_OF_KIND.findall(plain)) >= _FEWEST_CHANGES
+    return _has_random_run(value) or (bool(_BASE64.fullmatch(plain)) and _keeps_changing(plain))
+
+
+def _has_random_run(value: str) -> bool:
+    return any(map(_has_letters_and_digits, _RANDOM_RUN.findall(value)))
+
+
+def _keeps_changing(value: str) -> bool:
+    return len(_CHANGE_OF_KIND.findall(value)) >= _FEWEST_CHANGES
 
 
 def _has_letters_and_digits(text: str) -> bool:

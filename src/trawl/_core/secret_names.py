@@ -8,7 +8,9 @@ import re
 from urllib.parse import unquote
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_LAST_WORD = re.compile("auth|authorization|bearer|hmac|jwt|key|otp|pass|pwd?|session|sid|sig")
+_LAST_WORD = re.compile(
+    "auth|authorization|bearer|hmac|jwt|(?:ws|maps?|dev|user|client)?key|otp|pass|pwd?|session|sid|sig"
+)
 _ANY_PART = re.compile(
     r"token|secret|passw|passphrase|passcode|signature|credential|sess(?:ion)?id"
     r"|(?:api|app|access|auth|private|subscription|licen[sc]e)key"
@@ -45,9 +47,9 @@ _SECRECIES = (
 )
 # A key of one of these chooses a page or a record.
 _KEY_OF_DATA = re.compile(
-    rf"(?:{_PLACES}|product|item|variant|sku|offer|listing|category|brand|article|post|document|file|image"
+    rf"{_PLACES}|product|item|variant|sku|offer|listing|category|brand|article|post|document|file|image"
     "|event|job|issue|project|place|location|search|query|filter|facet|sort|order|group|record|row|object"
-    "|entity|primary|foreign|partition|parent|cache|idempotency)key$"
+    "|entity|primary|foreign|partition|parent|cache|surrogate|idempotency"
 )
 
 
@@ -55,7 +57,7 @@ _KEY_OF_DATA = re.compile(
 def is_secret_name(name: str) -> bool:
     """Whether the value could be a secret. It errs towards yes, which costs little in a message."""
     # Short words count only at the end of a name, so `api_key` is a secret and `key_count` is not.
-    words = [word.lower() for word in _WORD.findall(unquote(name))]
+    words = _words(name)
     return bool(words and (_LAST_WORD.fullmatch(words[-1]) or _ANY_PART.search("".join(words))))
 
 
@@ -64,20 +66,21 @@ def secrecy_of(name: str) -> Secrecy:
     """A closer look, for places where a value that chooses a page must be kept."""
     if not is_secret_name(name):
         return Secrecy.NONE
-    letters = _letters(name)
+    letters = re.sub("[^a-z]", "", name.lower())
     return next((secrecy for secrecy, pattern in _SECRECIES if re.search(pattern, letters)), Secrecy.TOKEN)
 
 
 @functools.lru_cache(maxsize=1024)
 def is_unknown_key(name: str) -> bool:
     """Whether a parameter may be the key to a service that no list could name, as `stripe_key` is."""
-    letters = _letters(name)
-    is_key = letters.endswith("key") and is_secret_name(name)
-    return is_key and secrecy_of(name) is Secrecy.NONE and not _KEY_OF_DATA.search(letters)
+    if not is_secret_name(name) or secrecy_of(name) is not Secrecy.NONE:
+        return False
+    *others, last = _words(name)
+    return last.endswith("key") and not (others and _KEY_OF_DATA.fullmatch(others[-1]))
 
 
-def _letters(name: str) -> str:
-    return re.sub("[^a-z]", "", name.lower())
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(unquote(name))]
 
 
 def is_secret_field(name: str) -> bool:

@@ -2,6 +2,7 @@
 
 It covers a spider's or an extension's classes, and whatever they use from their own file and from the
 project's other modules. It is made from syntax trees, so comments, docstrings and layout do not count.
+Nor does the password in a URL, which may change between two runs.
 """
 
 from __future__ import annotations
@@ -18,6 +19,8 @@ import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import ModuleType
+
+from .._core import urls
 
 # Settings and sessions may change between the runs of one crawl. An extension counts by its own class.
 _NOT_CODE = frozenset({"config", "sessions", "extensions"})
@@ -144,6 +147,8 @@ def _parsed(source: str) -> ast.Module:
     for node in ast.walk(tree):
         if isinstance(node, _DEFINITIONS) and ast.get_docstring(node) is not None:
             del node.body[0]
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+            node.value = urls.without_passwords(node.value)
     return tree
 
 

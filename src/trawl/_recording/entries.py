@@ -13,15 +13,16 @@ from .._core.errors import FetchError
 from .._core.header_roles import HeaderRole, role_of
 from .._core.headers import WIRE_ONLY, Headers
 from .._core.records.queued import Role
-from .._core.redaction import URL_FIELDS, replace_in_url
-from .._core.secret_names import is_secret_name
+from .._core.redaction import holds_url, replace_in_url
+from .._core.secret_names import is_secret_field, is_secret_name, is_unknown_key
 from .._http.messages import HttpRequest, HttpResponse
 from .._store.commits import RecordedAnswer
 from .answers import Answer, Exchanged, question_for
-from .fields import disguise_of, is_secret_header, replace_in_body, with_disguise
+from .fields import disguise_of, is_secret_header, replace_in_body, with_disguise, with_servers_disguise
 
 _COOKIE_VALUE = re.compile(r"^([^=;]*=)?([^;]*)")
-_SHORTEST_SECRET_COOKIE = 6
+# No site could keep a login in so few characters, or in a word.
+_SETTING = re.compile(r".{,5}|\d{,8}|(?=.{,15}$)[A-Z]?[a-z]+(?:[_-][A-Za-z]+)*")
 
 
 class Head(TypedDict):
@@ -106,12 +107,14 @@ class _Writer:
             lower = name.lower()
             if lower in WIRE_ONLY:
                 continue
-            if lower in URL_FIELDS:
-                value = replace_in_url(value, with_disguise)
-            elif lower.startswith("set-cookie"):
+            if lower.startswith("set-cookie"):
                 value = _COOKIE_VALUE.sub(_disguised_cookie, value)
             elif is_secret_header(name):
                 value = disguise_of(name, value)
+            elif holds_url(name, value):
+                value = replace_in_url(value, with_servers_disguise)
+            elif is_unknown_key(name):
+                value = with_disguise(name, value)
             kept.append((name, disguised_text(value, self._disguises) if self._disguises else value))
         return kept
 
@@ -140,15 +143,15 @@ class _Writer:
 
 
 def _disguised_cookie(cookie: re.Match[str]) -> str:
-    """A short setting, such as `currency=EUR`, stays, since a callback may read it."""
+    """A setting, such as `store=london`, stays, since a callback may read it."""
     name, value = cookie[1] or "", cookie[2]
-    is_setting = len(value) < _SHORTEST_SECRET_COOKIE and not is_secret_name(name)
+    is_setting = _SETTING.fullmatch(value) and not is_secret_name(name)
     return cookie[0] if is_setting else name + disguise_of(name, value)
 
 
 def disguises_in_headers(entry: Entry) -> Iterator[str]:
     for name, value in entry["response"]["headers"] if "response" in entry else ():
-        if name.lower() in URL_FIELDS or is_secret_header(name):
+        if holds_url(name, value) or is_secret_field(name):
             yield from disguises_in(value)
 
 

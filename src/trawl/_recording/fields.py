@@ -12,7 +12,7 @@ from .._core.secret_names import Secrecy, is_secret_field, is_secret_name, is_un
 from .._core.urls import Replace
 
 # Each has a field's name and its value.
-_JSON_FIELD = re.compile(r'"([^"\\]{1,100})"\s*:\s*"?((?<=")(?:[^"\\]|\\.)++|\d++)')
+_JSON_FIELD = re.compile(r'"([^"\\]{1,100})"\s*:\s*(?:\[\s*)?"?((?<=")(?:[^"\\]|\\.)++|\d++)')
 _MULTIPART_FIELD = re.compile(r'; name="([^"\r\n]{1,100})"\r\n\r\n([^\r]+)')
 _XML_FIELD = re.compile(r"<(?:\w{1,20}:)?(\w{1,100})(?:\s[^<>]{0,300})?>([^<]+)")
 
@@ -32,6 +32,14 @@ def is_secret_header(name: str) -> bool:
 def with_disguise(name: str, value: str) -> str:
     """The value, or its disguise if it is a secret."""
     return disguise_of(name, value) if is_secret(name, value) else value
+
+
+def with_servers_disguise(name: str, value: str) -> str:
+    """`with_disguise`, for a URL that a server has written.
+
+    An unknown key there chooses a page. Links to that page keep it, so a disguise would make a second page.
+    """
+    return value if is_unknown_key(name) else with_disguise(name, value)
 
 
 def disguise_of(name: str, value: str) -> str:

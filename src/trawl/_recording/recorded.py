@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import json
+import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -57,9 +58,16 @@ class RecordedAnswers(Answers):
         self._tables.run_script(_INDEXES)
 
     @property
-    def disguises(self) -> set[str]:
-        """The first of those that stand in the answers."""
-        return self._in_bodies | self._in_headers
+    def has_disguises(self) -> bool:
+        return bool(self._in_bodies or self._in_headers)
+
+    def is_disguised(self, text: str) -> bool:
+        """Whether a text holds one of the first disguises in the answers."""
+        # Those in headers are often short, and 111111 is also a part of many a product's number.
+        return any(each in text for each in self._in_bodies) or any(
+            each in text and re.search(rf"(?<![A-Za-z0-9]){re.escape(each)}(?![A-Za-z0-9])", text)
+            for each in self._in_headers
+        )
 
     def find(self, request: HttpRequest, question: Question) -> Answer | None:
         text = self._entry_for(question)

@@ -16,7 +16,7 @@ from .._core.errors import FetchError
 from .._core.header_roles import HeaderRole, role_of
 from .._core.records.queued import QueuedRequest, Role
 from .._core.redaction import secrets_in_field, secrets_in_password, spellings
-from .._core.secret_names import Secrecy, secrecy_of
+from .._core.secret_names import Secrecy, is_unknown_key, secrecy_of
 from .._http.client import Client
 from .._http.messages import HttpRequest, HttpResponse, Send
 from . import fields
@@ -90,7 +90,11 @@ class Redactor:
         self.read_request(request)
         secrets = {**earlier, **self._in_jar(request), **_in_head(response)}
         if request.queued.details.redirected_from:
-            secrets |= _in_url(request.url)
+            secrets |= _in_url(request.url, is_servers=True)
+        if "location" in response.headers:
+            secrets |= _in_url(
+                request.queued.details.first_url(request.url)
+            )  # A redirect often keeps the query.
         is_login = request.queued.role is Role.LOGIN
         if is_login:
             self._learn(secrets)
@@ -149,7 +153,7 @@ def _tokens_in(body: bytes, answers_login: bool) -> list[tuple[str, str]]:
     if answers_login:
         is_markup = start.startswith(b"<")
         return [*fields.secrets_in_json(body), *(() if is_markup else fields.secrets_in_body(body))]
-    if start.startswith(b"{") and b"oken" in body:
+    if start.startswith((b"{", b"[")) and b"oken" in body:
         return [pair for pair in fields.secrets_in_json(body) if _OAUTH_TOKEN.fullmatch(pair[0])]
     return []
 
@@ -165,14 +169,16 @@ def _in_head(response: HttpResponse) -> dict[bytes, bytes]:
     found: dict[bytes, bytes] = {}
     for name, value in response.headers.fields:
         if name.lower() == "location":
-            found |= _in_url(value)
+            found |= _in_url(value, is_servers=True)
         elif fields.is_secret_header(name) and "cookie" not in name.lower():
             found |= _tokens(secrets_in_field(name, value))
     return found
 
 
-def _in_url(url: str) -> dict[bytes, bytes]:
-    found = _in_pairs(fields.secrets_in_url(url))
+def _in_url(url: str, *, is_servers: bool = False) -> dict[bytes, bytes]:
+    """In a URL that a server has written, an unknown key chooses a page."""
+    pairs = fields.secrets_in_url(url)
+    found = _in_pairs(pair for pair in pairs if not (is_servers and is_unknown_key(pair[0])))
     if "@" in url and (absolute := urls.resolve(url)) and (credentials := urls.credentials_of(absolute)):
         found |= _in_credentials(credentials)
     return found
@@ -183,7 +189,7 @@ def _in_header(name: str, value: str) -> dict[bytes, bytes]:
     if scheme.lower() == "basic":
         with contextlib.suppress(ValueError):
             return _in_credentials(base64.b64decode(encoded))
-    return _tokens(secrets_in_field(name, value))
+    return _tokens(secrets_in_field(name, value, is_given=True))
 
 
 def _in_credentials(credentials: bytes) -> dict[bytes, bytes]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import base64
+import contextlib
 import functools
 import re
 from typing import Any
@@ -9,12 +11,17 @@ from typing import Any
 from .._core import urls
 
 # These are narrower than the names that logs mask. To overlook `sort_key` or `pass` would mix two jobs.
-_PASSWORD_NAME = re.compile("passw|passphrase|passcode|^pwd?$", re.I)
+_PASSWORD_NAME = re.compile("passw(?:or[dt]|d|$)|passphrase|passcode|^pwd?$", re.I)
 _TOKEN_NAME = re.compile("secret|token|api_?key", re.I)
-_LOGIN_NAME = re.compile("(?:^|_)(?:auth|login|creds|credentials?)$", re.I)
-# As in a query, or in a database's connection string.
-_PASSWORD_SETTING = re.compile(r"""((?:password|passwd|\bpwd)=)(?:'[^']*'|[^\s&;]+)""", re.I)
-_USER_AND_PASSWORD = re.compile(r"^([^\s:/]+):(?![/\\]).*", re.S)
+_LOGIN_NAME = re.compile("(?:^|_|(?=[A-Z]))(?i:auth|login|creds|credentials?)$")
+# As in a query, a database's connection string, or JSON.
+_PASSWORD_SETTING = re.compile(
+    r"""((?:password|passwd|\bpwd)(?: ?=|" ?:)) ?(?:'[^']*'|"(?:[^"\\]|\\.)*"|[^\s&;,]+)""", re.I
+)
+# "vault:ann" says where the credentials are kept, and "ann:x,bob:y" has several accounts.
+_USER_AND_PASSWORD = re.compile(
+    r"(?!(?:arn|env|file|keyring|profile|secret|ssm|vault):)([\w.@+-]+):(?![/\\])[^:]*", re.I
+)
 
 
 @functools.lru_cache(maxsize=256)
@@ -40,11 +47,20 @@ def without_password(value: Any, name: str) -> Any:
     """
     if is_password_name(name) and isinstance(value, str | bytes | int):
         return ""
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return list(map(without_password, value, value._fields))
     if type(value) is not str:
-        is_pair = isinstance(value, list | tuple) and len(value) == 2 and isinstance(value[1], str)
-        return value[:1] if is_pair and is_login_name(name) else value
-    if is_login_name(name):
-        value = _USER_AND_PASSWORD.sub(r"\1", value)
+        return value[:1] if is_login_name(name) and _is_user_and_password(value) else value
+    if is_login_name(name) and (pair := _USER_AND_PASSWORD.fullmatch(value)):
+        return pair[1]
+    if name.lower().endswith("authorization") and value.startswith("Basic "):
+        with contextlib.suppress(ValueError):
+            return base64.b64decode(value.removeprefix("Basic ")).partition(b":")[0]
     if "passw" in (lower := value.lower()) or "pwd" in lower:  # This spares a long list of URLs the search.
         value = _PASSWORD_SETTING.sub(r"\1", value)
     return urls.without_passwords(value)
+
+
+def _is_user_and_password(value: Any) -> bool:
+    is_pair = isinstance(value, list | tuple) and len(value) == 2
+    return is_pair and all(isinstance(each, str) for each in value) and ":" not in value[0]

@@ -92,9 +92,8 @@ class ReplayStorage(DryStorage):
 
     def _judge(self, reason: Reason, patience: float) -> list[str] | None:
         unmet = super()._judge(reason, patience) or []
-        disguises = self._stored.disguises
-        items = self.store.reader.records(blobs=False) if disguises else ()
-        if count := sum(any(each in item.text for each in disguises) for item in items):
+        items = self.store.reader.records(blobs=False) if self._stored.has_disguises else ()
+        if count := sum(self._stored.is_disguised(item.text) for item in items):
             sentence = f"A secret that the recording lacks is disguised in {counted(count, 'item')}."
             if any(sink.exists() for sink in self._sinks):
                 return [*unmet, f"{sentence} They must not replace real ones, so name a new output."]
