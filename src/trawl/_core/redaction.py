@@ -29,7 +29,7 @@ _BASE64 = re.compile(r"(?!/)[A-Za-z0-9_+/-]{20,}={0,2}")
 _CHANGE_OF_KIND = re.compile(r"[a-z](?=[A-Z])|[A-Za-z](?=\d)|\d(?=[A-Za-z])")
 _FEWEST_CHANGES = 4
 _LONG_RUN = re.compile(r"[A-Za-z0-9]{16}")
-_AUTH_PARAMETER = re.compile(r'(\w+)="?([^\s",=][^\s",]*)')
+_AUTH_PARAMETER = re.compile(r'\b(\w++)="?([^\s",=][^\s",]*)')
 _SHORTEST = 6
 _LONGER_THAN_WORDS = 16
 _MOST_VALUES = 64
