@@ -388,6 +388,9 @@ PLACES_OF_A_PASSWORD = {
     "proxy without a scheme": as_argument("via", lambda user, password: f"{user}:{password}@proxy:1080"),
     "connection string": as_argument("database", lambda user, password: f"password={password} user={user}"),
     "mapping": as_argument("accounts", lambda user, password: [{"user": user, "Password": password}]),
+    "short name": lambda user, password, **place: (
+        trawl.CrawlerEngine(Shop(user=user, passwrd=password), **place).crawl
+    ),
     "dataclass": as_argument("account", Account),
     "named tuple": as_argument("account", Login),
     "JSON": as_argument(

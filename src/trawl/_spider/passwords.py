@@ -11,7 +11,9 @@ from typing import Any
 from .._core import urls
 
 # These are narrower than the names that logs mask. To overlook `sort_key` or `pass` would mix two jobs.
-_PASSWORD_NAME = re.compile("passw(?:or[dt]|d|$)|passphrase|passcode|^pwd?$", re.I)
+_PASSWORD_NAME = re.compile("passw|passphrase|passcode|^pwd?$", re.I)
+# A mapping's key may be data, such as a shop called Compassworks, so it needs the whole word.
+_PASSWORD_KEY = re.compile("passw(?:or[dt]|d|$)|passphrase|passcode|^pwd?$", re.I)
 _TOKEN_NAME = re.compile("secret|token|api_?key", re.I)
 _LOGIN_NAME = re.compile("(?:^|_|(?=[A-Z]))(?i:auth|login|creds|credentials?)$")
 # As in a query, a database's connection string, or JSON.
@@ -24,9 +26,13 @@ _USER_AND_PASSWORD = re.compile(
 )
 
 
-@functools.lru_cache(maxsize=256)
 def is_password_name(name: str) -> bool:
     return _PASSWORD_NAME.search(name) is not None
+
+
+@functools.lru_cache(maxsize=256)
+def _is_password_key(key: str) -> bool:
+    return _PASSWORD_KEY.search(key) is not None
 
 
 def is_token_name(name: str) -> bool:
@@ -45,7 +51,7 @@ def without_password(value: Any, name: str) -> Any:
 
     The caller walks through containers, and gives each entry its key or its container's name.
     """
-    if is_password_name(name) and isinstance(value, str | bytes | int):
+    if _is_password_key(name) and isinstance(value, str | bytes | int):
         return ""
     if isinstance(value, tuple) and hasattr(value, "_fields"):
         return list(map(without_password, value, value._fields))
