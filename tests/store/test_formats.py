@@ -790,3 +790,12 @@ async def test_a_paused_job_of_the_mcp_server_resumes(restore, serve, monkeypatc
         _, results = await tools.job_results(job)
     assert [each["title"] for each in json_lines(results)] == ["home", "later"]
     assert [url for url in proxy.fetched if "robots" not in url] == [f"{mcp_job.SITE}/later"]
+
+
+@since_format_2
+def test_an_expression_keeps_its_history_under_its_old_name_when_its_password_changes(restore, proxy):
+    name = restore("members-query-paused").name
+    cli(*crawls_2.members_query())
+    proxy.routes[f"{PROXIED}/"] = page("Back soon")
+    cli(*crawls_2.members_query("letmein"), "--name", name)
+    assert re.search(r"^items +2 +0$", cli("status", name).stdout, re.M)

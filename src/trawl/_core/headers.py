@@ -86,3 +86,12 @@ class Headers(Mapping[str, str]):
 def basic_header(credentials: bytes) -> str:
     """The Authorization value for `user:password`."""
     return "Basic " + base64.b64encode(credentials).decode()
+
+
+def basic_credentials(value: str) -> bytes | None:
+    """The `user:password` in an Authorization header, if its scheme is Basic."""
+    scheme, _, encoded = value.partition(" ")
+    try:
+        return base64.b64decode(encoded) if scheme.lower() == "basic" else None
+    except ValueError:
+        return None

@@ -54,9 +54,10 @@ class CrawlSpec:
     # The front end's own additions to `bounds` and `identity`.
     extra_bounds: Sequence[object] = ()
     extra_identity: Mapping[str, Any] = attrs.Factory(dict)
-    # No digest may depend on a password, which could be guessed from it. Those of formats 1 and 2 did. These
-    # are the front end's digests as they were then, each with today's, and a name that was made from one.
+    # Formats 1 and 2 included passwords in their digests. This maps each of the front end's digests in those
+    # formats to the present one, so that a run can upgrade them.
     former_digests: Mapping[str, str] = attrs.field(factory=dict, repr=False)
+    # The crawl's name in those formats, if it was made from such a digest.
     former_name: str | None = attrs.field(default=None, repr=False)
 
     @property
@@ -90,7 +91,9 @@ class CrawlSpec:
 
     def outdated_digests(self) -> dict[str, str]:
         """Each digest that an older format took with a password, and the one that replaces it."""
-        digests = {digest(sorted(self.start_urls)): self._start_digest(), **self.former_digests}
+        digests = dict(self.former_digests)
+        if any("@" in url for url in self.start_urls):
+            digests[digest(sorted(self.start_urls))] = self._start_digest()
         return {former: present for former, present in digests.items() if former != present}
 
     def _start_digest(self) -> str:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import base64
-import contextlib
 import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,6 +12,7 @@ from .._core import urls
 from .._core.disguise import Disguises, disguise_for, longest_first
 from .._core.errors import FetchError
 from .._core.header_roles import HeaderRole, role_of
+from .._core.headers import basic_credentials
 from .._core.records.queued import QueuedRequest, Role
 from .._core.redaction import secrets_in_field, secrets_in_password, spellings
 from .._core.secret_names import Secrecy, is_unknown_key, secrecy_of
@@ -90,11 +89,9 @@ class Redactor:
         self.read_request(request)
         secrets = {**earlier, **self._in_jar(request), **_in_head(response)}
         if request.queued.details.redirected_from:
-            secrets |= _in_url(request.url, is_servers=True)
-        if "location" in response.headers:
-            secrets |= _in_url(
-                request.queued.details.first_url(request.url)
-            )  # A redirect often keeps the query.
+            secrets |= _in_url(request.url, is_from_server=True)
+        if "location" in response.headers:  # A redirect often keeps the query.
+            secrets |= _in_url(request.queued.details.first_url(request.url))
         is_login = request.queued.role is Role.LOGIN
         if is_login:
             self._learn(secrets)
@@ -169,26 +166,24 @@ def _in_head(response: HttpResponse) -> dict[bytes, bytes]:
     found: dict[bytes, bytes] = {}
     for name, value in response.headers.fields:
         if name.lower() == "location":
-            found |= _in_url(value, is_servers=True)
+            found |= _in_url(value, is_from_server=True)
         elif fields.is_secret_header(name) and "cookie" not in name.lower():
             found |= _tokens(secrets_in_field(name, value))
     return found
 
 
-def _in_url(url: str, *, is_servers: bool = False) -> dict[bytes, bytes]:
+def _in_url(url: str, *, is_from_server: bool = False) -> dict[bytes, bytes]:
     """In a URL that a server has written, an unknown key chooses a page."""
     pairs = fields.secrets_in_url(url)
-    found = _in_pairs(pair for pair in pairs if not (is_servers and is_unknown_key(pair[0])))
+    found = _in_pairs(pair for pair in pairs if not (is_from_server and is_unknown_key(pair[0])))
     if "@" in url and (absolute := urls.resolve(url)) and (credentials := urls.credentials_of(absolute)):
         found |= _in_credentials(credentials)
     return found
 
 
 def _in_header(name: str, value: str) -> dict[bytes, bytes]:
-    scheme, _, encoded = value.partition(" ")
-    if scheme.lower() == "basic":
-        with contextlib.suppress(ValueError):
-            return _in_credentials(base64.b64decode(encoded))
+    if (credentials := basic_credentials(value)) is not None:
+        return _in_credentials(credentials)
     return _tokens(secrets_in_field(name, value, is_given=True))
 
 

@@ -109,16 +109,15 @@ class SiteHandler(Handler):
             extra_bounds=[sorted(map(urls.without_passwords, self._sitemaps))],
             extra_identity={"outputs": digest(options.identity())},
         )
+        self._crawl = _crawl_of(self.spec)
+        # Formats 1 and 2 had the sitemaps' passwords in the bounds.
         former = attrs.evolve(self.spec, extra_bounds=[sorted(self._sitemaps)])
-        digests = {
-            digest(former.bounds()): digest(self.spec.bounds()),
-            _crawl_of(former): _crawl_of(self.spec),
-        }
-        self.spec = attrs.evolve(self.spec, former_digests=digests)
+        if former.extra_bounds != self.spec.extra_bounds:
+            digests = {digest(former.bounds()): digest(self.spec.bounds()), _crawl_of(former): self._crawl}
+            self.spec = attrs.evolve(self.spec, former_digests=digests)
         self._options = options
         self._maker = ProductMaker(options, keeps_bodies=keeps_bodies)
         self._archiver = Archiver(options, config.user_agent, sessions, [*self._roots, *named])
-        self._crawl = _crawl_of(self.spec)
         self._scope = config.scope or CrawlScope.PATH_PREFIX
         self._renders = isinstance(sessions[DEFAULT_SESSION], BrowserSession)
         # An unchanged page that is given must have its body too.

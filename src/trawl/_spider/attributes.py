@@ -58,7 +58,7 @@ def digests(values: Mapping[str, Any]) -> dict[str, str]:
 
 
 def former_digests(values: Mapping[str, Any], present: Mapping[str, str]) -> dict[str, str]:
-    """The digest of each value as format 2 took it, with its passwords, and the one among `present`."""
+    """Map each value's digest in format 2, which included its passwords, to its digest in `present`."""
     return {_digest(values[name]) or digest: digest for name, digest in present.items()}
 
 
@@ -73,12 +73,13 @@ def name_positional(init: Callable[..., None], positional: Sequence[Any]) -> dic
     return {secrets.get(at, f"argument {at}"): value for at, value in enumerate(positional, 1)}
 
 
-def argument_digests(arguments: Mapping[str, Any]) -> dict[str, str]:
-    """`digests`, for the arguments that a spider is made with."""
+def argument_digests(arguments: Mapping[str, Any], data: Mapping[str, str]) -> dict[str, str]:
+    """The digests by which a spider's arguments make a job. `data` is their `digests`."""
     # These two are no data of the spider's own, but to pass other ones makes another job.
-    renamed = {f"given {name}" if name in _PLACES else name: value for name, value in arguments.items()}
-    empty = (name for name, value in renamed.items() if isinstance(value, _CONTAINERS) and not value)
-    return digests(renamed) | dict.fromkeys(filter(is_own_data, empty), ANY_VALUE)
+    places = {f"given {name}": arguments[name] for name in _PLACES if name in arguments}
+    values = {**arguments, **places}
+    empty = (name for name, value in values.items() if isinstance(value, _CONTAINERS) and not value)
+    return {**data, **digests(places), **dict.fromkeys(filter(is_own_data, empty), ANY_VALUE)}
 
 
 def data_marks(spider: object, base: type, limit: int, *, with_state: bool) -> dict[str, object]:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import base64
-import contextlib
 import functools
 import re
 from typing import Any
 
 from .._core import urls
+from .._core.headers import basic_credentials
 
 # These are narrower than the names that logs mask. To overlook `sort_key` or `pass` would mix two jobs.
 _PASSWORD_NAME = re.compile("passw|passphrase|passcode|^pwd?$", re.I)
@@ -59,9 +58,8 @@ def without_password(value: Any, name: str) -> Any:
         return value[:1] if is_login_name(name) and _is_user_and_password(value) else value
     if is_login_name(name) and (pair := _USER_AND_PASSWORD.fullmatch(value)):
         return pair[1]
-    if name.lower().endswith("authorization") and value.startswith("Basic "):
-        with contextlib.suppress(ValueError):
-            return base64.b64decode(value.removeprefix("Basic ")).partition(b":")[0]
+    if name.lower().endswith("authorization") and (credentials := basic_credentials(value)):
+        return credentials.partition(b":")[0]
     if "passw" in (lower := value.lower()) or "pwd" in lower:  # This spares a long list of URLs the search.
         value = _PASSWORD_SETTING.sub(r"\1", value)
     return urls.without_passwords(value)

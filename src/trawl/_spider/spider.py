@@ -25,8 +25,8 @@ log = logging.getLogger("trawl")
 # The keys of what trawl keeps in a spider's __dict__.
 _GIVEN = "_trawl_given"  # the digests of the arguments of the call that made the spider
 _GIVEN_DATA = "_trawl_given_data"  # the same, in the form in which attributes are compared
-_FORMER = "_trawl_former"  # for each of those as format 2 took it, today's
-_AT_FIRST_RUN = "_trawl_at_first_run"  # the digests of those and of its attributes, before any hook ran
+_FORMER = "_trawl_former"  # a map from the arguments' digests in format 2 to the present ones
+_AT_FIRST_RUN = "_trawl_at_first_run"  # the digests of its arguments and attributes, before any hook ran
 _UNCOUNTED = "_trawl_uncounted"  # the names of the counters that have been warned about
 
 
@@ -55,8 +55,9 @@ class Spider:
         # A subclass's own __init__ need not call ours, so this is the only place that sees every argument.
         spider = super().__new__(cls)
         given = name_positional(cls.__init__, positional) | named
-        vars(spider)[_GIVEN] = argument_digests(given)
-        vars(spider)[_GIVEN_DATA] = data = digests(given)
+        data = digests(given)
+        vars(spider)[_GIVEN] = argument_digests(given, data)
+        vars(spider)[_GIVEN_DATA] = data
         vars(spider)[_FORMER] = former_digests(given, data)
         return spider
 
@@ -163,7 +164,7 @@ def former_argument_digests(spider: Spider) -> dict[str, str]:
 
 def keep_written_arguments(spider: Spider, written: Mapping[str, str]) -> None:
     """A job goes by its `-a` arguments as they were typed, whatever the types that they were given as."""
-    vars(spider)[_GIVEN] = argument_digests(written)
+    vars(spider)[_GIVEN] = argument_digests(written, digests(written))
 
 
 def attribute_digests(spider: Spider) -> dict[str, str]:

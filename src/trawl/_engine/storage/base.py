@@ -109,7 +109,7 @@ class CrawlStorage(abc.ABC):
         self._handler = handler
         self._options = options
         self.stats = stats
-        self._homes = options.home.absolute()
+        self._folder_of_crawls = options.home.absolute()
         self._sinks = [*item_sinks(options.outputs), *item_sinks(options.removed, REMOVED), *handler.sinks()]
         self._exits = contextlib.ExitStack()
         self._threads = Threads(1)
@@ -128,7 +128,7 @@ class CrawlStorage(abc.ABC):
 
     @property
     def _home(self) -> Path:
-        return self._homes / slug(self._name)
+        return self._folder_of_crawls / slug(self._name)
 
     @property
     def cache_folder(self) -> Path:
@@ -173,7 +173,7 @@ class CrawlStorage(abc.ABC):
         """Every check comes before the first change."""
         handler, spec = self._handler, self._handler.spec
         check_all(self._sinks, self._options.inputs)
-        self._name = self._options.name or name_of_crawl(spec, self._homes, self._options.store)
+        self._name = self._options.name or name_of_crawl(spec, self._folder_of_crawls, self._options.store)
         code = digest([handler.code_digest(), spec.config.item_key])
         self._wanted = WantedCrawl(
             spec.identity(), handler.job(), code, spec.arguments, spec.attributes, spec.config.dev_cache
